@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(nearkin VERSION 0.1.0 DESCRIPTION "Exact nearest-neighbour graphs" LANGUAGES CXX)
+
+option(NEARKIN_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(NEARKIN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(cmake/Cuda.cmake)
+include(cmake/Dependencies.cmake)
+
+# A fused multiply-add rounds differently, and every device must give the same bytes.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-fno-math-errno>")
+
+add_library(nearkin)
+add_library(nearkin::nearkin ALIAS nearkin)
+target_compile_features(nearkin PUBLIC cxx_std_20)
+target_include_directories(nearkin
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  PRIVATE src)
+target_link_libraries(nearkin PRIVATE TBB::tbb fmt::fmt Threads::Threads)
+
+add_subdirectory(src/core)
+add_subdirectory(src/device)
+
+add_subdirectory(src/graph)
+add_subdirectory(src/cpu)
+add_subdirectory(src/cuda)
+
+add_subdirectory(src/opencl)
+add_subdirectory(src/ops)
+
+add_subdirectory(src/io)
+add_subdirectory(cli)
+
+if(NEARKIN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+# Turns the CUDA language on if there is a toolkit, and sets NEARKIN_HAS_CUDA.
+set(NEARKIN_HAS_CUDA OFF)
+if(NEARKIN_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(NEARKIN_CUDA AND CMAKE_CUDA_COMPILER)
+  # Machine code for each generation from Turing, and PTX for the ones after Hopper.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit 12.0 REQUIRED)
+  # CMake 3.25.1 does not know that nvcc has C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;--expt-relaxed-constexpr>")
+  set(NEARKIN_HAS_CUDA ON)
+else()
+  message(STATUS "Building without the CUDA back end")
+endif()

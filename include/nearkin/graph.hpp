@@ -1,0 +1,200 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "nearkin/array.hpp"
+#include "nearkin/devices.hpp"
+#include "nearkin/matrix.hpp"
+
+namespace nearkin {
+
+enum class Metric : std::uint8_t {
+  euclidean,
+  sqeuclidean,
+  /// 1 - cos, in [0, 2]. An all-zero row is at 1 from every other row.
+  cosine,
+  /// The product itself, largest first.
+  dot,
+  /// 1 - Pearson's r, in [0, 2]. A constant row is at 1 from every other row.
+  correlation,
+  /// Non-zero counts as present. Two empty rows are at 0.
+  jaccard,
+  manhattan,
+};
+
+/// How pairs of rows are ruled out. Every route gives the same bytes.
+enum class Route : std::uint8_t {
+  automatic,
+  /// Products of rows rounded to 8 bits.
+  quantized,
+  /// Products of sparse rows folded into a few 8-bit buckets.
+  folded,
+  /// An inverted index over sparse rows, on the CPU.
+  inverted,
+  /// Every pair in float64.
+  exact,
+};
+
+const char* name_of(Metric metric);
+const char* name_of(Route route);
+/// These throw `UsageError`, listing the names, for one that does not exist.
+Metric parse_metric(std::string_view name);
+Route parse_route(std::string_view name);
+
+/// Receives the share of the work that is done, from 0 to 1, on the calling thread.
+using ProgressFunction = std::function<void(double)>;
+
+struct Options {
+  /// Neighbours per row. Unset, it is 5, or with a `radius` every row within that.
+  std::optional<std::int64_t> k = {};
+  Metric metric = Metric::euclidean;
+  /// Only neighbours at this distance or less; for `dot`, with this product or more.
+  std::optional<double> radius = {};
+  /// Graphs only: a label per row. Rows with one label are not neighbours.
+  std::span<const std::int64_t> groups = {};
+  /// Graphs only: each row lists itself first, at 0, and that counts toward k.
+  bool include_self = false;
+  Backend backend = Backend::automatic;
+  int device = 0;
+  /// 0 uses every core that the process may use.
+  int threads = 0;
+  /// Working memory in bytes: the device's, or on the CPU what is used beyond input and result.
+  /// 0 allows most of what is free.
+  std::size_t memory = 0;
+  /// Graphs and searches save their progress in this folder, and go on from what it holds.
+  std::filesystem::path checkpoint = {};
+  ProgressFunction progress = {};
+  /// A stop request ends the job with `Interrupted`.
+  std::stop_token stop = {};
+  /// Forces one of `DeviceInfo::kernels`.
+  std::string kernel = {};
+  Route route = Route::automatic;
+  /// Forces the number of buckets on the folded route; a multiple of 64.
+  int fold_width = 0;
+  /// Lowers the size of the largest single device buffer, in bytes.
+  std::size_t max_allocation = 0;
+};
+
+/// What may differ between the searches of one `Index`. The fields are those of `Options`.
+struct SearchOptions {
+  std::optional<std::int64_t> k = {};
+  std::optional<double> radius = {};
+  ProgressFunction progress = {};
+  std::stop_token stop = {};
+};
+
+struct Stats {
+  Backend backend = Backend::cpu;
+  std::string device;
+  std::string kernel;
+  Route route = Route::exact;
+  /// Bytes in a row's sketch, or 0 on a route without sketches.
+  int sketch_width = 0;
+  std::int64_t block_rows = 0;
+  /// Pairs that the filter passed and that were computed one by one in float64, per row.
+  double candidates_per_row = 0;
+  /// Pairs computed by the tiled exact kernel, per row.
+  double tiled_pairs_per_row = 0;
+  /// Of the rows that got neighbours: those that are all zero, and those equal to an earlier one.
+  std::int64_t empty_rows = 0;
+  std::int64_t repeated_rows = 0;
+  /// The most that was in use of what `Options::memory` limits.
+  std::size_t peak_memory_bytes = 0;
+  /// Creating the device context and compiling kernels.
+  double startup_seconds = 0;
+  /// Everything else, from the matrix in memory to the result in memory.
+  double compute_seconds = 0;
+  /// The part of that spent in the 8-bit filter on a GPU.
+  double filter_seconds = 0;
+};
+
+/// Each row's neighbours, by rising (distance, row index); for `dot`, by falling product.
+struct Neighbors {
+  std::int64_t rows = 0;
+  /// The rows that the indices point into.
+  std::int64_t corpus_rows = 0;
+  /// The length of every list, or unset after a radius search.
+  std::optional<std::int64_t> k;
+  Metric metric = Metric::euclidean;
+  /// Row i has the entries from `offsets[i]` up to `offsets[i + 1]`.
+  Array<std::int64_t> offsets;
+  Array<std::int64_t> indices;
+  Array<double> distances;
+  Stats stats;
+
+  std::span<const std::int64_t> neighbors_of(std::int64_t row) const {
+    return {indices.data() + offsets[row], indices.data() + offsets[row + 1]};
+  }
+  std::span<const double> distances_of(std::int64_t row) const {
+    return {distances.data() + offsets[row], distances.data() + offsets[row + 1]};
+  }
+};
+
+/// The caller's two rows x k tables, on the host or a CUDA device.
+struct OutputView {
+  std::int64_t* indices = nullptr;
+  double* distances = nullptr;
+  Location location = {};
+};
+
+/// Each row's nearest other rows.
+Neighbors knn_graph(const MatrixView& data, const Options& options = {});
+Stats knn_graph(const MatrixView& data, const Options& options, const OutputView& output);
+
+/// Each query's nearest rows of `corpus`.
+Neighbors search(const MatrixView& corpus, const MatrixView& queries, const Options& options = {});
+
+/// A corpus that is prepared once. Any number of threads may search it.
+class Index {
+ public:
+  /// Keeps `corpus` alive. Of `options`, the fields of `SearchOptions` serve only the preparation.
+  explicit Index(Matrix corpus, const Options& options = {});
+  /// The memory of `corpus` must outlive the index.
+  explicit Index(const MatrixView& corpus, const Options& options = {});
+
+  Neighbors search(const MatrixView& queries, const SearchOptions& options = {}) const;
+  Stats search(const MatrixView& queries, const SearchOptions& options,
+               const OutputView& output) const;
+
+  std::int64_t rows() const;
+  std::int64_t columns() const;
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+/// One of the row blocks that a distributed job is cut into.
+struct Part {
+  MatrixView rows;
+  /// A label per row, or none.
+  std::span<const std::int64_t> groups = {};
+  /// For each row, the k-th distance found so far, or none. Farther rows are left out. A row
+  /// without k neighbours yet has infinity, which for `dot` is negative.
+  std::span<const double> thresholds = {};
+};
+
+/// The pieces of a distributed job. Their lists are ragged, with at most k entries, and indices
+/// count from the start of the other part. `Options::groups` and `include_self` do not apply.
+///
+/// The neighbours that the rows of `part` have among each other.
+Neighbors join_within(const Part& part, const Options& options);
+/// Those that `a` has in `b`, and that `b` has in `a`, from one pass over the pairs.
+std::pair<Neighbors, Neighbors> join_between(const Part& a, const Part& b, const Options& options);
+/// Those that `queries` has in `corpus`.
+Neighbors join_search(const Part& queries, const MatrixView& corpus, const Options& options);
+
+/// Starts the device that a large job with these options would use, so that a caller can do that
+/// on another thread while it reads its input. Failures are left for the job to report.
+void warm_up(const Options& options) noexcept;
+
+}  // namespace nearkin

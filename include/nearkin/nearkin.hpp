@@ -1,0 +1,7 @@
+// nearkin: exact nearest-neighbour graphs. This header brings in the whole public interface.
+#pragma once
+
+#include "nearkin/devices.hpp"
+#include "nearkin/error.hpp"
+#include "nearkin/graph.hpp"
+#include "nearkin/matrix.hpp"

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace nearkin {
+
+// Runs `work`, with the parallel loops inside it on `threads` threads (0: all that are available).
+// They all round to nearest and keep subnormal numbers, whatever the caller's mode is.
+void with_threads(int threads, const std::function<void()>& work);
+
+// The threads that a parallel loop started here would use.
+int current_threads();
+
+// Calls `body(begin, end)` on ranges that cover [0, count), each at most `grain` long and starting
+// at a multiple of it. An exception ends the loop and is thrown again here.
+void parallel_for(std::int64_t count, std::int64_t grain,
+                  const std::function<void(std::int64_t, std::int64_t)>& body);
+
+}  // namespace nearkin

@@ -1,0 +1,89 @@
+// What CUDA and OpenCL have in common: buffers, in-order queues and kernels launched by name.
+// Code written against this runs on both.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "nearkin/devices.hpp"
+
+namespace nearkin::device {
+
+// Device memory: an address on CUDA, a `cl_mem` on OpenCL. The last copy frees it, and the work
+// that uses it must have finished by then.
+struct Buffer {
+  std::shared_ptr<void> handle;
+  std::size_t bytes = 0;
+};
+
+// A kernel argument, borrowed for the length of the launch call. An empty buffer is a null pointer.
+class Argument {
+ public:
+  Argument(const Buffer& buffer) : handle_(buffer.handle.get()), bytes_(sizeof(void*)) {}
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  Argument(const T& value) : value_(&value), bytes_(sizeof(T)) {}
+
+  const void* data() const { return value_ != nullptr ? value_ : &handle_; }
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  void* handle_ = nullptr;
+  const void* value_ = nullptr;
+  std::size_t bytes_;
+};
+
+// One-dimensional: `groups` work-groups (CUDA blocks) of `group_size` threads.
+struct Grid {
+  std::int64_t groups = 1;
+  int group_size = 1;
+};
+
+// Calls run in order. One thread uses a queue at a time; different queues run side by side.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  // Page-locked host memory of `kStagingBytes` to fill or read, in turn with the transfers.
+  static constexpr std::size_t kStagingBytes = std::size_t{16} << 20;
+  using Producer = std::function<void(std::size_t offset, std::span<std::byte> chunk)>;
+  using Consumer = std::function<void(std::size_t offset, std::span<const std::byte> chunk)>;
+
+  // Writes the first `bytes` of `target` chunk by chunk. `produce` fills one page-locked chunk
+  // while the one before travels. Every chunk but the last is `kStagingBytes` long.
+  virtual void upload(const Buffer& target, std::size_t bytes, const Producer& produce) = 0;
+  // The reverse. It waits for the queue.
+  virtual void download(const Buffer& source, std::size_t bytes, const Consumer& consume) = 0;
+  // Sets the first `bytes`, a multiple of 4, to a repeated word.
+  virtual void fill(const Buffer& target, std::size_t bytes, std::uint32_t word) = 0;
+  // Launches one of the graph engine's kernels. A grid of no groups does nothing.
+  virtual void launch(std::string_view kernel, Grid grid,
+                      std::initializer_list<Argument> arguments) = 0;
+  virtual void finish() = 0;
+
+  // `upload` and `download` for plain host memory, copied by all threads.
+  void write(const Buffer& target, const void* source, std::size_t bytes);
+  void read(const Buffer& source, void* target, std::size_t bytes);
+};
+
+// A started device. It lives as long as the process, and any thread may use it.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  virtual std::size_t free_bytes() = 0;
+  // Throws `OutOfMemory`.
+  virtual Buffer allocate(std::size_t bytes) = 0;
+  // Queues are costly to make, so one that is released goes back to the device for the next caller.
+  virtual std::shared_ptr<Queue> borrow_queue() = 0;
+};
+
+}  // namespace nearkin::device

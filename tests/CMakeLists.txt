@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+
+# One program per area, so that a change relinks little. Tests may use the library's own headers.
+function(nearkin_add_tests name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE nearkin fmt::fmt GTest::gmock GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+add_subdirectory(graph)
+
+add_subdirectory(ops)
+
+add_subdirectory(io)

@@ -4,4 +4,5 @@
 #include "nearkin/devices.hpp"
 #include "nearkin/error.hpp"
 #include "nearkin/graph.hpp"
+#include "nearkin/io.hpp"
 #include "nearkin/matrix.hpp"

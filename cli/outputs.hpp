@@ -1,0 +1,31 @@
+#pragma once
+
+#include <list>
+#include <string>
+#include <vector>
+
+#include "nearkin/io.hpp"
+
+namespace nearkin::cli {
+
+// The files that a command writes. They appear together, and a signal leaves none of them.
+class Outputs {
+ public:
+  explicit Outputs(std::vector<std::string> inputs);
+  Outputs(const Outputs&) = delete;
+  Outputs& operator=(const Outputs&) = delete;
+  ~Outputs();
+
+  // Call these before the work starts. They throw if the path is unwritable, is an input or another
+  // output, or has an extension that does not suit the content.
+  OutputFile& add(const std::string& path);
+  OutputFile& add(const std::string& path, Content content);
+
+  void commit();
+
+ private:
+  std::vector<std::string> inputs_;
+  std::list<OutputFile> files_;
+};
+
+}  // namespace nearkin::cli

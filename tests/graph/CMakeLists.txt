@@ -1,0 +1,18 @@
+add_executable(graph_tests EXCLUDE_FROM_ALL reference.cpp samples.cpp table.cpp)
+target_include_directories(graph_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(graph_tests PRIVATE nearkin fmt::fmt GTest::gtest_main)
+
+# The time goes into the library and the reference, so the cases are compiled quickly instead.
+set(cases
+  every_kernel.cpp calls_test.cpp cuda_memory_test.cpp errors_test.cpp hard_inputs_test.cpp
+  join_test.cpp memory_test.cpp property_test.cpp small_test.cpp)
+target_sources(graph_tests PRIVATE ${cases})
+set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -O0)
+
+# One test per kernel, so that ctest lists those that this machine cannot run as skipped.
+foreach(kernel cpu_vnni cpu_avx2 cpu_portable cuda_wgmma cuda_mma
+               opencl_mma opencl_dot8 opencl_portable)
+  add_test(NAME graph_${kernel} COMMAND graph_tests --gtest_brief=1 --gtest_filter=*/${kernel})
+  set_tests_properties(graph_${kernel} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests")
+endforeach()
+add_test(NAME graph_any_kernel COMMAND graph_tests --gtest_brief=1 --gtest_filter=-On/*)

@@ -1,0 +1,68 @@
+// Each path through the kernels once, on few enough rows for compute-sanitizer and Oclgrind.
+
+#include "every_kernel.hpp"
+#include "samples.hpp"
+
+namespace nearkin::test {
+namespace {
+
+class Small : public EveryKernel {
+ protected:
+  void expect_right_on(Route route, const Job& job) const {
+    Options options = here(job.options);
+    options.route = route;
+    if (route == Route::folded) options.fold_width = 64;
+    EXPECT_EQ(Judge(job).fault_in(run(job, options)), "") << describe(job, options);
+  }
+
+  Route sparse_route() const { return on_cpu() ? Route::inverted : Route::folded; }
+
+  static Input dense(Kind kind, Shape shape) {
+    return store(draw(kind, shape), Storage::row_major, Scalar::float32);
+  }
+  static Input sparse(Kind kind, std::int64_t rows) {
+    return store(draw(kind, {rows, 50, 3}), Storage::csr32);
+  }
+};
+NEARKIN_ON_EVERY_KERNEL(Small);
+
+TEST_P(Small, DenseGraphOverTwoPanels) {
+  expect_right_on(Route::quantized, {.corpus = dense(Kind::bell, {260, 9}), .options = {.k = 3}});
+}
+
+TEST_P(Small, DenseSearchOfWideRows) {
+  expect_right_on(Route::quantized, {.corpus = dense(Kind::uniform, {30, 140}),
+                                     .queries = store(draw(Kind::uniform, {9, 140})),
+                                     .options = {.k = 2, .metric = Metric::correlation}});
+}
+
+TEST_P(Small, SparseGraphWithGroups) {
+  Random random(1);
+  expect_right_on(sparse_route(), {.corpus = sparse(Kind::uniform, 70),
+                                   .options = {.k = 3, .metric = Metric::cosine},
+                                   .groups = draw_groups(70, random)});
+}
+
+TEST_P(Small, QuantizedSparseRadius) {
+  Job job{.corpus = sparse(Kind::signed_counts, 60), .options = {.metric = Metric::dot}};
+  job.options.radius = 2;
+  expect_right_on(Route::quantized, job);
+}
+
+TEST_P(Small, AFilterThatPassesEverything) {
+  expect_right_on(Route::quantized,
+                  {.corpus = dense(Kind::huge_column, {90, 4}), .options = {.k = 40}});
+}
+
+TEST_P(Small, ExactDense) {
+  expect_right_on(Route::exact, {.corpus = dense(Kind::counts, {70, 11}),
+                                 .options = {.k = 3, .metric = Metric::manhattan}});
+}
+
+TEST_P(Small, ExactSparse) {
+  expect_right_on(Route::exact, {.corpus = sparse(Kind::counts, 70),
+                                 .options = {.k = 3, .metric = Metric::jaccard, .radius = 0.6}});
+}
+
+}  // namespace
+}  // namespace nearkin::test

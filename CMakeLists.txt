@@ -41,6 +41,8 @@ add_subdirectory(src/ops)
 add_subdirectory(src/io)
 add_subdirectory(cli)
 
+add_subdirectory(bench)
+
 if(NEARKIN_TESTS)
   enable_testing()
   add_subdirectory(tests)

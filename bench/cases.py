@@ -1,0 +1,149 @@
+"""What the benchmark runs. Each suite is one table of docs/benchmarks.md."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from hard_workloads import HARD_DENSE, HARD_SPARSE
+
+
+@dataclass(frozen=True)
+class Input:
+    workload: str
+    suffix: str
+    rows: int | None = None
+    columns: int | None = None
+
+    @property
+    def file_name(self) -> str:
+        parts = (self.workload, self.rows, self.columns)
+        return "-".join(str(part) for part in parts if part) + self.suffix
+
+
+@dataclass(frozen=True)
+class Case:
+    label: str
+    input: Input
+    metric: str
+    k: int | None
+    radius: float | None = None
+    groups: Input | None = None
+    backend: str = "cpu"
+    memory: str | None = None
+    # `compute` and `read` are the command's own figures. `process` is the whole command, writing
+    # text tables. `warm` is a repeated library call.
+    measure: Literal["compute", "read", "process", "warm"] = "compute"
+    peers: tuple[str, ...] = ()
+    # The case whose time this one is given as a multiple of.
+    baseline: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.backend}/{self.label}"
+
+    def variant(self, tag: str, **changes: object) -> "Case":
+        """A change to this case, compared with it and not with peers."""
+        fields = {"label": f"{self.label}-{tag}", "peers": (), "baseline": self.name, **changes}
+        return replace(self, **fields)  # type: ignore[arg-type]
+
+
+def on(backend: str, case: Case, *peers: str, rows: int | None = None) -> Case:
+    sized = replace(case.input, rows=rows or case.input.rows)
+    return replace(case, backend=backend, input=sized, peers=peers)
+
+
+def noise(rows: int, columns: int, k: int = 5) -> Case:
+    source = Input("uniform", ".npy", rows, columns)
+    return Case(f"uniform-{rows}x{columns}-k{k}", source, "sqeuclidean", k)
+
+
+def growth(backend: str, rows: int) -> list[Case]:
+    """Rows, columns and k change one at a time."""
+    base = on(backend, noise(rows, 256))
+    others = [noise(rows // 2, 256), noise(rows * 2, 256), noise(rows, 64), noise(rows, 1024)]
+    others += [noise(rows, 256, 15), noise(rows, 256, 100)]
+    return [base, *(replace(case, backend=backend, baseline=base.name) for case in others)]
+
+
+def hard(backend: str, *peers: str) -> list[Case]:
+    inputs = [Input(make.__name__, ".npy") for make in HARD_DENSE]
+    inputs += [Input(make.__name__, ".npz") for make in HARD_SPARSE]
+    return [on(backend, Case(each.workload, each, "euclidean", 5), *peers) for each in inputs]
+
+
+def other_metrics(cosine: Case) -> list[Case]:
+    return [cosine.variant(metric, metric=metric) for metric in ("correlation", "jaccard")]
+
+
+def grouped(case: Case) -> Case:
+    return case.variant("groups", groups=Input("blob_clusters", ".txt", case.input.rows))
+
+
+TOPICS = Case("topics", Input("topics", ".npz"), "sqeuclidean", 5)
+TOPICS_TEXT = Input("topics", ".svm")
+UNIFORM = Case("uniform", Input("uniform", ".npy"), "sqeuclidean", 5)
+BLOBS = Case("blobs", Input("blobs", ".npy"), "euclidean", 15)
+FASHION = Case("fashion", Input("fashion", ".npy"), "euclidean", 15)
+WORDS = Case("words", Input("words", ".npz"), "cosine", 10)
+GLOSSES = Case("glosses", Input("glosses", ".npz"), "cosine", 10)
+GLOSSES931 = Case("glosses931", Input("glosses931", ".npz"), "sqeuclidean", 5)
+DOCUMENTS = Case("documents", Input("documents", ".npz"), "cosine", 10)
+MANHATTAN = replace(FASHION, label="fashion-manhattan", metric="manhattan")
+FASHION_COSINE = replace(FASHION, label="fashion-cosine", metric="cosine")
+WORDS_RADIUS = replace(WORDS, label="words-radius", k=None, radius=0.2)
+WARM = Case("warm-call", Input("topics", ".npz", 200), "sqeuclidean", 5, measure="warm")
+READING = Case("reading", replace(TOPICS_TEXT, rows=100_000), "cosine", 5, measure="read")
+
+TORCH = ("PyTorch float32", "PyTorch TF32", "PyTorch float16")
+DENSE_PEERS = ("faiss-cpu", "scikit-learn")
+SPARSE_PEERS = ("sparse_dot_topn", "scikit-learn")
+
+SUITES: dict[str, list[Case]] = {
+    "gpu": [
+        *(on("cuda", case, *TORCH) for case in (TOPICS, UNIFORM, BLOBS, FASHION)),
+        *(on("cuda", case, "cuSPARSE") for case in (WORDS, GLOSSES, DOCUMENTS)),
+    ],
+    "gpu-more": [
+        on("cuda", TOPICS).variant("text", input=TOPICS_TEXT, measure="process", baseline=None),
+        on("cuda", TOPICS).variant("2GiB", memory="2GiB"),
+        on("cuda", UNIFORM).variant("2GiB", memory="2GiB"),
+        on("cuda", UNIFORM).variant("k100", k=100),
+        on("cuda", GLOSSES931),
+        on("cuda", WORDS_RADIUS),
+        *other_metrics(on("cuda", WORDS)),
+        on("cuda", MANHATTAN, "torch.cdist"),
+        grouped(on("cuda", BLOBS)),
+        on("cuda", WARM),
+    ],
+    "gpu-opencl": [
+        on("opencl", TOPICS),
+        on("opencl", TOPICS).variant("2GiB", memory="2GiB"),
+        on("opencl", UNIFORM, rows=500_000),
+    ],
+    "gpu-growth": growth("cuda", 500_000),
+    "gpu-hard": hard("cuda"),
+    "cpu": [
+        on("cpu", FASHION, *DENSE_PEERS),
+        on("cpu", BLOBS, *DENSE_PEERS, rows=200_000),
+        on("cpu", replace(TOPICS, metric="cosine"), *SPARSE_PEERS, rows=100_000),
+        *(on("cpu", case, *SPARSE_PEERS) for case in (GLOSSES, WORDS, DOCUMENTS)),
+    ],
+    "cpu-more": [
+        on("cpu", READING, "scikit-learn reader"),
+        on("cpu", GLOSSES931, "scikit-learn"),
+        on("cpu", WORDS_RADIUS, "sparse_dot_topn"),
+        *other_metrics(GLOSSES),
+        FASHION_COSINE,
+        *other_metrics(FASHION_COSINE),
+        on("cpu", MANHATTAN, "scikit-learn"),
+        grouped(on("cpu", BLOBS, rows=200_000)),
+        WARM,
+    ],
+    "cpu-growth": growth("cpu", 50_000),
+    "cpu-narrow": [
+        on("cpu", replace(noise(100_000, columns), metric="euclidean"), "scikit-learn default")
+        for columns in (2, 4, 8, 12, 16)
+    ],
+    "cpu-hard": hard("cpu", "scikit-learn"),
+}
+
+CASES = {case.name: case for cases in SUITES.values() for case in cases}

@@ -1,0 +1,110 @@
+"""The metrics in float64, sharing no code with nearkin.
+
+A key sorts like the distance, smallest first: it is the square for `euclidean`, the negated
+product for `dot`, and otherwise the distance itself.
+"""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.metrics.pairwise import manhattan_distances
+from sklearn.utils.extmath import safe_sparse_dot
+
+Matrix: TypeAlias = np.ndarray | sp.csr_matrix
+
+METRICS = ("euclidean", "sqeuclidean", "cosine", "dot", "correlation", "jaccard", "manhattan")
+TOLERANCE = 1e-11  # summation order may differ; float32 arithmetic is far outside this
+SLACK = 1e-12
+
+
+def key_of(distances: np.ndarray, metric: str) -> np.ndarray:
+    return distances**2 if metric == "euclidean" else -distances if metric == "dot" else distances
+
+
+def row_sums(rows: Matrix) -> np.ndarray:
+    return np.asarray(rows.sum(axis=1)).ravel()
+
+
+def row_dots(a: Matrix, b: Matrix) -> np.ndarray:
+    if isinstance(a, sp.csr_matrix):
+        return row_sums(a.multiply(b))
+    return np.einsum("ij,ij->i", a, b)
+
+
+@dataclass
+class Rows:
+    """Rows as a metric sees them."""
+
+    values: Matrix
+    squared_norms: np.ndarray
+    # Sparse rows cannot be centred. For correlation, the product of two of these is taken from
+    # theirs instead, which is accurate unless rows are nearly full and far from the origin.
+    offsets: np.ndarray
+
+
+def prepare(rows: Matrix, metric: str) -> Rows:
+    values = (rows != 0 if metric == "jaccard" else rows).astype(np.float64)
+    offsets = np.zeros(values.shape[0])
+    if metric == "correlation" and sp.issparse(values):
+        offsets = row_sums(values) / np.sqrt(values.shape[1])
+    elif metric == "correlation":
+        values -= values[:, :1]  # leaves a constant row exactly zero
+        values -= values.mean(axis=1, keepdims=True)
+    raw = row_dots(values, values)
+    if raw.max(initial=0) > 1e150:
+        raise ValueError("values this large cannot be checked")
+    centred = raw - offsets**2
+    return Rows(values, np.where(centred > 1e-14 * raw, centred, 0), offsets)
+
+
+def keys_from_products(dots: np.ndarray, a: np.ndarray, b: np.ndarray, metric: str) -> np.ndarray:
+    """`a` and `b` are the squared norms."""
+    if metric == "dot":
+        return -dots
+    if metric == "jaccard":
+        either = a + b - dots
+        return (either - dots) / np.maximum(either, 1)
+    norms = np.sqrt(a * b)
+    return 1 - np.divide(dots, norms, out=np.zeros_like(dots), where=norms > 0)
+
+
+def pair_keys(first: Matrix, second: Matrix, metric: str) -> tuple[np.ndarray, np.ndarray]:
+    """The key of each row with its counterpart, and how far rounding may have moved it."""
+    if metric in ("euclidean", "sqeuclidean", "manhattan"):
+        step = first.astype(np.float64) - second.astype(np.float64)
+        keys = row_sums(abs(step)) if metric == "manhattan" else row_dots(step, step)
+        return keys, TOLERANCE * keys
+    a, b = prepare(first, metric), prepare(second, metric)
+    dots = row_dots(a.values, b.values) - a.offsets * b.offsets
+    keys = keys_from_products(dots, a.squared_norms, b.squared_norms, metric)
+    scale = row_dots(abs(a.values), abs(b.values)) if metric == "dot" else np.ones_like(keys)
+    return keys, TOLERANCE * scale
+
+
+def key_floors(block: Rows, queries: Rows, metric: str) -> np.ndarray:
+    """A lower bound on the key of every pair, as a block x queries table."""
+    if metric == "manhattan":
+        return manhattan_distances(block.values, queries.values) * (1 - SLACK)
+    dots = safe_sparse_dot(block.values, queries.values.T, dense_output=True)
+    a, b = block.squared_norms[:, None], queries.squared_norms
+    if metric in ("euclidean", "sqeuclidean"):
+        return (a + b) * (1 - SLACK) - 2 * dots
+    if metric == "correlation":
+        dots -= block.offsets[:, None] * queries.offsets
+    return keys_from_products(dots, a, b, metric) - SLACK * (a + b if metric == "dot" else 1)
+
+
+def small_integers(rows: Matrix) -> bool:
+    values = rows.data if isinstance(rows, sp.csr_matrix) else rows
+    return bool(np.all((values == np.rint(values)) & (np.abs(values) < 2**16)))
+
+
+def surely_tied(query: Matrix, pair: Matrix, metric: str) -> bool:
+    """Whether two rows with equal keys would tie under any order of summation."""
+    if metric == "jaccard" or pair_keys(pair[[0]], pair[[1]], "manhattan")[0][0] == 0:
+        return True
+    if metric in ("cosine", "dot") and not row_dots(abs(query[[0, 0]]), abs(pair)).any():
+        return True
+    return metric not in ("cosine", "correlation") and all(map(small_integers, (query, pair)))

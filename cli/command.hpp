@@ -61,6 +61,9 @@ Command convert_command();
 Command devices_command();
 std::vector<Command> ops_commands();
 
+// The start of a sentence that suggests the closest of `names`, or nothing if none is close.
+std::string did_you_mean(const std::string& word, const std::vector<std::string>& names);
+
 // Runs the command that the words ask for, or prints the help or the version.
 void dispatch(const std::vector<Command>& commands, int argc, const char* const* argv);
 

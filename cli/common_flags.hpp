@@ -13,6 +13,8 @@ namespace nearkin::cli {
 FlagGroup reading_flags();
 ReadOptions read_options(const Arguments& arguments);
 
+Flag threads_flag();
+
 // --backend, --device and --threads. The function sets those three fields.
 FlagGroup device_flags();
 Options device_options(const Arguments& arguments);

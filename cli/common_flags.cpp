@@ -1,0 +1,82 @@
+#include "common_flags.hpp"
+
+#include <fmt/core.h>
+
+#include "terminal.hpp"
+
+namespace nearkin::cli {
+namespace {
+
+constexpr int kMostThreads = 1 << 16;
+
+// Whether the flag has the first of its two values.
+std::optional<bool> either(const Arguments& arguments, const std::string& name, const char* first,
+                           const char* second) {
+  const std::optional<std::string> value = arguments.text(name);
+  if (!value) return std::nullopt;
+  if (value != first && value != second) {
+    throw UsageError(fmt::format("{} takes {} or {}, not '{}'", name, first, second, *value));
+  }
+  return value == first;
+}
+
+int threads_of(const Arguments& arguments) {
+  return static_cast<int>(arguments.integer("--threads", 0, kMostThreads).value_or(0));
+}
+
+}  // namespace
+
+FlagGroup reading_flags() {
+  return {"Reading",
+          {{"--format", "F",
+            "libsvm, mtx, csv, npy, npz, fvecs, ivecs, bvecs, fbin, ibin, u8bin, i8bin or csr; "
+            "needed only where neither the name nor the content tells"},
+           {"--transpose", "", "columns are the items, as in 10x Genomics files"},
+           {"--skip-columns", "LIST",
+            "delimited text: names, or positions from 0, negative from the end"},
+           {"--header", "yes|no", "delimited text: whether a first line of numbers is a header"},
+           {"--decimal", "point|comma", "delimited text: the decimal mark, where it is in doubt"},
+           {"--max-rows", "N", "only the first N rows, of DATA if there are QUERIES"},
+           {"--columns", "N", "the width of a sparse matrix"},
+           {"--index-base", "0|1", "LIBSVM: the first index; 1 unless an index 0 occurs"}}};
+}
+
+ReadOptions read_options(const Arguments& arguments) {
+  ReadOptions options{.format = parse_format(arguments.text("--format").value_or("auto")),
+                      .transpose = arguments.has("--transpose"),
+                      .skip_columns = arguments.list("--skip-columns"),
+                      .id_column = arguments.text("--id-column"),
+                      .max_rows = arguments.integer("--max-rows", 1),
+                      .columns = arguments.integer("--columns", 1),
+                      .header = either(arguments, "--header", "yes", "no"),
+                      .threads = threads_of(arguments)};
+  if (const auto zero = either(arguments, "--index-base", "0", "1")) {
+    options.index_base = *zero ? 0 : 1;
+  }
+  if (const auto point = either(arguments, "--decimal", "point", "comma")) {
+    options.decimal = *point ? '.' : ',';
+  }
+  return options;
+}
+
+Flag threads_flag() { return {"--threads", "N", "default: every core that the process may use"}; }
+
+FlagGroup device_flags() {
+  return {"Device",
+          {{"--backend", "B", "auto (default), cpu, cuda or opencl"},
+           {"--device", "N", "as `nearkin devices` lists it for that back end"},
+           threads_flag()}};
+}
+
+Options device_options(const Arguments& arguments) {
+  return {.backend = parse_backend(arguments.text("--backend").value_or("auto")),
+          .device = static_cast<int>(arguments.integer("--device", 0, INT32_MAX).value_or(0)),
+          .threads = threads_of(arguments)};
+}
+
+void print_notes(const Arguments& arguments, const Dataset& dataset) {
+  if (arguments.has("--quiet")) return;
+  for (const std::string& note : dataset.notes) print_message("note: " + note + "\n");
+}
+
+}  // namespace nearkin::cli

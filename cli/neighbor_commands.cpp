@@ -1,0 +1,258 @@
+// `graph` and `search`.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <thread>
+
+#include "common_flags.hpp"
+#include "core/stopwatch.hpp"
+#include "json.hpp"
+#include "outputs.hpp"
+#include "progress.hpp"
+#include "signals.hpp"
+#include "summary.hpp"
+#include "terminal.hpp"
+
+namespace nearkin::cli {
+namespace {
+
+// From about here on a job is worth a GPU, and reading takes long enough to hide some of its start.
+constexpr std::uintmax_t kLargeFileBytes = 16 << 20;
+
+Metric metric_of(const Arguments& arguments) {
+  const std::string name = arguments.text("--metric").value_or("euclidean");
+  std::vector<std::string> names;
+  for (int at = 0; at <= static_cast<int>(Metric::manhattan); ++at) {
+    if (names.emplace_back(name_of(static_cast<Metric>(at))) == name) return parse_metric(name);
+  }
+  throw UsageError(fmt::format("unknown metric '{}'; {}choose from {}", name,
+                               did_you_mean(name, names), fmt::join(names, ", ")));
+}
+
+Options job_options(const Arguments& arguments) {
+  Options options = device_options(arguments);
+  options.k = arguments.integer("-k", 1);
+  options.metric = metric_of(arguments);
+  options.radius = arguments.real("--radius");
+  options.include_self = arguments.has("--include-self");
+  options.memory = arguments.bytes("--memory").value_or(0);
+  options.checkpoint = arguments.text("--checkpoint").value_or("");
+  options.kernel = arguments.text("--kernel").value_or("");
+  options.route = parse_route(arguments.text("--route").value_or("auto"));
+  options.fold_width =
+      static_cast<int>(arguments.integer("--fold-width", 1, INT32_MAX).value_or(0));
+  options.max_allocation = arguments.bytes("--max-allocation").value_or(0);
+  return options;
+}
+
+std::vector<std::string> input_paths(const Arguments& arguments) {
+  std::vector<std::string> paths;
+  for (const char* name : {"DATA", "QUERIES", "--groups", "--ids", "--query-ids"}) {
+    if (const std::optional<std::string> path = arguments.text(name)) paths.push_back(*path);
+  }
+  if (std::ranges::count(paths, "-") > 1) throw UsageError("only one file can be standard input");
+  return paths;
+}
+
+struct ResultFiles {
+  OutputFile* indices = nullptr;
+  OutputFile* distances = nullptr;
+  OutputFile* graph = nullptr;
+  OutputFile* stats = nullptr;
+};
+
+ResultFiles open_results(const Arguments& arguments, Outputs& outputs) {
+  const bool is_ragged = arguments.has("--radius");
+  const bool has_tables = arguments.has("--indices") || arguments.has("--distances");
+  if (is_ragged && has_tables) {
+    throw UsageError(
+        "--radius gives rows of different lengths, which --indices and --distances "
+        "cannot hold; use -o with .npz, .mtx, .tsv or .csv");
+  }
+  ResultFiles files;
+  if (const auto path = arguments.text("--indices")) {
+    files.indices = &outputs.add(*path, Content::indices);
+  }
+  if (const auto path = arguments.text("--distances")) {
+    files.distances = &outputs.add(*path, Content::distances);
+  }
+  if (arguments.has("-o") || !has_tables) {
+    files.graph = &outputs.add(arguments.text("-o").value_or("-"),
+                               is_ragged ? Content::ragged_graph : Content::graph);
+  }
+  if (const auto path = arguments.text("--stats")) files.stats = &outputs.add(*path);
+  return files;
+}
+
+// With --max-rows, the list may still be that of the whole file.
+template <class T>
+std::vector<T> one_per_row(std::vector<T> list, const std::string& path, const Dataset& dataset,
+                           std::optional<std::int64_t> max_rows) {
+  const std::int64_t rows = dataset.matrix.rows();
+  if (max_rows == rows && std::ssize(list) > rows) list.resize(rows);
+  if (std::ssize(list) != rows) {
+    throw Error(
+        fmt::format("{}: it has {} lines for {} rows; it needs one for each row, and no "
+                    "header",
+                    path, list.size(), rows));
+  }
+  return list;
+}
+
+struct Inputs {
+  Dataset corpus;
+  std::optional<Dataset> queries;
+  std::vector<std::int64_t> groups;
+};
+
+Inputs read_inputs(const Arguments& arguments, const ReadOptions& reading) {
+  const std::string data = arguments.text("DATA").value_or("");
+  Inputs inputs;
+  if (const auto path = arguments.text("QUERIES")) {
+    std::tie(inputs.corpus, inputs.queries) = read_datasets(data, *path, reading);
+  } else {
+    inputs.corpus = read_dataset(data, reading);
+  }
+  print_notes(arguments, inputs.corpus);
+  if (inputs.queries) print_notes(arguments, *inputs.queries);
+  if (const auto path = arguments.text("--groups")) {
+    inputs.groups = one_per_row(read_groups(*path), *path, inputs.corpus, reading.max_rows);
+  }
+  if (const auto path = arguments.text("--ids")) {
+    inputs.corpus.row_names =
+        one_per_row(read_names(*path), *path, inputs.corpus, reading.max_rows);
+  }
+  if (const auto path = arguments.text("--query-ids"); path && inputs.queries) {
+    inputs.queries->row_names = one_per_row(read_names(*path), *path, *inputs.queries, {});
+  }
+  return inputs;
+}
+
+// Starts the device meanwhile, if the input is large.
+Inputs read_and_warm_up(const Arguments& arguments, const ReadOptions& reading,
+                        const Options& options, Seconds& seconds) {
+  const Stopwatch clock;
+  std::jthread starter;
+  std::error_code error;
+  const std::uintmax_t bytes =
+      std::filesystem::file_size(arguments.text("DATA").value_or(""), error);
+  if (!error && bytes >= kLargeFileBytes) starter = std::jthread([&] { warm_up(options); });
+  try {
+    Inputs inputs = read_inputs(arguments, reading);
+    seconds.read = clock.seconds();
+    if (starter.joinable()) starter.join();
+    seconds.startup = clock.seconds() - seconds.read;
+    return inputs;
+  } catch (const NoRows& no_rows) {
+    if (options.radius) throw;
+    throw Error(fmt::format("{}, too few for k = {}", no_rows.what(), options.k.value_or(5)));
+  }
+}
+
+Neighbors find_neighbors(const Arguments& arguments, const Inputs& inputs, Options options) {
+  Progress progress(arguments.has("--progress"));
+  if (arguments.has("--progress") || !arguments.has("--quiet")) {
+    options.progress = [&](double done) { progress.show(done); };
+  }
+  options.groups = inputs.groups;
+  Neighbors found;
+  run_stoppable(!options.checkpoint.empty(), [&](std::stop_token stop) {
+    options.stop = std::move(stop);
+    found = inputs.queries ? search(inputs.corpus.matrix, inputs.queries->matrix, options)
+                           : knn_graph(inputs.corpus.matrix, options);
+  });
+  return found;
+}
+
+void run(const Arguments& arguments) {
+  const Options options = job_options(arguments);
+  const ReadOptions reading = read_options(arguments);
+  Outputs outputs(input_paths(arguments));
+  const ResultFiles files = open_results(arguments, outputs);
+
+  Seconds seconds;
+  const Inputs inputs = read_and_warm_up(arguments, reading, options, seconds);
+  const Neighbors found = find_neighbors(arguments, inputs, options);
+
+  const Stopwatch clock;
+  const WriteOptions writing{
+      .row_names = (inputs.queries ? *inputs.queries : inputs.corpus).row_names,
+      .neighbor_names = inputs.corpus.row_names,
+      .threads = options.threads};
+  if (files.indices != nullptr) write_indices(*files.indices, found, writing);
+  if (files.distances != nullptr) write_distances(*files.distances, found, writing);
+  if (files.graph != nullptr) write_graph(*files.graph, found, writing);
+  seconds.write = clock.seconds();
+  if (files.stats != nullptr) files.stats->write(stats_json(found.stats, seconds));
+  outputs.commit();
+  if (!arguments.has("--quiet")) {
+    print_message(summary_of(inputs.corpus.matrix, inputs.queries.has_value(), found, seconds));
+  }
+}
+
+// `own` has the flags that only one of the two commands takes.
+std::vector<FlagGroup> flags_with(FlagGroup own) {
+  own.flags.insert(own.flags.begin(), {"DATA", "", "a matrix file, or - for standard input"});
+  FlagGroup device = device_flags();
+  device.flags.push_back({"--memory", "SIZE",
+                          "working memory, such as 2GiB: the device's, or on the CPU what is used "
+                          "beyond input and result"});
+  device.flags.push_back({"--checkpoint", "DIR", "save progress there, and go on from it"});
+  return {own,
+          {"Neighbours",
+           {{"-k", "N", "neighbours per row, default 5"},
+            {"--metric", "M",
+             "euclidean (default), sqeuclidean, cosine, dot, correlation, jaccard or manhattan"},
+            {"--radius", "R",
+             "every neighbour at distance R or less (for dot, with product R or more); with -k, at "
+             "most k of them"}}},
+          {"Output (by default an edge list on standard output)",
+           {{"-o,--output", "FILE",
+             "the whole graph: .npz (SciPy CSR), .mtx, an edge list (.tsv, .csv) or big-ann ground "
+             "truth (.ibin)"},
+            {"--indices", "FILE", "a table of rows x k: .txt, .tsv, .csv, .npy or .ivecs"},
+            {"--distances", "FILE", "a table of rows x k: .txt, .tsv, .csv, .npy or .fvecs"},
+            {"--id-column", "C", "delimited text: the column that names the rows in an edge list"},
+            {"--ids", "FILE", "names for the rows of DATA, one a line"},
+            {"--stats", "FILE", "the device, plan, memory and times, as JSON"},
+            {"--quiet", "", "no progress bar, notes or summary"},
+            {"--progress", "", "progress even in a log, a line a minute"}}},
+          reading_flags(),
+          device,
+          {"Tuning (the result stays the same)",
+           {{"--route", "R", "auto (default), quantized, folded, inverted or exact"},
+            {"--kernel", "K", "one that `nearkin devices` lists"},
+            {"--fold-width", "N", "buckets on the folded route, a multiple of 64"},
+            {"--max-allocation", "SIZE", "the largest single device buffer"}}}};
+}
+
+}  // namespace
+
+Command graph_command() {
+  return {
+      .name = "graph",
+      .summary = "Find each row's nearest other rows.",
+      .groups = flags_with(
+          {"Arguments",
+           {{"--groups", "FILE", "a label for each row; rows with one label are not neighbours"},
+            {"--include-self", "", "each row comes first in its own list, and counts toward k"}}}),
+      .examples = {"nearkin graph features.svm -k 10 --metric cosine -o graph.npz",
+                   "nearkin graph table.csv --id-column name --skip-columns=label",
+                   "nearkin graph vectors.npy --radius 0.5 -o pairs.tsv"},
+      .run = run};
+}
+
+Command search_command() {
+  return {.name = "search",
+          .summary = "Find each query's nearest rows of DATA.",
+          .groups = flags_with({"Arguments",
+                                {{"QUERIES", "", "a matrix file with the same columns"},
+                                 {"--query-ids", "FILE", "names for the queries, one a line"}}}),
+          .examples = {"nearkin search base.fvecs queries.fvecs -k 100 --indices truth.ivecs",
+                       "nearkin search train.svm test.svm --metric cosine -o matches.csv"},
+          .run = run};
+}
+
+}  // namespace nearkin::cli

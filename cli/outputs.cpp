@@ -1,0 +1,72 @@
+#include "outputs.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "signals.hpp"
+
+namespace nearkin::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Through any links, even one to a file that does not exist yet.
+fs::path resolved(const fs::path& path) {
+  std::error_code error;
+  fs::path result = fs::absolute(path, error);
+  for (int hops = 0; hops < 40 && fs::is_symlink(result, error); ++hops) {
+    result = result.parent_path() / fs::read_symlink(result, error);
+  }
+  const fs::path canonical = fs::weakly_canonical(result, error);
+  return error ? result : canonical;
+}
+
+// Devices and pipes, such as /dev/null, have nothing to overwrite.
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code error;
+  if (fs::exists(a, error)) return fs::is_regular_file(a, error) && fs::equivalent(a, b, error);
+  return resolved(a) == resolved(b);
+}
+
+}  // namespace
+
+Outputs::Outputs(std::vector<std::string> inputs) : inputs_(std::move(inputs)) {}
+
+Outputs::~Outputs() {
+  for (OutputFile& file : files_) untrack(file);
+}
+
+OutputFile& Outputs::add(const std::string& path) {
+  const auto named = [](const fs::path& name, const char* stream) {
+    return name == "-" ? fs::path(stream) : name;
+  };
+  for (const std::string& input : inputs_) {
+    if (is_same_file(named(path, "/dev/stdout"), named(input, "/dev/stdin"))) {
+      throw UsageError(fmt::format("{} is an input, and would be overwritten", path));
+    }
+  }
+  for (const OutputFile& other : files_) {
+    if ((path == "-" && other.path() == "-") ||
+        is_same_file(named(path, "/dev/stdout"), named(other.path(), "/dev/stdout"))) {
+      throw UsageError(fmt::format("two outputs would go to the same file, {}", path));
+    }
+  }
+  run_without_signals([&] { files_.emplace_back(path); });
+  track(files_.back());
+  return files_.back();
+}
+
+OutputFile& Outputs::add(const std::string& path, Content content) {
+  check_extension(path, content);
+  return add(path);
+}
+
+void Outputs::commit() {
+  for (OutputFile& file : files_) file.close();
+  run_without_signals([&] {
+    for (OutputFile& file : files_) file.commit();
+  });
+}
+
+}  // namespace nearkin::cli

@@ -1,0 +1,120 @@
+#include "summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/scalar.hpp"
+#include "terminal.hpp"
+
+namespace nearkin::cli {
+namespace {
+
+constexpr std::size_t kBins = 8;
+// The share of rows from which empty or repeated ones are worth a warning.
+constexpr double kDominant = 0.2;
+
+std::string histogram_of(const std::vector<double>& values) {
+  const auto [least, most] = std::ranges::minmax(values);
+  const double step = most / kBins - least / kBins;
+  const std::size_t bins = step > 0 && std::isfinite(step) ? kBins : 1;
+  std::vector<std::int64_t> counts(bins);
+  for (const double value : values) {
+    const double place = bins == 1 ? 0 : value / step - least / step;
+    ++counts[static_cast<std::size_t>(std::clamp<double>(place, 0, kBins - 1))];
+  }
+  std::vector<std::string> labels(bins);
+  for (std::size_t at = 0; at < bins; ++at) {
+    const double from = least + step * static_cast<double>(at);
+    labels[at] = bins == 1 ? fmt::format("{:.4g}", least)
+                           : fmt::format("{:.4g} to {:.4g}", from, from + step);
+  }
+  return histogram_bars(labels, counts);
+}
+
+std::string spread_of(const Neighbors& found) {
+  if (found.rows == 0) return {};
+  std::vector<double> values(found.rows);
+  for (std::int64_t row = 0; row < found.rows; ++row) {
+    const std::span distances = found.distances_of(row);
+    values[row] = found.k ? distances.back() : static_cast<double>(distances.size());
+  }
+  const char* const what = found.metric == Metric::dot ? "product with" : "distance to";
+  return (found.k ? fmt::format("{} neighbour {}:\n", what, *found.k) : "neighbours per row:\n") +
+         histogram_of(values);
+}
+
+bool is_empty_row(const MatrixView& matrix, std::int64_t row) {
+  const auto all_zero = [](Values values, std::int64_t first, std::int64_t count,
+                           std::int64_t stride) {
+    return visit_values(values, [&](const auto* data) {
+      std::int64_t at = 0;
+      while (at < count && data[first + at * stride] == 0) ++at;
+      return at == count;
+    });
+  };
+  if (const auto* dense = std::get_if<DenseView>(&matrix)) {
+    return all_zero(dense->values, row * dense->row_stride, dense->columns, dense->column_stride);
+  }
+  const auto& csr = std::get<CsrView>(matrix);
+  const std::int64_t first = index_at(csr.offsets, row);
+  return all_zero(csr.values, first, index_at(csr.offsets, row + 1) - first, 1);
+}
+
+// A few empty rows are enough: by Euclid the origin is nearer than any row with nothing in common.
+std::int64_t rows_with_empty_neighbor(const Matrix& corpus, const Neighbors& found) {
+  std::vector<bool> is_empty(corpus.rows());
+  for (std::int64_t row = 0; row < corpus.rows(); ++row) is_empty[row] = is_empty_row(corpus, row);
+  std::int64_t count = 0;
+  for (std::int64_t row = 0; row < found.rows; ++row) {
+    const auto empty = [&](std::int64_t neighbor) -> bool { return is_empty[neighbor]; };
+    count += std::ranges::any_of(found.neighbors_of(row), empty) ? 1 : 0;
+  }
+  return count;
+}
+
+std::string warnings_of(const Matrix& corpus, bool is_search, const Neighbors& found) {
+  std::string text;
+  const auto warn = [&](std::int64_t count, const char* what) {
+    const double share = static_cast<double>(count) / static_cast<double>(found.rows);
+    if (count == 0 || share < kDominant) return;
+    text += fmt::format("warning: {} of {} {} ({:.0f}%) {}\n", with_commas(count),
+                        with_commas(found.rows), is_search ? "queries" : "rows", 100 * share, what);
+  };
+  warn(found.stats.empty_rows, "are empty (all zero), so their neighbours mean little");
+  // The origin among a handful of dense points is just a point.
+  if (corpus.is_sparse() || found.stats.empty_rows > 1) {
+    warn(rows_with_empty_neighbor(corpus, found),
+         "have an empty row as a neighbour; consider removing empty rows, or --metric cosine");
+  }
+  if (!is_search) {
+    warn(found.stats.repeated_rows,
+         "are repeated copies of an earlier row, and copies fill each other's lists");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string describe_shape(const Matrix& matrix) {
+  return fmt::format("{} x {} {}", with_commas(matrix.rows()), with_commas(matrix.columns()),
+                     matrix.is_sparse() ? "sparse" : "dense");
+}
+
+std::string summary_of(const Matrix& corpus, bool is_search, const Neighbors& found,
+                       const Seconds& seconds) {
+  const Stats& stats = found.stats;
+  const std::string queries = is_search ? with_commas(found.rows) + " queries in " : "";
+  const std::string goal = found.k ? fmt::format("k = {}", *found.k)
+                                   : with_commas(std::ssize(found.indices)) + " neighbours";
+  return fmt::format("{}{}, {}, {}, on {} ({})\nread {}, startup {}, compute {}, write {}\n{}{}",
+                     queries, describe_shape(corpus), goal, name_of(found.metric), stats.device,
+                     name_of(stats.backend), format_duration(seconds.read),
+                     format_duration(seconds.startup + stats.startup_seconds),
+                     format_duration(stats.compute_seconds), format_duration(seconds.write),
+                     spread_of(found), warnings_of(corpus, is_search, found));
+}
+
+}  // namespace nearkin::cli

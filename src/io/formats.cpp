@@ -1,0 +1,127 @@
+#include "io/formats.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "io/fault.hpp"
+#include "io/npy.hpp"
+#include "io/text.hpp"
+#include "io/tokenizer.hpp"
+
+namespace nearkin {
+namespace {
+
+// In the order of `Format`.
+constexpr std::array kNames{"auto",  "libsvm", "mtx",  "csv",  "npy",   "npz",   "fvecs",
+                            "ivecs", "bvecs",  "fbin", "ibin", "u8bin", "i8bin", "csr"};
+
+constexpr std::array<std::pair<std::string_view, Format>, 7> kOtherNames{{
+    {"svm", Format::libsvm},
+    {"svmlight", Format::libsvm},
+    {"mm", Format::mtx},
+    {"matrixmarket", Format::mtx},
+    {"tsv", Format::csv},
+    {"txt", Format::csv},
+    {"delimited", Format::csv},
+}};
+
+// With a decimal comma it could as well be a time of day and the next field of a CSV file.
+bool looks_like_pair(std::string_view word) {
+  const std::size_t colon = word.find(':');
+  if (colon == 0 || colon == std::string_view::npos) return false;
+  const std::string_view index = word.substr(0, colon);
+  return (index == "qid" || std::ranges::all_of(index, io::is_digit)) &&
+         word.find_first_of(",;\"") == std::string_view::npos;
+}
+
+}  // namespace
+
+const char* name_of(Format format) { return kNames.at(static_cast<std::size_t>(format)); }
+
+Format parse_format(std::string_view name) {
+  const Format format = io::format_of_extension(io::lowercase(name));
+  if (format == Format::automatic && name != kNames[0]) {
+    throw UsageError(
+        fmt::format("unknown format '{}'; choose from {}", name, fmt::join(kNames, ", ")));
+  }
+  return format;
+}
+
+namespace io {
+
+std::string extension_of(const std::filesystem::path& path) {
+  return lowercase(path.extension().string()).erase(0, 1);
+}
+
+Format format_of_extension(std::string_view extension) {
+  for (const auto& [name, format] : kOtherNames) {
+    if (name == extension) return format;
+  }
+  const auto* const found = std::ranges::find(kNames, extension);
+  return found == kNames.end() ? Format::automatic : static_cast<Format>(found - kNames.begin());
+}
+
+Format format_of_name(const std::filesystem::path& path) {
+  std::string extension = extension_of(path);
+  if (extension == "gz" || extension == "bz2" || extension == "xz" || extension == "zst") {
+    extension = extension_of(path.stem());
+  }
+  return extension == "txt" ? Format::automatic : format_of_extension(extension);
+}
+
+Format format_of_signature(std::string_view bytes) {
+  constexpr std::size_t kTarMagicAt = 257;
+  if (bytes.starts_with(kNpyMagic)) return Format::npy;
+  if (bytes.starts_with("PK\x03\x04")) return Format::npz;
+  if (bytes.starts_with("\x89HDF")) {
+    fail(
+        "this is HDF5, which nearkin reads through Python: "
+        "nearkin.knn_graph(h5py.File(path)['train'][:]), or anndata.read_h5ad(path).X");
+  }
+  if (bytes.starts_with("PAR1") && bytes.ends_with("PAR1")) {
+    fail(
+        "this is Parquet, which nearkin reads through Python: "
+        "nearkin.knn_graph(pandas.read_parquet(path).to_numpy())");
+  }
+  if (bytes.size() > kTarMagicAt && bytes[kTarMagicAt - 1] == '\0' &&
+      bytes.substr(kTarMagicAt).starts_with("ustar")) {
+    fail("this is a tar archive; unpack it first");
+  }
+  return Format::automatic;
+}
+
+Format format_of_text(std::string_view text) {
+  constexpr int kSampleLines = 100;
+  text = text.substr(0, std::size_t{1} << 20);
+  if (lowercase(text.substr(0, 256)).find("%matrixmarket") != std::string::npos) return Format::mtx;
+  // A line with a label alone could be in either format, and has no vote.
+  int sparse_lines = 0;
+  int other_lines = 0;
+  for (Tokenizer line(text); !line.at_end() && sparse_lines + other_lines < kSampleLines;
+       line.next_line()) {
+    int pairs = 0;
+    int others = 0;
+    for (bool first = true; line.skip_blanks() && !line.at('#'); first = false) {
+      const bool is_pair = looks_like_pair(line.word());
+      pairs += is_pair ? 1 : 0;
+      others += is_pair || first ? 0 : 1;
+    }
+    if (pairs + others > 0) ++(pairs > others ? sparse_lines : other_lines);
+  }
+  return sparse_lines > 0 && sparse_lines >= other_lines ? Format::libsvm : Format::csv;
+}
+
+bool is_text(Format format) { return format >= Format::libsvm && format <= Format::csv; }
+
+bool lacks_signature(Format format) { return format >= Format::fvecs; }
+
+Scalar stored_type(Format format) {
+  if (format == Format::ivecs || format == Format::ibin) return Scalar::int32;
+  if (format == Format::bvecs || format == Format::u8bin) return Scalar::uint8;
+  return format == Format::i8bin ? Scalar::int8 : Scalar::float32;
+}
+
+}  // namespace io
+}  // namespace nearkin

@@ -1,0 +1,75 @@
+// Files with a name or a label for each row.
+
+#include <unordered_map>
+
+#include "core/scalar.hpp"
+#include "io/npy.hpp"
+#include "io/readers.hpp"
+#include "io/text.hpp"
+
+namespace nearkin {
+namespace {
+
+// Replaces `bytes` by the text that the lines point into.
+std::vector<std::string_view> lines_of(io::Bytes& bytes) {
+  bytes = io::as_text(bytes);
+  std::vector<std::string_view> lines;
+  for (std::string_view rest = bytes.view; !rest.empty();) {
+    lines.push_back(io::trim(io::take_line(rest)));
+  }
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  for (const std::string_view line : lines) {
+    if (line.empty()) io::fail_at(line.data(), "this line is empty, and each row needs one word");
+  }
+  return lines;
+}
+
+// Numbers the distinct labels from 0.
+template <class Label, class Labels>
+std::vector<std::int64_t> number_labels(const Labels& labels) {
+  std::unordered_map<Label, std::int64_t> numbers;
+  std::vector<std::int64_t> groups;
+  groups.reserve(labels.size());
+  for (const auto& label : labels) {
+    groups.push_back(numbers.try_emplace(label, std::ssize(numbers)).first->second);
+  }
+  return groups;
+}
+
+std::vector<std::int64_t> groups_of_npy(const io::Bytes& bytes) {
+  const io::NpyHeader header = io::parse_npy_header(bytes);
+  const io::NpyArray array = io::numbers_of(header);
+  if (header.shape.empty() || header.shape[0] != array.count) {
+    io::fail("it must hold one label for each row, in one dimension");
+  }
+  return visit_values(array.values, [&]<class T>(const T* labels) {
+    using Label = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
+    return number_labels<Label>(std::span(labels, array.count));
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> read_names(const std::filesystem::path& path) {
+  io::Bytes bytes;
+  std::vector<std::string> names;
+  io::with_place(path, bytes, [&] {
+    bytes = io::decompress(io::load_file(path, {}), {});
+    for (const std::string_view line : lines_of(bytes)) names.emplace_back(line);
+  });
+  return names;
+}
+
+std::vector<std::int64_t> read_groups(const std::filesystem::path& path) {
+  io::Bytes bytes;
+  std::vector<std::int64_t> groups;
+  io::with_place(path, bytes, [&] {
+    bytes = io::decompress(io::load_file(path, {}), {});
+    groups = bytes.view.starts_with(io::kNpyMagic)
+                 ? groups_of_npy(bytes)
+                 : number_labels<std::string_view>(lines_of(bytes));
+  });
+  return groups;
+}
+
+}  // namespace nearkin

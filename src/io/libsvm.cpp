@@ -1,0 +1,312 @@
+// LIBSVM and SVMlight: a row is `[label] [qid:N] index:value ... [# comment]`.
+//
+// Counting line ends and colons gives each piece its room in the final arrays, so a clean file is
+// parsed in place and nothing is copied.
+
+#include <algorithm>
+#include <limits>
+
+#include "io/readers.hpp"
+#include "io/text.hpp"
+#include "io/tokenizer.hpp"
+
+namespace nearkin::io {
+namespace {
+
+// Restarts the parse with 64-bit indices.
+struct IndexTooWide : std::exception {};
+
+// `rows columns [labels]` on the first line, as the extreme-classification sets have it.
+struct SizeLine {
+  const char* at = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+};
+
+struct Body {
+  std::string_view text;
+  std::optional<SizeLine> size;
+  // Without labels an empty row is a blank line, which only a size line can reveal.
+  bool blank_lines_are_rows = false;
+};
+
+// What a piece saw besides its rows.
+struct Sightings {
+  std::int64_t largest_index = -1;
+  bool index_zero = false;
+  bool text_label = false;
+  // The first lines that hold a label alone, and may be no rows at all.
+  std::string_view lone_word;
+  std::string_view lone_list;
+
+  void merge(const Sightings& later) {
+    largest_index = std::max(largest_index, later.largest_index);
+    index_zero |= later.index_zero;
+    text_label |= later.text_label;
+    if (lone_word.empty()) lone_word = later.lone_word;
+    if (lone_list.empty()) lone_list = later.lone_list;
+  }
+};
+
+bool is_row(std::string_view line, bool blank_lines_are_rows) {
+  const std::size_t first = line.find_first_not_of(" \t\r");
+  return first == std::string_view::npos ? blank_lines_are_rows : line[first] != '#';
+}
+
+// Cuts the text after `most` rows, and returns how many it has.
+std::int64_t keep_rows(std::string_view& text, std::int64_t most, bool blank_lines_are_rows) {
+  std::string_view rest = text;
+  std::int64_t rows = 0;
+  while (rows < most && !rest.empty())
+    rows += is_row(take_line(rest), blank_lines_are_rows) ? 1 : 0;
+  text.remove_suffix(rest.size());
+  return rows;
+}
+
+std::optional<SizeLine> take_size_line(std::string_view& text) {
+  std::string_view rest = text;
+  std::string_view line;
+  while (!rest.empty() && !is_row(line, false)) line = take_line(rest);
+  Tokenizer words(line.substr(0, line.find('#')));
+  const auto rows = to_integer(words.word());
+  const auto columns = to_integer(words.word());
+  const std::string_view labels = words.word();
+  if (rows < 0 || columns < 0 || (!labels.empty() && !to_integer(labels)) || words.skip_blanks()) {
+    return std::nullopt;
+  }
+  // Otherwise this is dense text, and its first line should be blamed for that.
+  if (rest.find(':') == std::string_view::npos) return std::nullopt;
+  text = rest;
+  return SizeLine{line.data(), rows.value_or(0), columns.value_or(0)};
+}
+
+Body find_body(std::string_view text, std::int64_t max_rows) {
+  Body body;
+  body.size = take_size_line(text);
+  if (body.size) {
+    const std::int64_t promised = body.size->rows;
+    const std::int64_t rows = keep_rows(text, INT64_MAX, false);
+    if (rows < promised) {
+      const std::size_t last_entry = text.find_last_not_of(" \t\r\n");
+      body.blank_lines_are_rows =
+          keep_rows(text, promised, true) == promised && text.size() > last_entry;
+    }
+    if (rows != promised && !body.blank_lines_are_rows) {
+      fail_at(body.size->at, "the size line promises {} rows, but the file has {}", promised, rows);
+    }
+  }
+  if (max_rows < std::ssize(text)) keep_rows(text, max_rows, body.blank_lines_are_rows);
+  body.text = text;
+  return body;
+}
+
+bool starts_like_number(std::string_view word) {
+  return is_digit(word[0]) || word[0] == '+' || word[0] == '-' || word[0] == '.';
+}
+
+bool is_annotation(std::string_view word) {
+  return word.starts_with("qid:") || word.starts_with("sid:") || word.starts_with("cost:");
+}
+
+[[noreturn]] void fail_on_pair(std::string_view word) {
+  const std::size_t colon = word.find(':');
+  if (colon == std::string_view::npos) {
+    fail_at(word.data(),
+            "expected index:value, but found {}; if this is delimited text, use "
+            "--format csv",
+            quote(word));
+  }
+  const std::string_view index = word.substr(0, colon);
+  if (!index.empty() && std::ranges::all_of(index, is_digit)) {
+    fail_at(word.data(), "index {} is past the limit of 2^63 - 2", quote(index));
+  }
+  fail_at(word.data(), "the index in {} is not a whole number from 0", quote(word));
+}
+
+// Takes what `take_value` refused.
+double take_odd_value(Tokenizer& line, std::int64_t index, bool is_array) {
+  const char* const at = line.position();
+  const std::string_view word = line.word();
+  if (word.empty() || word.data() != at) fail_at(at, "index {} has no value", index);
+  if (word.find(':') != std::string_view::npos) {
+    fail_at(at,
+            "{} is not index:value; pairs are separated by spaces, and field:index:value is "
+            "libffm, which nearkin does not read",
+            quote(fmt::format("{}:{}", index, word)));
+  }
+  if (!is_array) fail_at(at, "index {}: {}", index, explain_non_number(word));
+  return non_finite_or_fail(word, is_array);
+}
+
+template <class Index>
+class Parser {
+ public:
+  Parser(const Body& body, const Request& request)
+      : body_(body), request_(request), stored_base_(request.options.index_base.value_or(1)) {}
+
+  Dataset parse(const Bytes& bytes) && {
+    const std::stop_token& stop = request_.options.stop;
+    const std::vector<std::string_view> pieces = split_lines(body_.text);
+    std::vector<Slot> rows = slots_for_lines(pieces, 1, stop);
+    std::vector<Slot> entries(pieces.size());
+    for_each_piece(pieces.size(), stop,
+                   [&](std::size_t at) { entries[at].room = count_bytes(pieces[at], ':'); });
+    offsets_.resize(place_slots(rows) + 1);
+    indices_.resize(place_slots(entries));
+    values_.resize(indices_.size());
+
+    std::vector<Sightings> seen(pieces.size());
+    for_each_piece(pieces.size(), stop, [&](std::size_t at) {
+      seen[at] = parse_piece(pieces[at], rows[at], entries[at]);
+      bytes.release(pieces[at]);
+    });
+    close_gaps(offsets_, rows);
+    close_gaps(indices_, entries);
+    close_gaps(values_, entries);
+    std::int64_t total = 0;
+    for (std::int64_t& offset : offsets_) total += std::exchange(offset, total);
+    offsets_.push_back(total);
+
+    Sightings all;
+    for (const Sightings& piece : seen) all.merge(piece);
+    return finish(all);
+  }
+
+ private:
+  // Leaves each row's length in `offsets_`.
+  Sightings parse_piece(std::string_view text, Slot& rows, Slot& entries) {
+    Sightings seen;
+    Tokenizer line(text);
+    std::int64_t next_row = rows.begin;
+    std::int64_t next_entry = entries.begin;
+    for (; !line.at_end(); line.next_line()) {
+      if (line.skip_blanks() ? line.at('#') : !body_.blank_lines_are_rows) continue;
+      const std::string_view label = take_label(line);
+      const std::int64_t length = parse_pairs(line, next_entry, seen);
+      offsets_[next_row++] = length;
+      next_entry += length;
+      if (label.empty()) continue;
+      if (length > 0) {
+        seen.text_label |= !starts_like_number(label);
+      } else if (label.find_first_of(",;") != std::string_view::npos && seen.lone_list.empty()) {
+        seen.lone_list = label;
+      } else if (!starts_like_number(label) && seen.lone_word.empty()) {
+        seen.lone_word = label;
+      }
+    }
+    rows.used = next_row - rows.begin;
+    entries.used = next_entry - entries.begin;
+    return seen;
+  }
+
+  static std::string_view take_label(Tokenizer& line) {
+    Tokenizer ahead = line;
+    const std::string_view word = ahead.word();
+    const bool has_colon = word.find(':') != std::string_view::npos;
+    if (has_colon && (starts_like_number(word) || word[0] == ':' || is_annotation(word))) return {};
+    line = ahead;
+    return word;
+  }
+
+  std::int64_t parse_pairs(Tokenizer& shared_line, std::int64_t first, Sightings& seen) {
+    Tokenizer line = shared_line;  // A copy whose address is never taken stays in registers.
+    Index* const indices = indices_.data() + first;
+    double* const values = values_.data() + first;
+    std::int64_t length = 0;
+    std::int64_t previous = -1;
+    bool rises = true;
+    while (line.skip_blanks()) {
+      std::int64_t index = 0;
+      if (!line.take_index(index, ':')) [[unlikely]] {
+        if (line.at('#')) break;
+        if (const std::string_view word = line.word(); !is_annotation(word)) fail_on_pair(word);
+        continue;
+      }
+      if (!line.take_value(values[length])) [[unlikely]] {
+        shared_line = line;
+        values[length] = take_odd_value(shared_line, index, request_.is_array);
+        line = shared_line;
+      }
+      if (index >= std::numeric_limits<Index>::max()) throw IndexTooWide();
+      indices[length++] = static_cast<Index>(index - stored_base_);
+      rises &= index > previous;
+      previous = index;
+    }
+    shared_line = line;
+    if (length == 0) return 0;
+    if (!rises) sort_row(indices, values, length, line.position());
+    if (indices[0] + stored_base_ == 0) {
+      if (request_.options.index_base == 1) {
+        fail_at(line.position(), "index 0 occurs, but --index-base is 1");
+      }
+      seen.index_zero = true;
+    }
+    seen.largest_index = std::max(seen.largest_index, indices[length - 1] + stored_base_);
+    return length;
+  }
+
+  void sort_row(Index* indices, double* values, std::int64_t length, const char* place) const {
+    std::vector<std::pair<Index, double>> row(length);
+    for (std::int64_t at = 0; at < length; ++at) row[at] = {indices[at], values[at]};
+    std::ranges::sort(row, {}, &std::pair<Index, double>::first);
+    for (std::int64_t at = 0; at < length; ++at) {
+      std::tie(indices[at], values[at]) = row[at];
+      if (at > 0 && indices[at] == indices[at - 1]) {
+        fail_at(place, "index {} appears twice in this row", indices[at] + stored_base_);
+      }
+    }
+  }
+
+  Dataset finish(const Sightings& seen) {
+    if (values_.empty() && !seen.lone_list.empty()) {
+      fail_at(seen.lone_list.data(),
+              "found {}, and no index:value pair in the file; if this is "
+              "delimited text (CSV), use --format csv",
+              quote(seen.lone_list));
+    }
+    if (!values_.empty() && !seen.text_label && !seen.lone_word.empty()) {
+      fail_at(seen.lone_word.data(),
+              "{} is not a row like the others; remove the line, or start "
+              "it with #",
+              quote(seen.lone_word));
+    }
+    const int base = request_.options.index_base.value_or(seen.index_zero ? 0 : 1);
+    if (base != stored_base_) {
+      for (Index& index : indices_) ++index;
+    }
+    std::int64_t columns = std::max<std::int64_t>(seen.largest_index + 1 - base, 0);
+    if (body_.size) {
+      if (seen.largest_index > body_.size->columns) {
+        fail_at(body_.size->at, "the size line promises {} columns, but index {} occurs",
+                body_.size->columns, seen.largest_index);
+      }
+      columns = std::max(columns, body_.size->columns);
+    }
+    Dataset dataset;
+    dataset.index_base = base;
+    dataset.matrix =
+        Matrix::csr(columns, std::move(offsets_), std::move(indices_), std::move(values_));
+    return dataset;
+  }
+
+  const Body& body_;
+  const Request& request_;
+  // Subtracted while parsing. Most files count from 1, and the others pay for a second pass.
+  std::int64_t stored_base_;
+  Array<std::int64_t> offsets_;
+  Array<Index> indices_;
+  Array<double> values_;
+};
+
+}  // namespace
+
+Dataset read_libsvm(const Bytes& text, const Request& request) {
+  const Body body = find_body(text.view, request.max_rows());
+  try {
+    return Parser<std::int32_t>(body, request).parse(text);
+  } catch (const IndexTooWide&) {
+    return Parser<std::int64_t>(body, request).parse(text);
+  }
+}
+
+}  // namespace nearkin::io

@@ -1,0 +1,42 @@
+// NumPy's .npy and .npz containers.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/bytes.hpp"
+#include "nearkin/io.hpp"
+
+namespace nearkin::io {
+
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+struct NpyHeader {
+  // Such as "<f4".
+  std::string descr;
+  bool fortran_order = false;
+  std::vector<std::int64_t> shape;
+  Bytes data;
+};
+
+// Aligned numbers in the machine's byte order; the file's own bytes where they are that already.
+struct NpyArray {
+  Values values;
+  std::int64_t count = 0;
+  std::shared_ptr<const void> owner;
+};
+
+NpyHeader parse_npy_header(const Bytes& bytes);
+NpyArray numbers_of(const NpyHeader& header);
+
+// Everything that comes before the data.
+std::string npy_header(std::string_view descr, std::span<const std::int64_t> shape);
+std::string npy_descr(Scalar type);
+
+// As `scipy.sparse.save_npz` does it, with each row's entries in the order given.
+void write_npz(OutputFile& file, const CsrView& matrix);
+
+}  // namespace nearkin::io

@@ -1,0 +1,108 @@
+// The number parser of every text format. Results are correctly rounded.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace nearkin::io {
+
+static_assert(std::endian::native == std::endian::little);
+
+struct Number {
+  double value = 0;
+  // Just past the number, or null if there is none.
+  const char* end = nullptr;
+  // Its decimal point or comma, if it has one.
+  const char* mark = nullptr;
+};
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+// Any 19 digits fit 64 bits.
+inline constexpr std::ptrdiff_t kMostDigits = 19;
+
+inline constexpr auto kPowersOfTen = [] {
+  std::array<std::uint64_t, kMostDigits + 1> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+
+// Appends the digits at `at` to `value`, modulo 2^64, and returns their end. Eight bytes are taken
+// at once, so that a number's length costs no mispredicted branch.
+inline const char* append_digits(const char* at, const char* end, std::uint64_t& value) {
+  constexpr std::uint64_t kEach = 0x0101010101010101;
+  while (end - at >= 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, at, sizeof word);
+    // Carries start only at a byte that is no digit, so the lowest flag is right.
+    word -= '0' * kEach;
+    const int count = std::countr_zero((word | (word + 0x76 * kEach)) & 0x80 * kEach) / 8;
+    if (count == 0) return at;
+    word <<= 64 - 8 * count;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    word = (word * 10000 + (word >> 32)) & 0xffffffff;
+    value = value * kPowersOfTen[count] + word;
+    at += count;
+    if (count < 8) return at;
+  }
+  for (; at != end && is_digit(*at); ++at) value = value * 10 + (*at - '0');
+  return at;
+}
+
+// Every spelling that `parse_number` takes, more slowly.
+Number parse_any_number(const char* at, const char* end, bool decimal_comma);
+
+// The finite number at `at`. It may have a sign (U+2212 too) and an exponent (Fortran's D too).
+inline Number parse_number(const char* const begin, const char* end, bool decimal_comma = false) {
+  if (begin == end) return {};
+  const bool negative = *begin == '-';
+  const char* const first = begin + (negative ? 1 : 0);
+  const char* at = first;
+  std::uint64_t digits = 0;
+  for (; at != end && is_digit(*at); ++at) digits = digits * 10 + (*at - '0');
+  std::ptrdiff_t count = at - first;
+  std::ptrdiff_t places = 0;
+  const char* mark = nullptr;
+  if (at != end && *at == '.') {
+    mark = at;
+    at = append_digits(at + 1, end, digits);
+    places = at - mark - 1;
+    count += places;
+  }
+  const bool goes_on = at != end && (*at >= 'D' || (decimal_comma && *at == ','));
+  if (goes_on || count == 0 || count > kMostDigits || digits > std::uint64_t{1} << 53) {
+    return parse_any_number(begin, end, decimal_comma);
+  }
+  // Both operands are exact, so the quotient is rounded once.
+  const double value = static_cast<double>(digits) / static_cast<double>(kPowersOfTen[places]);
+  return {negative ? -value : value, at, mark};
+}
+
+// What a whole field is.
+enum class Spelling : std::uint8_t {
+  number,
+  empty,
+  // NA, nan, null, ?, #DIV/0! and the like.
+  missing,
+  infinite,
+  // A number dressed for people: 1,234.5 or (12) or 5% or $3 or 20 kg.
+  decorated,
+  word,
+};
+
+Spelling spelling_of(std::string_view field, bool decimal_comma);
+std::optional<Number> to_number(std::string_view field, bool decimal_comma = false);
+std::optional<std::int64_t> to_integer(std::string_view field);
+// The value of "nan", "inf" or "infinity", in any case and with any sign.
+std::optional<double> to_non_finite(std::string_view field);
+
+// Why `field` is no number and what to do about it, such as "'NA' is a missing value; ...".
+std::string explain_non_number(std::string_view field);
+
+}  // namespace nearkin::io

@@ -29,6 +29,7 @@ class Case:
     groups: Input | None = None
     backend: str = "cpu"
     memory: str | None = None
+    max_allocation: str | None = None
     # `compute` and `read` are the command's own figures. `process` is the whole command, writing
     # text tables. `warm` is a repeated library call.
     measure: Literal["compute", "read", "process", "warm"] = "compute"
@@ -116,7 +117,7 @@ SUITES: dict[str, list[Case]] = {
     ],
     "gpu-opencl": [
         on("opencl", TOPICS),
-        on("opencl", TOPICS).variant("2GiB", memory="2GiB"),
+        on("opencl", TOPICS).variant("2GiB", memory="2GiB", max_allocation="512MiB"),
         on("opencl", UNIFORM, rows=500_000),
     ],
     "gpu-growth": growth("cuda", 500_000),

@@ -53,6 +53,7 @@ def job_text(case: Case) -> str:
         f"{f'k={case.k}' if case.k else f'radius {case.radius}'} {case.metric}",
         case.groups and "groups",
         case.memory and f"`--memory {case.memory}`",
+        case.max_allocation and f"`--max-allocation {case.max_allocation}`",
         case.input.suffix == ".svm" and "LIBSVM text",
         MEASURES.get(case.measure),
     ]
@@ -96,7 +97,10 @@ def summary(case: Case, records: Records) -> str:
     """One line for the terminal."""
     row, stats = cells(case, records), records[case.name]["stats"]
     shown = [f"{title} {text.strip('*')}" for title, text in list(row.items())[3:]]
-    shown += [f"{figure(stats['candidates_per_row'])} candidates", f"plan {stats['plan']}"]
+    shown += [
+        f"{figure(stats['candidates_per_row'])} candidates",
+        " ".join(map(str, stats["plan"].values())),
+    ]
     return f"{case.name}: {'; '.join(shown)}"
 
 

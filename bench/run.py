@@ -139,6 +139,7 @@ class Runner:
             "--groups": case.groups and self.args.cache / case.groups.file_name,
             "--backend": case.backend,
             "--memory": case.memory,
+            "--max-allocation": case.max_allocation,
             "--stats": stats_file,
             **self.outputs(case),
         }

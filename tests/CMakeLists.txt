@@ -1,4 +1,4 @@
-find_package(GTest REQUIRED)
+nearkin_require_package(GTest test)
 
 # One program per area, so that a change relinks little. Tests may use the library's own headers.
 function(nearkin_add_tests name)

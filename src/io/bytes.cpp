@@ -26,6 +26,8 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t kStepBytes = std::size_t{4} << 20;
+constexpr std::size_t kAlwaysUnpackedBytes = std::size_t{128} << 20;
+constexpr std::size_t kLargestRatio = 10'000;
 
 [[noreturn]] void fail_with_errno() {
   fail("cannot read: {}", std::generic_category().message(errno));
@@ -37,10 +39,11 @@ Bytes collect(std::size_t expected_size, const std::stop_token& stop,
   std::unique_ptr<char, void (*)(void*)> memory(nullptr, std::free);
   std::size_t size = 0;
   std::size_t capacity = 0;
-  // The matrix needs room too.
-  const std::size_t limit = available_memory() / 2;
+  std::size_t limit = kAlwaysUnpackedBytes;
   for (;;) {
     if (stop.stop_requested()) throw Interrupted();
+    // Asking costs more than reading a small file. The matrix needs the other half.
+    if (std::max(size, expected_size) > limit) limit = (available_memory() + size) / 2;
     if (std::max(size, expected_size) > limit) {
       fail(
           "its content is larger than {}, half of the free memory; unpack it to a file, which can "
@@ -112,6 +115,12 @@ Bytes gunzip(std::string_view input, const std::stop_token& stop) {
   });
 }
 
+std::size_t read_some(const ArchiveReader& reader, std::span<char> room) {
+  const la_ssize_t count = archive_read_data(reader.get(), room.data(), room.size());
+  check_archive(reader, count);
+  return static_cast<std::size_t>(count);
+}
+
 Bytes unfilter(std::string_view input, int (*support)(archive*), const std::stop_token& stop) {
   const ArchiveReader reader = make_archive_reader();
   check_archive(reader, support(reader.get()));
@@ -122,7 +131,18 @@ Bytes unfilter(std::string_view input, int (*support)(archive*), const std::stop
   const int status = archive_read_next_header(reader.get(), &entry);
   if (status == ARCHIVE_EOF) return {};
   check_archive(reader, status);
-  return read_entry(reader, 0, stop);
+  // These formats can hold gigabytes in a hundred bytes.
+  const std::size_t limit = kAlwaysUnpackedBytes + kLargestRatio * input.size();
+  std::size_t size = 0;
+  return collect(0, stop, [&](std::span<char> room) {
+    const std::size_t count = read_some(reader, room);
+    size += count;
+    if (size > limit) {
+      fail("it unpacks to over {} times its size, which is the limit; unpack it first",
+           kLargestRatio);
+    }
+    return count;
+  });
 }
 
 }  // namespace
@@ -176,11 +196,8 @@ void check_archive(const ArchiveReader& reader, std::ptrdiff_t status) {
 
 Bytes read_entry(const ArchiveReader& reader, std::size_t expected_size,
                  const std::stop_token& stop) {
-  return collect(expected_size, stop, [&](std::span<char> room) {
-    const la_ssize_t count = archive_read_data(reader.get(), room.data(), room.size());
-    check_archive(reader, count);
-    return static_cast<std::size_t>(count);
-  });
+  return collect(expected_size, stop,
+                 [&](std::span<char> room) { return read_some(reader, room); });
 }
 
 }  // namespace nearkin::io

@@ -32,10 +32,17 @@ struct MarkUse {
   }
 };
 
+// Bits for what a column holds: numbers such as 7, and such as 2.500.
+constexpr std::uint8_t kUnmarked = 1;
+constexpr std::uint8_t kPadded = 2;
+
 struct Piece {
   MarkUse point;
   MarkUse comma;
-  bool has_unmarked_number = false;
+  // By column, until a mark is known to be decimal.
+  std::vector<std::uint8_t> spellings;
+  // Lines with separators and no values, as pandas writes a row of NaN.
+  std::int64_t hollow_lines = 0;
   std::vector<std::string> names;
   // The first cell of the last row.
   std::string_view last_label;
@@ -45,7 +52,9 @@ struct Piece {
       if (mine->first.empty()) mine->first = theirs->first;
       mine->is_decimal |= theirs->is_decimal;
     }
-    has_unmarked_number |= later.has_unmarked_number;
+    spellings.resize(later.spellings.size());
+    for (std::size_t at = 0; at < spellings.size(); ++at) spellings[at] |= later.spellings[at];
+    hollow_lines += later.hollow_lines;
     std::ranges::move(later.names, std::back_inserter(names));
     if (later.last_label.data() != nullptr) last_label = later.last_label;
   }
@@ -92,6 +101,10 @@ class Parser {
     if (layout_.promised_rows && std::min(*layout_.promised_rows, request_.max_rows()) != rows) {
       fail("the first line promises {} rows, but the file has {}", *layout_.promised_rows, rows);
     }
+    if (all.hollow_lines > 0) {
+      dataset.notes.push_back(
+          fmt::format("lines with separators but no values left out: {}", all.hollow_lines));
+    }
     if (ends_with_total(values, all.last_label)) {
       dataset.notes.push_back(
           fmt::format("the last row, {}, left out: it sums the others", quote(all.last_label)));
@@ -105,10 +118,14 @@ class Parser {
 
   Piece parse_piece(std::string_view text, Slot& slot, Value* out) const {
     Piece piece;
+    piece.spellings.resize(layout_.roles.size());
     Tokenizer line({text.begin(), layout_.body.end()}, layout_.separator);
     std::int64_t rows = 0;
     for (; line.position() < text.end() && rows < request_.max_rows(); line.next_line()) {
-      if (!is_row(line)) continue;
+      if (!is_row(line)) {
+        if (line.at(layout_.separator) && layout_.separator != ' ') ++piece.hollow_lines;
+        continue;
+      }
       if (rows % 1024 == 0 && request_.options.stop.stop_requested()) throw Interrupted();
       parse_row(line, piece, out + rows++ * width_);
     }
@@ -179,9 +196,10 @@ class Parser {
         if (!number) return non_finite_value(text, column);
       }
       if (number->mark == nullptr) {
-        piece.has_unmarked_number = true;
+        piece.spellings[column] |= kUnmarked;
       } else if (MarkUse& use = *number->mark == '.' ? piece.point : piece.comma; !use.is_decimal) {
         use.see({begin, number->end}, number->mark);
+        if (number->end[-1] == '0') piece.spellings[column] |= kPadded;
       }
       return number->value;
     }
@@ -232,15 +250,24 @@ class Parser {
       fail_at(point.data(), "{} has a point, but --decimal is comma; remove thousands separators",
               quote(point));
     }
-    // Semicolons come from the countries where 1,234 is a fraction and 1.234 may not be.
-    const bool is_semicolon = layout_.separator == ';';
-    const MarkUse& doubtful = is_semicolon ? all.point : all.comma;
-    if (doubtful.first.empty() || doubtful.is_decimal) return;
-    if (is_semicolon && !all.has_unmarked_number) return;
-    fail_at(doubtful.first.data(),
+    const bool is_doubtful =
+        point.empty() ? !comma.empty() && !all.comma.is_decimal && layout_.separator != ';'
+                      : !all.point.is_decimal && points_may_group(all);
+    if (!is_doubtful) return;
+    const std::string_view example = point.empty() ? comma : point;
+    fail_at(example.data(),
             "{} may have a decimal mark or a thousands separator; use "
             "--decimal {} for the first, and otherwise save the file without them",
-            quote(doubtful.first), is_semicolon ? "point" : "comma");
+            quote(example), point.empty() ? "comma" : "point");
+  }
+
+  // Semicolons come from the countries where 1.234 is over a thousand. Elsewhere it takes a column
+  // that no format for fractions would write, with both 7 and 2.500.
+  bool points_may_group(const Piece& all) const {
+    const std::uint8_t sign = layout_.separator == ';' ? kUnmarked : kUnmarked | kPadded;
+    return layout_.separator != ',' && std::ranges::any_of(all.spellings, [&](std::uint8_t seen) {
+             return (seen & sign) == sign;
+           });
   }
 
   bool ends_with_total(const Array<Value>& values, std::string_view label) const {

@@ -196,7 +196,7 @@ class Guesser {
       return false;
     }
     const Tally found = tally(record);
-    if (header_ != nullptr) return found.numbers > 0 || found.words < 2;
+    if (header_ != nullptr) return found.numbers > 0 || found.words == 0 || features_ == 1;
     if (record[0].spelling != Spelling::word) return record.numbers + found.missing > 0;
     if (layout_.roles[0] == Role::text || record.cells.size() == sample_.width) {
       if (found.numbers + found.missing > 0 && found.words <= found.numbers) return true;

@@ -16,6 +16,13 @@ constexpr std::size_t kLeastRecords = 3;
 constexpr std::size_t kMostFields = std::size_t{1} << 24;
 constexpr std::size_t kMostCommentsKept = 10'000;
 
+// Such as "#ff8800,255,136,0", and unlike a row that was commented out.
+bool is_named_row(const Record& record) {
+  const std::string_view name = record[0].text.substr(1);
+  return record.numbers >= 2 && record.numbers + 1 == record.filled &&
+         spelling_of(name, true) == Spelling::word && !name.starts_with(' ');
+}
+
 Sample sample_with(std::string_view text, char separator) {
   Sample sample{.separator = separator, .records = {}};
   std::size_t rows = 0;
@@ -61,6 +68,28 @@ double score(const Sample& sample) {
   return bytes / rows;
 }
 
+bool is_list_of_numbers(const Cell& cell) {
+  if (cell.spelling != Spelling::word || cell.is_quoted) return false;
+  Tokenizer words(cell.text);
+  while (words.skip_blanks()) {
+    if (!to_number(words.word(), true)) return false;
+  }
+  return true;
+}
+
+// Blanks would also split the name "Sample 7", and find one number more. So they replace another
+// separator only where that leaves lists such as "1 2 3" in one field, under no header.
+bool leaves_room_for_blanks(const Sample& sample) {
+  bool has_list = false;
+  for (const Record& record : sample.records) {
+    if (record.is_marked) continue;
+    const bool is_list = std::ranges::any_of(record.cells, is_list_of_numbers);
+    if (!is_list && record.numbers == 0 && record.filled == sample.width) return false;
+    has_list |= is_list;
+  }
+  return has_list;
+}
+
 }  // namespace
 
 const Cell& Record::operator[](std::size_t at) const {
@@ -80,17 +109,22 @@ Record take_record(Tokenizer& line, bool decimal_comma) {
   record.begin = line.position();
   line.skip_blanks();
   record.is_marked = starts_with_comment_mark(line.rest());
-  while (line.has_field()) {
+  // A stray quote in a comment must not reach into the next line.
+  std::string_view rest = line.rest();
+  Tokenizer comment(record.is_marked ? take_line(rest) : "", line.separator());
+  Tokenizer& fields = record.is_marked ? comment : line;
+  while (fields.has_field()) {
     if (record.cells.size() == kMostFields) {
       fail_at(record.begin, "this line is past the limit of {} fields", kMostFields);
     }
-    const Field field = line.field();
+    const Field field = fields.field();
     const Cell& cell =
         record.cells.emplace_back(Cell{field, spelling_of(field.text, decimal_comma)});
     if (cell.spelling != Spelling::empty) record.filled = record.cells.size();
     if (cell.is_numeric()) ++record.numbers;
   }
   line.next_line();
+  if (record.is_marked && is_named_row(record)) record.is_marked = false;
   return record;
 }
 
@@ -106,6 +140,7 @@ Sample take_sample(std::string_view text) {
     if (separator != ' ' && text.substr(0, 1 << 20).find(separator) == std::string_view::npos) {
       continue;
     }
+    if (separator == ' ' && best_score > 0 && !leaves_room_for_blanks(best)) break;
     Sample sample = sample_with(text, separator);
     // Without any numbers to go by, fall back on blanks.
     const double points = score(sample);

@@ -19,7 +19,8 @@ std::vector<std::string_view> lines_of(io::Bytes& bytes) {
   }
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   for (const std::string_view line : lines) {
-    if (line.empty()) io::fail_at(line.data(), "this line is empty, and each row needs one word");
+    if (line.empty())
+      io::fail_at(line.data(), "this line is empty, and every row needs a name or label");
   }
   return lines;
 }

@@ -167,6 +167,7 @@ void write_table(OutputFile& file, Format format, const MatrixView& matrix, Conv
     fail("{} columns are past the limit of {} for making a matrix dense; write .npz, .svm or .mtx",
          shape[1], kMostDenseColumns);
   }
+  if (shape[1] == 0 && format != Format::npy) fail("this format cannot hold rows without columns");
   if (format == Format::csv) {
     write_text_rows(file, matrix, conversion);
   } else if (format == Format::npy) {

@@ -23,6 +23,7 @@ class Tokenizer {
   explicit Tokenizer(std::string_view text, char separator = ' ')
       : at_(text.data()), end_(text.data() + text.size()), separator_(separator) {}
 
+  char separator() const { return separator_; }
   const char* position() const { return at_; }
   std::string_view rest() const { return {at_, end_}; }
   bool at_end() const { return at_ == end_; }

@@ -6,3 +6,4 @@
 #include "nearkin/graph.hpp"
 #include "nearkin/io.hpp"
 #include "nearkin/matrix.hpp"
+#include "nearkin/ops.hpp"

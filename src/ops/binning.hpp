@@ -1,0 +1,78 @@
+// Which bin a value is in. That is defined by comparing with the edges, but nearly always found by
+// one multiplication.
+//
+// A value's `place` is its distance from the origin in bins, as a fixed-point number. It is
+// rounded, but never falls as the value rises. So trying it on both sides of every edge gives a
+// `bias` and a `doubt` for which every value of bin i has
+//
+//   i << shift  <=  place  <  ((i + 1) << shift) + doubt
+//
+// A place whose fraction is at least `doubt` therefore names its bin. The rest are looked up.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "nearkin/ops.hpp"
+
+namespace nearkin::ops {
+
+// Kernels take this as it is, and repeat the arithmetic of `place`.
+template <class T>
+struct BinGuess {
+  using Real = std::conditional_t<std::is_integral_v<T>, float, T>;
+
+  // The least and the greatest value that is counted.
+  T first = 0;
+  T last = 0;
+  T origin = 0;
+  Real scale = 0;
+  int bias = 0;
+  int doubt = 0;
+  int shift = 0;
+  int bins = 0;
+
+  int place(T value) const {
+    if constexpr (std::is_integral_v<T>) {
+      using Unsigned = std::make_unsigned_t<T>;
+      const auto distance = static_cast<Unsigned>(value) - static_cast<Unsigned>(origin);
+      return static_cast<int>(static_cast<Real>(distance) * scale) + bias;
+    } else {
+      return static_cast<int>((value - origin) * scale) + bias;
+    }
+  }
+};
+
+template <class T>
+struct Binning {
+  BinGuess<T> guess;
+  // The least value at or past each bin's lower edge. Bins past the largest `T` are left out.
+  std::vector<T> firsts;
+  // Each bin but the last holds one integer.
+  bool is_unit = false;
+};
+
+// `guess.bins` for a value outside them.
+template <class T>
+int bin_of(T value, const BinGuess<T>& guess, const T* firsts) {
+  if (!(value >= guess.first && value <= guess.last)) return guess.bins;
+  const int place = guess.place(value);
+  if ((place & ((1 << guess.shift) - 1)) >= guess.doubt) return place >> guess.shift;
+  const int low = std::max(place - guess.doubt, 0) >> guess.shift;
+  const int high = std::min(place >> guess.shift, guess.bins - 1);
+  return static_cast<int>(std::upper_bound(firsts + low + 1, firsts + high + 1, value) - firsts) -
+         1;
+}
+
+// NumPy's edges for `bins` equal bins of values of type `T`, computed in `Real`.
+template <class T, class Real>
+Array<double> even_edges(Real low, Real high, std::int64_t bins);
+
+// Nothing if no value of type `T` lies between the edges, which rise strictly.
+template <class T>
+std::optional<Binning<T>> make_binning(std::span<const double> edges);
+
+}  // namespace nearkin::ops

@@ -1,0 +1,106 @@
+// Compiles the kernels of `kernels/` as CUDA, once for each type of value.
+
+#include <map>
+#include <vector>
+
+#include "cuda/stream.hpp"
+#include "ops/cuda_scan.hpp"
+#include "ops/kernels.hpp"
+
+namespace nearkin::ops {
+namespace {
+
+// CUDA's words for those of `opencl_dialect.cl`.
+#define KERNEL __global__ __launch_bounds__(kGroupSize) void
+#define FUNCTION __device__ __forceinline__
+#define GLOBAL
+#define SHARED __shared__
+#define UNROLL _Pragma("unroll")
+
+using uint = unsigned int;
+using ulong = unsigned long;
+FUNCTION uint thread_index() { return threadIdx.x; }
+FUNCTION uint group_index() { return blockIdx.x; }
+FUNCTION uint num_groups() { return gridDim.x; }
+FUNCTION void sync_group() { __syncthreads(); }
+FUNCTION uint atomic_inc(uint* counter) { return atomicAdd(counter, 1U); }
+FUNCTION void atomic_add(uint* counter, uint amount) { atomicAdd(counter, amount); }
+FUNCTION void atomic_or(uint* flags, uint bits) { atomicOr(flags, bits); }
+
+#define GROUP_SIZE kGroupSize
+#define SCAN_ITEMS kScanItems
+#define OUTER_ITEMS kOuterItems
+#define DIGITS kDigits
+#define GROUP_COUNTERS kGroupCounters
+
+using KernelTable = std::map<std::string_view, const void*>;
+#define NAMED(kernel) {#kernel, reinterpret_cast<const void*>(&kernel)}
+
+#include "ops/kernels/outer.cl"
+
+namespace int32 {
+#define VALUE_BITS 32
+#define VALUE_IS_FLOAT 0
+#include "ops/kernels/typed.cuh"
+}  // namespace int32
+
+namespace int64 {
+#define VALUE_BITS 64
+#define VALUE_IS_FLOAT 0
+#include "ops/kernels/typed.cuh"
+}  // namespace int64
+
+namespace float32 {
+#define VALUE_BITS 32
+#define VALUE_IS_FLOAT 1
+#include "ops/kernels/typed.cuh"
+}  // namespace float32
+
+namespace float64 {
+#define VALUE_BITS 64
+#define VALUE_IS_FLOAT 1
+#include "ops/kernels/typed.cuh"
+}  // namespace float64
+
+const KernelTable& table_for(Scalar type) {
+  if (type == Scalar::int32) return int32::table();
+  if (type == Scalar::int64) return int64::table();
+  return type == Scalar::float32 ? float32::table() : float64::table();
+}
+
+class CudaKernels final : public Kernels {
+ public:
+  CudaKernels(device::Device& device, Scalar type) : type_(type) {
+    cuda::check(cudaDeviceGetAttribute(&compute_units_, cudaDevAttrMultiProcessorCount,
+                                       device.info().index),
+                "asking about the device");
+  }
+
+  int compute_units() const override { return compute_units_; }
+  int group_size() const override { return kGroupSize; }
+
+  void launch(device::Queue& queue, std::string_view name, std::int64_t groups,
+              std::initializer_list<device::Argument> arguments) const override {
+    std::vector<void*> addresses;
+    for (const auto& argument : arguments) addresses.push_back(const_cast<void*>(argument.data()));
+    cuda::check(cudaLaunchKernel(table_for(type_).at(name), dim3(groups), dim3(kGroupSize),
+                                 addresses.data(), 0, cuda::stream_of(queue)),
+                "launching a kernel");
+  }
+
+  bool scan_in_one_pass(device::Queue& queue, const ScanJob& job) const override {
+    return scan_with_cub(queue, type_, job);
+  }
+
+ private:
+  Scalar type_;
+  int compute_units_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernels> cuda_kernels(device::Device& device, Scalar type) {
+  return std::make_unique<CudaKernels>(device, type);
+}
+
+}  // namespace nearkin::ops

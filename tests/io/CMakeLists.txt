@@ -1,0 +1,1 @@
+nearkin_add_tests(io_tests number_test.cpp sparse_text_test.cpp delimited_test.cpp files_test.cpp)

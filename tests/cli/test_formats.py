@@ -1,0 +1,173 @@
+"""What NumPy, SciPy, pandas and scikit-learn write, nearkin reads, and the other way round."""
+
+import bz2
+import gzip
+import json
+import lzma
+import struct
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse as sp
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
+
+TABLE = np.array([[1, 0, 2], [0, 0, 0], [0, 3, 100], [4, 0, 0]])
+TEXT = b"1,2\n3,4\n"
+# A frame with one stored block, since Python has no zstd before 3.14.
+ZSTD = b"\x28\xb5\x2f\xfd\x20\x08\x41\x00\x00" + TEXT
+
+
+@pytest.fixture
+def read(nearkin):
+    def through_nearkin(words, **options):
+        nearkin(f"convert {words} out.npy --dtype float64", **options)
+        return np.load("out.npy")
+
+    return through_nearkin
+
+
+@pytest.mark.parametrize("kind", [*"efdgbBhHiIqQ?", ">f2", ">f4", ">f8", ">i2", ">u8"])
+def test_npy_of_every_real_type_in_both_orders(read, kind):
+    for order in "CF":
+        values = TABLE.astype(kind, order=order)
+        np.save("in.npy", values)
+        assert np.array_equal(read("in.npy"), values)
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [
+        (np.ones(3), "1-dimensional"),
+        (np.ones((2, 2, 2)), "3-dimensional"),
+        (np.ones((2, 2), complex), "complex"),
+        (np.ones(2, [("a", "f4")]), "records"),
+        (np.array([["a"]]), "no numbers"),
+    ],
+)
+def test_npy_that_is_no_real_matrix(nearkin, array, cause):
+    np.save("in.npy", array)
+    assert cause in nearkin("info in.npy", status=1).stderr
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
+@pytest.mark.parametrize("compressed", [False, True])
+def test_npz(read, layout, compressed):
+    sp.save_npz("in.npz", sp.csr_array(TABLE).asformat(layout), compressed=compressed)
+    assert np.array_equal(read("in.npz"), TABLE)
+    assert np.array_equal(read("in.npz --transpose --max-rows 2"), TABLE.T[:2])
+
+
+def test_untidy_npz_is_summed_without_overflow(read):
+    data = np.array([100, 1, 100], np.int8)
+    sp.save_npz("in.npz", sp.csr_matrix((data, [1, 0, 1], [0, 3]), (1, 2)))
+    assert read("in.npz").tolist() == [[1, 200]]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"indices": [9]}, "outside"), ({"indptr": [0, 5]}, "offsets"), ({"format": "bsr"}, "tocsr")],
+)
+def test_broken_npz(nearkin, change, cause):
+    parts = {"format": "csr", "shape": [1, 2], "indptr": [0, 1], "indices": [0], "data": [1.0]}
+    np.savez("in.npz", **(parts | change))
+    assert cause in nearkin("info in.npz", status=1).stderr
+
+
+def test_text_from_other_libraries(read, points):
+    frame = pd.DataFrame(points)
+    frame.to_csv("index.csv")
+    frame.to_csv("plain.csv", index=False)
+    frame.add_prefix("x").to_csv("german.csv", sep=";", decimal=",", index=False)
+    np.savetxt("numpy.txt", points, header="a b c d e")
+    scipy.io.mmwrite("dense.mtx", points, precision=17)
+    scipy.io.mmwrite("sparse.mtx", sp.coo_array(points), precision=17)
+    for name in ["index.csv", "plain.csv", "german.csv", "numpy.txt", "dense.mtx", "sparse.mtx"]:
+        assert np.array_equal(read(name), points), name
+    dump_svmlight_file(TABLE, [0, 1, 0, 1], "table", query_id=[1, 1, 2, 2], comment="hello")
+    assert np.array_equal(read("table"), TABLE)
+
+
+def test_other_libraries_read_what_convert_writes(nearkin, points):
+    readers = {
+        "npz": lambda name: sp.load_npz(name).toarray(),
+        "mtx": scipy.io.mmread,
+        "svm": lambda name: load_svmlight_file(name)[0].toarray(),
+        "tsv": np.loadtxt,
+        "csv": lambda name: pd.read_csv(name, header=None, dtype=str).map(float),
+    }
+    for extension, reader in readers.items():
+        nearkin(f"convert points.npy out.{extension}")
+        assert np.array_equal(reader(f"out.{extension}"), points), extension
+
+
+def test_benchmark_layouts_to_the_byte(nearkin):
+    Path("in.csv").write_text("1,0\n2,3\n")
+    layouts = {
+        "fvecs": struct.pack("<i2fi2f", 2, 1, 0, 2, 2, 3),
+        "bvecs": struct.pack("<i2Bi2B", 2, 1, 0, 2, 2, 3),
+        "fbin": struct.pack("<2I4f", 2, 2, 1, 0, 2, 3),
+        "i8bin": struct.pack("<2I4b", 2, 2, 1, 0, 2, 3),
+        "csr": struct.pack("<6q3i3f", 2, 2, 3, 0, 1, 3, 0, 0, 1, 1, 2, 3),
+    }
+    for extension, content in layouts.items():
+        nearkin(f"convert in.csv out.{extension}")
+        assert Path(f"out.{extension}").read_bytes() == content, extension
+
+
+def test_a_row_count_that_looks_like_gzip(nearkin):
+    rows = int.from_bytes(b"\x1f\x8b\x08", "little")
+    Path("in.u8bin").write_bytes(struct.pack("<2I", rows, 1) + bytes(rows))
+    assert json.loads(nearkin("info in.u8bin --json --max-rows 9").stdout)["rows"] == 9
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        gzip.compress(TEXT[:4]) + gzip.compress(TEXT[4:]),
+        bz2.compress(TEXT[:4]) + bz2.compress(TEXT[4:]),
+        lzma.compress(TEXT),
+        ZSTD,
+    ],
+    ids=["gzip", "bzip2", "xz", "zstd"],
+)
+def test_compressed_files_and_pipes(nearkin, read, packed):
+    Path("in").write_bytes(packed)
+    assert read("in").tolist() == read("-", input=packed).tolist() == [[1, 2], [3, 4]]
+    Path("in").write_bytes(packed[:-3])
+    assert "damaged" in nearkin("info in", status=1).stderr
+
+
+def test_checksums_are_verified(nearkin):
+    packed = bytearray(gzip.compress(TEXT))
+    packed[-5] ^= 1
+    assert "damaged" in nearkin("info -", status=1, input=packed).stderr
+    np.savez("in.npz", np.full((2, 2), 65, np.uint8))
+    damaged = Path("in.npz").read_bytes().replace(b"AAAA", b"AAAB")
+    assert "damaged" in nearkin("info -", status=1, input=damaged).stderr
+
+
+def test_a_compression_bomb_is_refused(nearkin):
+    # Blocks that each repeat one byte 128 Ki times.
+    blocks = b"\x02\x00\x10\n" * 2000 + b"\x03\x00\x10\n"
+    bomb = b"\x28\xb5\x2f\xfd\x00\x58" + blocks
+    assert "limit" in nearkin("info -", status=1, input=bomb).stderr
+
+
+def test_formats_that_need_another_tool_say_so(nearkin):
+    assert "h5py" in nearkin("info -", status=1, input=b"\x89HDF\r\n\x1a\n").stderr
+    assert "read_parquet" in nearkin("info -", status=1, input=b"PAR1\0PAR1").stderr
+    with zipfile.ZipFile("book.xlsx", "w") as book:
+        book.writestr("[Content_Types].xml", "")
+    assert "CSV" in nearkin("info book.xlsx", status=1).stderr
+
+
+def test_info(nearkin):
+    Path("in.csv").write_bytes(b"caf\xe9,x,y\na,1,2\nb,0,0\nc,1,2\n")
+    info = json.loads(nearkin("info in.csv --json --quiet").stdout)
+    wanted = {"format": "csv", "rows": 3, "columns": 2, "nonzeros": 4, "empty_rows": 1}
+    wanted |= {"repeated_rows": 1, "columns_left_out": ["caf\ufffd"]}
+    assert {key: info[key] for key in wanted} == wanted

@@ -1,0 +1,156 @@
+"""`graph` and `search`: their flags, and each way of writing the result."""
+
+import csv
+import json
+import struct
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+
+pytestmark = pytest.mark.usefixtures("line")
+
+
+def edges(done):
+    header, *lines = done.stdout.splitlines()
+    assert header == "row\tneighbor\tdistance"
+    return [text.replace("\t", " ") for text in lines]
+
+
+def test_the_edge_list_goes_to_standard_output_and_the_summary_does_not(nearkin):
+    done = nearkin("graph line.csv -k 1")
+    assert edges(done) == ["0 1 3", "1 2 0", "2 1 0", "3 1 4.5"]
+    for part in ["4 x 1 dense", "compute", "distance to neighbour 1", "repeated"]:
+        assert part in done.stderr
+    assert "\r" not in done.stderr
+    assert nearkin("graph line.csv -k 1 --quiet").stderr == ""
+
+
+def test_every_table_holds_the_same_neighbours(nearkin, points):
+    nearkin("graph points.npy -k 3 --metric cosine --indices i.npy --distances d.npy")
+    indices, distances = np.load("i.npy"), np.load("d.npy")
+    assert (indices.dtype, distances.dtype) == (np.int64, np.float64)
+    wanted = cdist(points, points, "cosine")
+    assert np.array_equal(indices, wanted.argsort(axis=1)[:, 1:4])
+    assert np.allclose(distances, np.take_along_axis(wanted, indices, axis=1))
+
+    nearkin("graph points.npy -k 3 --metric cosine --indices i.csv --distances d.txt")
+    assert np.array_equal(pd.read_csv("i.csv", header=None), indices)
+    assert np.array_equal(np.loadtxt("d.txt", delimiter="\t"), distances)
+
+    nearkin("graph points.npy -k 3 --metric cosine --indices i.ivecs --distances d.fvecs")
+    assert np.array_equal(np.fromfile("i.ivecs", "i4").reshape(-1, 4)[:, 1:], indices)
+    assert np.array_equal(
+        np.fromfile("d.fvecs", "f4").reshape(-1, 4)[:, 1:], distances.astype("f4")
+    )
+
+
+def test_sparse_graphs_keep_their_zeros_and_their_order(nearkin):
+    nearkin("graph line.csv -k 2 -o g.npz")
+    graph = sp.load_npz("g.npz")
+    assert graph.indices.tolist() == [1, 2, 2, 0, 1, 0, 1, 2]
+    assert graph.data.tolist() == [3, 3, 0, 3, 0, 3, 4.5, 4.5]
+    nearkin("graph line.csv -k 2 -o g.mtx")
+    market = scipy.io.mmread("g.mtx")
+    assert market.nnz == 8
+    assert np.array_equal(market.toarray(), graph.toarray())
+
+
+def test_big_ann_ground_truth_has_squared_distances(nearkin):
+    Path("q.csv").write_text("6\n")
+    nearkin("search line.csv q.csv -k 2 -o truth.ibin")
+    assert Path("truth.ibin").read_bytes() == struct.pack("<2I2i2f", 1, 2, 3, 1, 2.25, 9)
+
+
+def test_radius_groups_and_self(nearkin):
+    assert edges(nearkin("graph line.csv --radius 3 -k 1")) == ["0 1 3", "1 2 0", "2 1 0"]
+    assert edges(nearkin("graph line.csv --radius 0")) == ["1 2 0", "2 1 0"]
+    assert edges(nearkin("graph line.csv -k 1 --include-self"))[2] == "2 2 0"
+    Path("groups.txt").write_text("a\nb\nb\na\n")
+    np.save("groups.npy", [7, 9, 9, 7])
+    for name in ["groups.txt", "groups.npy"]:
+        assert edges(nearkin(f"graph line.csv -k 1 --groups {name}"))[1:3] == ["1 0 3", "2 0 3"]
+    assert len(edges(nearkin("graph line.csv -k 1 --groups groups.txt --max-rows 3"))) == 3
+
+
+def test_names_stay_text(nearkin):
+    names = ['say "a, b"', "=1+1", "two\nlines\tand a tab", "007"]
+    with Path("named.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("name", "x"), *zip(names, [0, 1, 3, 7], strict=True)])
+    nearkin("graph named.csv -k 1 --id-column name -o g.tsv")
+    assert pd.read_csv("g.tsv", sep="\t", dtype=str)["row"].tolist() == names
+    nearkin("graph named.csv -k 1 --id-column name -o g.csv")
+    assert pd.read_csv("g.csv", dtype=str)["row"].tolist() == [names[0], "'=1+1", *names[2:]]
+
+
+def test_names_from_files(nearkin):
+    Path("q.csv").write_text("6\n")
+    Path("ids.txt").write_text("a\nb\nc\nd\n")
+    Path("q.txt").write_text("q\n")
+    assert edges(nearkin("search line.csv q.csv -k 1 --ids ids.txt --query-ids q.txt")) == [
+        "q d 1.5"
+    ]
+    assert "for 4 rows" in nearkin("graph line.csv -k 1 --ids q.txt", status=1).stderr
+
+
+def test_one_index_base_for_both_files(nearkin):
+    Path("data.svm").write_text("1 0:1 2:5\n")
+    assert edges(nearkin("search data.svm - -k 1", input=b"1 2:5\n")) == ["0 0 1"]
+
+
+def test_a_few_empty_rows_that_are_everyones_neighbour_get_a_warning(nearkin):
+    Path("data.svm").write_text("0\n" + "".join(f"0 {row}:1\n" for row in range(1, 30)))
+    assert "empty row as a neighbour" in nearkin("graph data.svm -k 1").stderr
+    assert "warning" not in nearkin("graph data.svm -k 1 --max-rows 30 --transpose").stderr
+
+
+def test_stats(nearkin):
+    nearkin(
+        "graph line.csv -k 1 --backend cpu --threads 1 --memory 1GiB --route exact --stats s.json"
+    )
+    stats = json.loads(Path("s.json").read_text())
+    assert (stats["backend"], stats["plan"]["route"], stats["repeated_rows"]) == ("cpu", "exact", 1)
+    assert {"device", "candidates_per_row", "peak_memory_bytes"} <= stats.keys()
+    assert stats["seconds"].keys() == {"read", "startup", "compute", "filter", "write"}
+
+
+def test_devices(nearkin):
+    backends = json.loads(nearkin("devices --json").stdout)
+    assert [entry["backend"] for entry in backends] == ["cpu", "cuda", "opencl"]
+    assert all(entry["devices"] or entry["reason"] for entry in backends)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("grpah line.csv", 2, "did you mean 'graph'"),
+        ("graph line.csv --metric cosin", 2, "did you mean 'cosine'"),
+        ("graph line.csv --indicies i.txt", 2, "did you mean '--indices'"),
+        ("graph", 2, "DATA is missing"),
+        ("graph line.csv extra", 2, "unexpected"),
+        ("graph line.csv -k", 2, "-k"),
+        ("graph line.csv -k 0", 2, "whole number"),
+        ("graph line.csv --memory lots", 2, "2GiB"),
+        ("graph line.csv -o g.xlsx", 2, ".npz"),
+        ("graph line.csv --radius 1 --indices i.txt", 2, "--radius"),
+        ("graph line.csv --radius 1 -o g.ibin", 2, "radius"),
+        ("graph line.csv --index-base 0", 2, "LIBSVM"),
+        ("graph line.csv -k 1 --include-self --metric dot", 2, "dot"),
+        ("graph line.csv -k 9", 1, "9"),
+        ("graph absent.csv", 1, "absent.csv: cannot read"),
+        ("graph /dev/null", 1, "0 rows of numbers, too few for k = 5"),
+    ],
+)
+def test_mistakes(nearkin, words, status, message):
+    done = nearkin(words, status=status)
+    assert message in done.stderr
+    assert done.stdout == ""
+
+
+@pytest.mark.parametrize("name", ["", "graph", "search", "info", "convert", "devices"])
+def test_help_has_examples(nearkin, name):
+    assert f"Examples:\n  nearkin {name}" in nearkin(f"{name} --help").stdout

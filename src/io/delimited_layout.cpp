@@ -14,6 +14,17 @@ namespace {
 
 bool is_content(const Record& record) { return record.filled > 0 && !record.is_marked; }
 
+// Whatever separates them: unlike a title, a row that was saved differently is mostly numbers.
+bool is_mostly_numbers(const Record& record) {
+  std::string text;
+  for (const Cell& cell : record.cells) text.append(cell.text).push_back(' ');
+  std::ranges::replace_if(text, [](char c) { return c == ',' || c == ';' || c == '|'; }, ' ');
+  int numbers = 0;
+  int others = 0;
+  for (Tokenizer words(text); words.skip_blanks();) ++(to_number(words.word()) ? numbers : others);
+  return numbers > others;
+}
+
 class Guesser {
  public:
   Guesser(std::string_view text, const Request& request)
@@ -198,6 +209,7 @@ class Guesser {
     const Tally found = tally(record);
     if (header_ != nullptr) return found.numbers > 0 || found.words == 0 || features_ == 1;
     if (record[0].spelling != Spelling::word) return record.numbers + found.missing > 0;
+    if (is_mostly_numbers(record)) return true;
     if (layout_.roles[0] == Role::text || record.cells.size() == sample_.width) {
       if (found.numbers + found.missing > 0 && found.words <= found.numbers) return true;
     }

@@ -26,11 +26,12 @@ bool is_named_row(const Record& record) {
 Sample sample_with(std::string_view text, char separator) {
   Sample sample{.separator = separator, .records = {}};
   std::size_t rows = 0;
+  std::size_t voters = 0;
   std::size_t cells = 0;
   std::map<std::size_t, int> votes;
   Tokenizer line(text, separator);
   while (!line.at_end() && rows < kSampleRecords &&
-         (cells < kSampleCells || rows < kLeastRecords)) {
+         (cells < kSampleCells || voters < kLeastRecords)) {
     Record record = take_record(line, separator != ',');
     // "1,5" alone on its line is two fields of a CSV file, and no decimal comma.
     const bool is_lone_list = separator == ' ' && record.cells.size() == 1 &&
@@ -38,7 +39,10 @@ Sample sample_with(std::string_view text, char separator) {
     if (record.filled > 0 && !record.is_marked) {
       ++rows;
       cells += record.cells.size();
-      if (record.numbers > 0 && !is_lone_list) ++votes[record.cells.size()];
+      if (record.numbers > 0 && !is_lone_list) {
+        ++votes[record.cells.size()];
+        ++voters;
+      }
     } else if (sample.records.size() > kMostCommentsKept) {
       continue;
     }
@@ -69,12 +73,9 @@ double score(const Sample& sample) {
 }
 
 bool is_list_of_numbers(const Cell& cell) {
-  if (cell.spelling != Spelling::word || cell.is_quoted) return false;
   Tokenizer words(cell.text);
-  while (words.skip_blanks()) {
-    if (!to_number(words.word(), true)) return false;
-  }
-  return true;
+  return cell.spelling == Spelling::word && !cell.is_quoted && to_number(words.word(), true) &&
+         to_number(words.word(), true);
 }
 
 // Blanks would also split the name "Sample 7", and find one number more. So they replace another

@@ -186,12 +186,14 @@ class Parser {
       offsets_[next_row++] = length;
       next_entry += length;
       if (label.empty()) continue;
+      const bool is_text = !starts_like_number(label);
       if (length > 0) {
-        seen.text_label |= !starts_like_number(label);
-      } else if (label.find_first_of(",;") != std::string_view::npos && seen.lone_list.empty()) {
+        seen.text_label |= is_text;
+        continue;
+      }
+      if (seen.lone_word.empty() && is_text) seen.lone_word = label;
+      if (seen.lone_list.empty() && label.find_first_of(",;|") != std::string_view::npos) {
         seen.lone_list = label;
-      } else if (!starts_like_number(label) && seen.lone_word.empty()) {
-        seen.lone_word = label;
       }
     }
     rows.used = next_row - rows.begin;

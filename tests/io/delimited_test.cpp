@@ -52,6 +52,7 @@ TEST_F(Delimited, FaultsHaveTheirLineColumnAndCause) {
       {"x,y\n1,2\n3,NA\n", "a.csv:3: column 1 ('y'): 'NA' is a missing value"},
       {"1,,3\n4,5,6\n", "a.csv:1: column 1: a value is missing"},
       {",2,3\n4,5,6\n", "a.csv:1: column 0: a value is missing"},
+      {"1;2\n3,4\n5,6\n", "a.csv:1: column 0: '1;2' is not a number"},
       {"NA,NA\n1,2\n", "a.csv:1: column 0: 'NA'"},
       {"x,y\nNA,NA\n1,2\n", "a.csv:2: column 0 ('x'): 'NA'"},
       {"1,oops,3\n4,5,6\n", "a.csv:1: column 1: 'oops' is not a number"},

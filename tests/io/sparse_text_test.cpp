@@ -43,6 +43,7 @@ TEST_F(Libsvm, FaultsHaveTheirLineAndCause) {
       {"1 -1:2\n", "not a whole number"},
       {"1 99999999999999999999:1\n", "past the limit"},
       {"Features\n1 1:1\n", "a.svm:1: 'Features' is not a row"},
+      {"label,features\n1 1:1\n", "a.svm:1: 'label,features' is not a row"},
       {"# nothing\n", "0 rows"}};
   for (const auto& [text, message] : cases) EXPECT_THAT(refusal("a.svm", text), HasSubstr(message));
   EXPECT_THAT(refusal("a.svm", "1 0:1\n", {.index_base = 1}), HasSubstr("index 0 occurs"));

@@ -138,22 +138,14 @@ class Parser {
   bool is_row(Tokenizer line) const {
     if (!line.skip_blanks()) return false;
     if (is_digit(*line.position()) || line.at('-')) return true;
-    if (starts_with_comment_mark(line.rest())) return is_row_with_marked_name(line);
+    if (starts_with_comment_mark(line.rest())) {
+      return layout_.starts_with_text &&
+             layout_.is_row_despite_mark(take_record(line, decimal_comma_));
+    }
     while (line.has_field()) {
       if (!line.field().text.empty()) return true;
     }
     return false;
-  }
-
-  // Such as the tokens # and % of a vocabulary, or a hashtag.
-  bool is_row_with_marked_name(Tokenizer line) const {
-    if (!layout_.starts_with_text) return false;
-    const Record record = take_record(line, decimal_comma_);
-    if (record[0].text.substr(1).starts_with(' ')) return false;
-    for (std::size_t at = 0; at < layout_.roles.size(); ++at) {
-      if (layout_.roles[at] == Role::feature && !record[at].is_numeric()) return false;
-    }
-    return record.filled <= layout_.roles.size();
   }
 
   void parse_row(Tokenizer& line, Piece& piece, Value* out) const {

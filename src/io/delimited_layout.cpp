@@ -109,7 +109,7 @@ class Guesser {
   }
 
   bool is_whole_row(const Record& record) const {
-    if (record.is_marked && layout_.roles[0] != Role::text) return false;
+    if (record.is_marked && !layout_.is_row_despite_mark(record)) return false;
     return record.cells.size() >= used_width_ && 2 * tally(record).numbers > features_;
   }
 
@@ -125,7 +125,7 @@ class Guesser {
 
   bool is_header(const Record& record) const {
     if (!is_content(record)) return false;
-    if (is_one_short(record)) return 2 * record.numbers < record.filled;
+    if (is_one_short(record)) return 8 * record.numbers < record.filled;
     if (record.filled < used_width_) return false;
     const Tally found = tally(record);
     return found.words > found.numbers && record.filled <= layout_.roles.size();
@@ -135,8 +135,9 @@ class Guesser {
   bool is_numbered_header(std::size_t at) const {
     const Record& record = records_[at];
     const bool has_corner = record[0].spelling == Spelling::empty && used_width_ > 1;
-    if (has_corner && record[0].is_quoted && record[1].is_quoted) return true;
     const auto later = std::span(records_).subspan(at + 1);
+    // R quotes names, and no values.
+    if (has_corner && record[1].is_quoted && !later.empty() && !later[0][1].is_quoted) return true;
     const bool has_label = record[0].spelling == Spelling::word;
     if (has_corner && layout_.roles[0] == Role::text &&
         std::ranges::none_of(later, [&](const Record& row) {
@@ -200,7 +201,8 @@ class Guesser {
 
   // For a line above the first whole row. If so, parsing starts there and reports its fault.
   bool may_be_row(const Record& record) {
-    if (!is_content(record)) return false;
+    if (record.is_marked) return layout_.is_row_despite_mark(record);
+    if (record.filled == 0) return false;
     if (sample_.separator == ' ' && record.cells.size() == 2 && layout_.roles[0] == Role::text &&
         to_integer(record[1].text) == sample_.width - 1 && to_integer(record[0].text)) {
       layout_.promised_rows = to_integer(record[0].text);
@@ -299,6 +301,20 @@ class Guesser {
 };
 
 }  // namespace
+
+bool Layout::is_row_despite_mark(const Record& record) const {
+  const std::string_view name = record[0].text.substr(1);
+  if (!starts_with_text || name.starts_with(' ')) return false;
+  std::size_t features = 0;
+  std::size_t numbers = 0;
+  for (std::size_t at = 0; at < std::min(roles.size(), record.filled); ++at) {
+    features += roles[at] == Role::feature ? 1 : 0;
+    numbers += roles[at] == Role::feature && record[at].is_numeric() ? 1 : 0;
+  }
+  // Between blanks, every comment starts with a field that is the mark alone.
+  if (name.empty()) return numbers == features && record.filled == roles.size();
+  return numbers > 0 && 2 * numbers >= features;
+}
 
 std::string Layout::describe(std::size_t column) const {
   if (!has_name(column)) return fmt::format("column {}", column);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/delimited_sample.hpp"
 #include "io/readers.hpp"
 
 namespace nearkin::io {
@@ -40,6 +41,8 @@ struct Layout {
   bool has_name(std::size_t column) const {
     return column < names.size() && !names[column].empty();
   }
+  // For a line that starts like a comment, as the tokens # and % of a vocabulary or a hashtag do.
+  bool is_row_despite_mark(const Record& record) const;
   // Such as "column 2 ('age')".
   std::string describe(std::size_t column) const;
 };

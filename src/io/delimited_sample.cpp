@@ -19,8 +19,7 @@ constexpr std::size_t kMostCommentsKept = 10'000;
 // Such as "#ff8800,255,136,0", and unlike a row that was commented out.
 bool is_named_row(const Record& record) {
   const std::string_view name = record[0].text.substr(1);
-  return record.numbers >= 2 && record.numbers + 1 == record.filled &&
-         spelling_of(name, true) == Spelling::word && !name.starts_with(' ');
+  return record.numbers >= 2 && spelling_of(name, true) == Spelling::word && !name.starts_with(' ');
 }
 
 Sample sample_with(std::string_view text, char separator) {
@@ -55,7 +54,7 @@ Sample sample_with(std::string_view text, char separator) {
   return sample;
 }
 
-// Numeric bytes per row. Between spaces, "Sample 1,234,567" must not pass for a dressed-up number.
+// The bytes per row that are plain numbers, and a little for anything meant as a number.
 double score(const Sample& sample) {
   if (sample.width < (sample.separator == ' ' ? 1 : 2)) return 0;
   double bytes = 0;
@@ -64,9 +63,8 @@ double score(const Sample& sample) {
     rows += record.filled > 0 && !record.is_marked ? 1 : 0;
     if (!sample.is_typical(record)) continue;
     for (const Cell& cell : record.cells) {
-      if (sample.separator == ' ' ? cell.spelling == Spelling::number : cell.is_numeric()) {
-        bytes += static_cast<double>(cell.text.size());
-      }
+      if (cell.spelling == Spelling::number) bytes += static_cast<double>(cell.text.size());
+      if (cell.is_numeric()) bytes += 0.25;
     }
   }
   return bytes / rows;

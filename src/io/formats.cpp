@@ -36,6 +36,14 @@ bool looks_like_pair(std::string_view word) {
          word.find_first_of(",;\"") == std::string_view::npos;
 }
 
+// For a word that looks like a pair: "9:30" or "09:30:15", and what may follow.
+bool looks_like_time(std::string_view word) {
+  const std::size_t colon = word.find(':');
+  const std::string_view minutes = word.substr(colon + 1, 3);
+  return colon <= 2 && std::ranges::find_if_not(minutes, io::is_digit) - minutes.begin() == 2 &&
+         !minutes.ends_with('.');
+}
+
 }  // namespace
 
 const char* name_of(Format format) { return kNames.at(static_cast<std::size_t>(format)); }
@@ -101,12 +109,16 @@ Format format_of_text(std::string_view text) {
   int other_lines = 0;
   for (Tokenizer line(text); !line.at_end() && sparse_lines + other_lines < kSampleLines;
        line.next_line()) {
-    int pairs = 0;
+    if (!line.skip_blanks() || line.at('#')) continue;
+    const std::string_view first = line.word();
+    int pairs = looks_like_pair(first) ? 1 : 0;
     int others = 0;
-    for (bool first = true; line.skip_blanks() && !line.at('#'); first = false) {
-      const bool is_pair = looks_like_pair(line.word());
-      pairs += is_pair ? 1 : 0;
-      others += is_pair || first ? 0 : 1;
+    // What comes before the time in "1.5,2,2024-01-31 10:30" is no label.
+    const bool is_labelled = pairs > 0 || to_number(first) ||
+                             first.find_first_not_of("0123456789,") == std::string_view::npos;
+    while (line.skip_blanks() && !line.at('#')) {
+      const std::string_view word = line.word();
+      ++(looks_like_pair(word) && (is_labelled || !looks_like_time(word)) ? pairs : others);
     }
     if (pairs + others > 0) ++(pairs > others ? sparse_lines : other_lines);
   }

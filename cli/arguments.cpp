@@ -37,9 +37,7 @@ void Arguments::set(const std::string& name, std::vector<std::string> values) {
 
 std::optional<std::string> Arguments::text(const std::string& name) const {
   if (!has(name)) return std::nullopt;
-  const std::vector<std::string>& values = values_.at(name);
-  if (values.size() > 1) throw UsageError(name + " is given more than once");
-  return values[0];
+  return values_.at(name).at(0);
 }
 
 std::vector<std::string> Arguments::list(const std::string& name) const {

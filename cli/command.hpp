@@ -14,7 +14,8 @@ namespace nearkin::cli {
 struct Flag {
   // Such as "--metric" or "-o,--output". A name without a dash is a required positional argument.
   std::string names;
-  // A word for each value that it takes, such as "N" or "LO HI". Empty for a switch.
+  // A word for each value that it takes, such as "N" or "LO HI". Empty for a switch. Only a
+  // flag that takes a "LIST" may be repeated.
   std::string values;
   std::string help;
 };

@@ -87,7 +87,8 @@ std::optional<Arguments> parse(const Command& command, int argc, const char* con
         option = app.add_flag(flag.names)->disable_flag_override();
       } else {
         const auto count = static_cast<int>(1 + std::ranges::count(flag.values, ' '));
-        option = app.add_option(flag.names)->type_size(count)->expected(1)->take_all();
+        option = app.add_option(flag.names)->type_size(count)->expected(1);
+        if (flag.values == "LIST") option->take_all();
       }
       const std::vector<std::string> names = names_of(flag);
       options[names[0]] = option;

@@ -87,7 +87,7 @@ std::string warnings_of(const Matrix& corpus, bool is_search, const Neighbors& f
   // The origin among a handful of dense points is just a point.
   if (corpus.is_sparse() || found.stats.empty_rows > 1) {
     warn(rows_with_empty_neighbor(corpus, found),
-         "have an empty row as a neighbour; consider removing empty rows, or --metric cosine");
+         "have an empty row as a neighbour; consider removing the empty rows");
   }
   if (!is_search) {
     warn(found.stats.repeated_rows,

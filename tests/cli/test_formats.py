@@ -165,6 +165,12 @@ def test_formats_that_need_another_tool_say_so(nearkin):
     assert "CSV" in nearkin("info book.xlsx", status=1).stderr
 
 
+def test_flags_may_come_first_and_take_negative_values(read):
+    Path("in.csv").write_text("a,b,c,d\n1,2,3,4\n")
+    assert read("--skip-columns -1 --skip-columns a in.csv").tolist() == [[2, 3]]
+    assert read("--skip-columns=-1,-2 --threads 1 in.csv").tolist() == [[1, 2]]
+
+
 def test_info(nearkin):
     Path("in.csv").write_bytes(b"caf\xe9,x,y\na,1,2\nb,0,0\nc,1,2\n")
     info = json.loads(nearkin("info in.csv --json --quiet").stdout)

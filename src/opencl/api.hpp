@@ -31,6 +31,7 @@ struct Api {
   NEARKIN_OPENCL_FUNCTION(EnqueueMigrateMemObjects);
   NEARKIN_OPENCL_FUNCTION(EnqueueNDRangeKernel);
   NEARKIN_OPENCL_FUNCTION(EnqueueReadBuffer);
+  NEARKIN_OPENCL_FUNCTION(EnqueueUnmapMemObject);
   NEARKIN_OPENCL_FUNCTION(EnqueueWriteBuffer);
   NEARKIN_OPENCL_FUNCTION(Finish);
   NEARKIN_OPENCL_FUNCTION(Flush);

@@ -26,24 +26,15 @@ Owned<cl_command_queue> make_queue(cl_context context, cl_device_id id) {
 
 class OpenclQueue final : public device::Queue {
  public:
-  OpenclQueue(cl_context context, cl_device_id id) : queue_(make_queue(context, id)) {
-    // Drivers page-lock the memory of a mapped host buffer, and copy from it directly.
-    for (Stage& stage : stages_) {
-      stage.buffer = create("locking host memory", api().CreateBuffer, context,
-                            CL_MEM_ALLOC_HOST_PTR, kStagingBytes, nullptr);
-      cl_int status = CL_SUCCESS;
-      stage.memory = static_cast<std::byte*>(api().EnqueueMapBuffer(
-          queue_.get(), stage.buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, kStagingBytes,
-          0, nullptr, nullptr, &status));
-      check(status, "locking host memory");
-    }
-  }
+  OpenclQueue(cl_context context, cl_device_id id)
+      : context_(context), queue_(make_queue(context, id)) {}
 
   void upload(const Buffer& target, std::size_t bytes, const Producer& produce) override {
     for (std::size_t offset = 0; offset < bytes; offset += kStagingBytes) {
       const std::size_t size = std::min(kStagingBytes, bytes - offset);
       Stage& stage = stages_[turn_++ % stages_.size()];
       stage.wait("copying to the device");
+      reserve(stage, size);
       produce(offset, {stage.memory, size});
       transfer(api().EnqueueWriteBuffer, target, offset, size, stage);
     }
@@ -55,8 +46,9 @@ class OpenclQueue final : public device::Queue {
     };
     const auto request = [&](std::size_t offset) {
       if (offset >= bytes) return;
-      transfer(api().EnqueueReadBuffer, source, offset, std::min(kStagingBytes, bytes - offset),
-               stage_at(offset));
+      const std::size_t size = std::min(kStagingBytes, bytes - offset);
+      reserve(stage_at(offset), size);
+      transfer(api().EnqueueReadBuffer, source, offset, size, stage_at(offset));
     };
     request(0);
     for (std::size_t offset = 0; offset < bytes; offset += kStagingBytes) {
@@ -105,6 +97,7 @@ class OpenclQueue final : public device::Queue {
   struct Stage {
     Owned<cl_mem> buffer;
     std::byte* memory = nullptr;
+    std::size_t bytes = 0;
     Owned<cl_event> idle;
 
     void wait(const char* action) {
@@ -112,6 +105,29 @@ class OpenclQueue final : public device::Queue {
       if (cl_event event = pending.get()) check(api().WaitForEvents(1, &event), action);
     }
   };
+
+  // Drivers page-lock the memory of a mapped host buffer, and copy from it directly. Locking is
+  // slow, so small jobs get by with a small stage.
+  void reserve(Stage& stage, std::size_t bytes) {
+    constexpr std::size_t kSmallBytes = std::size_t{256} << 10;
+    constexpr const char* kAction = "locking host memory";
+    if (stage.bytes >= bytes) return;
+    if (stage.buffer) {
+      check(api().EnqueueUnmapMemObject(queue_.get(), stage.buffer.get(), stage.memory, 0, nullptr,
+                                        nullptr),
+            kAction);
+      stage = {};
+    }
+    bytes = bytes <= kSmallBytes ? kSmallBytes : kStagingBytes;
+    auto buffer =
+        create(kAction, api().CreateBuffer, context_, CL_MEM_ALLOC_HOST_PTR, bytes, nullptr);
+    cl_int status = CL_SUCCESS;
+    void* memory =
+        api().EnqueueMapBuffer(queue_.get(), buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                               bytes, 0, nullptr, nullptr, &status);
+    check(status, kAction);
+    stage = {std::move(buffer), static_cast<std::byte*>(memory), bytes, nullptr};
+  }
 
   // Without a flush, a driver may hold work back until somebody waits for it.
   void submit(cl_int status, const char* action) {
@@ -129,6 +145,7 @@ class OpenclQueue final : public device::Queue {
     submit(status, "queueing a copy");
   }
 
+  cl_context context_;
   Owned<cl_command_queue> queue_;
   std::array<Stage, 2> stages_;
   std::size_t turn_ = 0;

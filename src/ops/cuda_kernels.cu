@@ -14,6 +14,7 @@ namespace {
 #define KERNEL __global__ __launch_bounds__(kGroupSize) void
 #define FUNCTION __device__ __forceinline__
 #define GLOBAL
+#define LOCAL
 #define SHARED __shared__
 #define UNROLL _Pragma("unroll")
 
@@ -23,6 +24,8 @@ FUNCTION uint thread_index() { return threadIdx.x; }
 FUNCTION uint group_index() { return blockIdx.x; }
 FUNCTION uint num_groups() { return gridDim.x; }
 FUNCTION void sync_group() { __syncthreads(); }
+FUNCTION int to_int(float real) { return __float2int_rz(real); }
+FUNCTION int to_int(double real) { return __double2int_rz(real); }
 FUNCTION uint atomic_inc(uint* counter) { return atomicAdd(counter, 1U); }
 FUNCTION void atomic_add(uint* counter, uint amount) { atomicAdd(counter, amount); }
 FUNCTION void atomic_or(uint* flags, uint bits) { atomicOr(flags, bits); }

@@ -45,7 +45,7 @@ class EveryPlace : public testing::TestWithParam<Place> {
   }
 };
 
-// Suites by cost. Race detectors have time for `Small` alone.
+// Suites by cost. compute-sanitizer has time for `Small`, and Oclgrind for `Small.EveryKernel*`.
 class Small : public EveryPlace {};
 class Large : public EveryPlace {};
 

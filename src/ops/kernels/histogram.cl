@@ -14,17 +14,29 @@ typedef struct {
   int bias, doubt, shift, bins;
 } BinGuess;
 
-// `guess.bins` for a value outside them.
-FUNCTION uint bin_of(Value value, BinGuess guess, GLOBAL const Value* firsts) {
+FUNCTION bool is_inside(Value value, BinGuess guess) {
+  return (value >= guess.first) & (value <= guess.last);
+}
+
+// A value outside gets the last place of one more bin.
+FUNCTION int place_of(Value value, BinGuess guess) {
 #if VALUE_IS_FLOAT
   const Real distance = value - guess.origin;
 #else
   const Real distance = (Real)((Bits)value - (Bits)guess.origin);
 #endif
-  const bool inside = value >= guess.first && value <= guess.last;
-  const int place = (int)(inside ? distance * guess.scale : 0) + guess.bias;
-  if (inside && (place & ((1 << guess.shift) - 1)) >= guess.doubt) return place >> guess.shift;
-  if (!inside) return guess.bins;
+  const int place = to_int(distance * guess.scale) + (uint)guess.bias;
+  return is_inside(value, guess) ? place : ((guess.bins + 1) << guess.shift) - 1;
+}
+
+FUNCTION bool is_doubtful(int place, BinGuess guess) {
+  return (place & ((1 << guess.shift) - 1)) < guess.doubt;
+}
+
+// `guess.bins` for a value outside them.
+FUNCTION uint bin_of(Value value, BinGuess guess, GLOBAL const Value* firsts) {
+  const int place = place_of(value, guess);
+  if (!is_doubtful(place, guess) || !is_inside(value, guess)) return place >> guess.shift;
   int low = max(place - guess.doubt, 0) >> guess.shift;
   int high = min(place >> guess.shift, guess.bins - 1);
   while (low < high) {
@@ -36,6 +48,20 @@ FUNCTION uint bin_of(Value value, BinGuess guess, GLOBAL const Value* firsts) {
     }
   }
   return low;
+}
+
+// One branch serves the whole pack, since instructions are nearly as scarce as bandwidth here.
+FUNCTION void count_pack(Pack pack, int lanes, BinGuess guess, GLOBAL const Value* firsts,
+                         LOCAL uint* counters, uint stride) {
+  uint bins[LANES];
+  bool in_doubt = false;
+  FOR_EACH_LANE({
+    const int place = place_of(value, guess);
+    bins[lane] = place >> guess.shift;
+    in_doubt |= is_doubtful(place, guess);
+  });
+  if (in_doubt) FOR_EACH_LANE(bins[lane] = bin_of(value, guess, firsts));
+  UNROLL for (int lane = 0; lane < lanes; ++lane) atomic_inc(counters + bins[lane] * stride);
 }
 
 // Each group counts in local memory, in as many `copies` as fit, a power of two up to 32. With 32,
@@ -52,7 +78,7 @@ KERNEL count_in_groups(GLOBAL const Value* values, long offset, uint count, BinG
 
   const uint copy = thread & (copies - 1);
   FOR_EACH_PACK(values, count, group_index(), num_groups(),
-                FOR_EACH_LANE(atomic_inc(&counters[bin_of(value, guess, firsts) * copies + copy])));
+                count_pack(pack, lanes, guess, firsts, counters + copy, copies));
   sync_group();
 
   for (uint bin = thread; bin < (uint)guess.bins; bin += GROUP_SIZE) {

@@ -11,9 +11,11 @@ typedef struct {
 #if VALUE_IS_FLOAT
 FUNCTION Value lesser(Value left, Value right) { return fmin(left, right); }
 FUNCTION Value greater(Value left, Value right) { return fmax(left, right); }
+FUNCTION bool is_nan(Value value) { return isnan(value); }
 #else
 FUNCTION Value lesser(Value left, Value right) { return min(left, right); }
 FUNCTION Value greater(Value left, Value right) { return max(left, right); }
+FUNCTION bool is_nan(Value value) { return false; }
 #endif
 
 // Positions rise, so only a strictly better pack takes over.
@@ -21,7 +23,7 @@ FUNCTION void note_pack(Found* found, uint* nan_at, Pack pack, int lanes, uint p
   Value low = found->low;
   Value high = found->high;
   bool has_nan = false;
-  FOR_EACH_LANE(low = lesser(low, value); high = greater(high, value); has_nan |= value != value);
+  FOR_EACH_LANE(low = lesser(low, value); high = greater(high, value); has_nan |= is_nan(value));
   if (low < found->low) found->low_at = position;
   if (high > found->high) found->high_at = position;
   if (has_nan) *nan_at = min(*nan_at, position);
@@ -71,7 +73,7 @@ KERNEL minmax_groups(GLOBAL const Value* values, long offset, uint count, GLOBAL
     while (values[found.low_at] > found.low) ++found.low_at;
     while (values[found.high_at] < found.high) ++found.high_at;
   } else {
-    while (values[nan_at] == values[nan_at]) ++nan_at;
+    while (!is_nan(values[nan_at])) ++nan_at;
     found.low_at = found.high_at = nan_at;
   }
   // Read again, for the sign of a zero.

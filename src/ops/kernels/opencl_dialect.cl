@@ -9,6 +9,7 @@
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL global
+#define LOCAL local
 #define SHARED local
 #define UNROLL _Pragma("unroll")
 
@@ -16,3 +17,5 @@ FUNCTION uint thread_index(void) { return get_local_id(0); }
 FUNCTION uint group_index(void) { return get_group_id(0); }
 FUNCTION uint num_groups(void) { return get_num_groups(0); }
 #define sync_group() barrier(CLK_LOCAL_MEM_FENCE)
+// Rounds toward zero. A number out of range gives some integer.
+#define to_int(real) convert_int(real)

@@ -23,6 +23,7 @@ int run(int argc, const char* const* argv) {
     watch_signals();
     std::vector<Command> commands{graph_command(), search_command(), info_command(),
                                   convert_command(), devices_command()};
+    for (const Command& command : ops_commands()) commands.push_back(command);
     dispatch(commands, argc, argv);
     return 0;
   } catch (const Interrupted&) {

@@ -19,7 +19,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 
 # A fused multiply-add rounds differently, and every device must give the same bytes.
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-fno-math-errno>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-fno-math-errno;-fno-trapping-math>")
 
 add_library(nearkin)
 add_library(nearkin::nearkin ALIAS nearkin)
@@ -32,8 +32,11 @@ target_link_libraries(nearkin PRIVATE TBB::tbb fmt::fmt Threads::Threads)
 add_subdirectory(src/core)
 add_subdirectory(src/device)
 
+add_subdirectory(src/prepare)
+add_subdirectory(src/join)
 add_subdirectory(src/graph)
 add_subdirectory(src/cpu)
+add_subdirectory(src/gpu)
 add_subdirectory(src/cuda)
 
 add_subdirectory(src/opencl)

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(nearkin_cli EXCLUDE_FROM_ALL
+add_executable(nearkin_cli
   main.cpp parse.cpp arguments.cpp common_flags.cpp outputs.cpp signals.cpp terminal.cpp
   neighbor_commands.cpp file_commands.cpp devices_command.cpp progress.cpp summary.cpp json.cpp
   ops_commands.cpp ops_input.cpp)

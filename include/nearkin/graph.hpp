@@ -82,6 +82,8 @@ struct Options {
   int fold_width = 0;
   /// Lowers the size of the largest single device buffer, in bytes.
   std::size_t max_allocation = 0;
+  /// The least time between two saves of a checkpoint. It grows if saving is slow, unless it is 0.
+  double checkpoint_seconds = 10;
 };
 
 /// What may differ between the searches of one `Index`. The fields are those of `Options`.

@@ -33,7 +33,8 @@ class DefaultFloatMode {
 
 void with_threads(int threads, const std::function<void()>& work) {
   if (threads < 0) throw UsageError("the number of threads cannot be negative");
-  threads = threads == 0 ? available_threads() : std::min(threads, tbb::info::default_concurrency());
+  threads =
+      threads == 0 ? available_threads() : std::min(threads, tbb::info::default_concurrency());
   // Making an arena costs more than a small job. Each caller has its own, so that `work` always
   // runs on the calling thread.
   thread_local std::map<int, tbb::task_arena> arenas;

@@ -1,4 +1,4 @@
-add_executable(graph_tests EXCLUDE_FROM_ALL reference.cpp samples.cpp table.cpp)
+add_executable(graph_tests reference.cpp samples.cpp table.cpp)
 target_include_directories(graph_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(graph_tests PRIVATE nearkin fmt::fmt GTest::gtest_main)
 

@@ -1,0 +1,164 @@
+// The floating-point kernels, written once for any vector width. `Isa` supplies the vector types
+// `Floats` and `Doubles`, and `passing(sums, limits)`: a bit for each sum that reaches its limit
+// and is not -0. Each `Isa` is private to its file, so no two builds share a function.
+#pragma once
+
+#include "cpu/kernels.hpp"
+
+namespace nearkin::cpu {
+
+template <class Isa>
+struct FloatKernels {
+  using Floats = typename Isa::Floats;
+  using Doubles = typename Isa::Doubles;
+  static constexpr int kFloats = sizeof(Floats) / sizeof(float);
+  static constexpr int kDoubles = sizeof(Doubles) / sizeof(double);
+
+  template <class Vector, class T>
+  static Vector load(const T* source) {
+    Vector vector;
+    __builtin_memcpy(&vector, source, sizeof(vector));
+    return vector;
+  }
+
+  // Calls `function.operator()<metric>()`, so that its loops have no branch on the metric.
+  template <int kMetric = kEuclidean, class Function>
+  static auto with_metric(int metric, const Function& function) {
+    if constexpr (kMetric < kManhattan) {
+      if (metric != kMetric) return with_metric<kMetric + 1>(metric, function);
+    }
+    return function.template operator()<kMetric>();
+  }
+
+  template <int kMetric, class X, class Y>
+  static double sum_lanes(const X* x, double x_mean, const Y* y, double y_mean,
+                          std::int64_t columns) {
+    const auto term_at = [&](std::int64_t at) {
+      return term(kMetric, operand(kMetric, x[at], x_mean), operand(kMetric, y[at], y_mean));
+    };
+    double lanes[kLanes] = {};
+    std::int64_t at = 0;
+    for (; at + kLanes <= columns; at += kLanes) {
+#pragma GCC unroll 1
+      for (int lane = 0; lane < kLanes; ++lane) lanes[lane] += term_at(at + lane);
+    }
+    for (int lane = 0; at + lane < columns; ++lane) lanes[lane] += term_at(at + lane);
+    return NK_SUM_LANES(lanes);
+  }
+
+  static double dense_sum(int metric, DenseRow x, DenseRow y, std::int64_t columns) {
+    if (x.is_float64 && !y.is_float64) return dense_sum(metric, y, x, columns);
+    return with_metric(metric, [&]<int kMetric>() {
+      const auto sum = [&](const auto* x_values, const auto* y_values) {
+        return sum_lanes<kMetric>(x_values, x.mean, y_values, y.mean, columns);
+      };
+      const auto* x_floats = static_cast<const float*>(x.values);
+      const auto* y_doubles = static_cast<const double*>(y.values);
+      if (x.is_float64) return sum(static_cast<const double*>(x.values), y_doubles);
+      return y.is_float64 ? sum(x_floats, y_doubles)
+                          : sum(x_floats, static_cast<const float*>(y.values));
+    });
+  }
+
+  // `term` for a vector of rows.
+  template <int kMetric>
+  static Doubles terms(double x, Doubles y) {
+    if (!sums_differences(kMetric)) return x * y;
+    const Doubles difference = x - y;
+    if (kMetric != kManhattan) return difference * difference;
+    using Bits = decltype(y < y);
+    return reinterpret_cast<Doubles>(reinterpret_cast<Bits>(difference) & INT64_MAX);
+  }
+
+  template <int kMetric>
+  static int exact_for(const ExactTask& task) {
+    // Eight lanes of sums per row must stay in registers.
+    constexpr int kRows = kDoubles == 8 ? 2 : 1;
+    int count = 0;
+    for (int a = 0; a < task.a_rows; a += kRows) {
+      for (int b = 0; b < kExactRows; b += kDoubles) {
+        const double* x = task.a + a * task.columns;
+        Doubles sums[kRows][kLanes] = {};
+        for (std::int64_t column = 0; column < task.columns; column += kLanes) {
+#pragma GCC unroll 8
+          for (int lane = 0; lane < kLanes; ++lane) {
+            const auto y = load<Doubles>(task.b + (column + lane) * kExactRows + b);
+            for (int row = 0; row < kRows; ++row) {
+              sums[row][lane] += terms<kMetric>(x[row * task.columns + column + lane], y);
+            }
+          }
+        }
+#pragma GCC unroll 2
+        for (int row = 0; row < kRows; ++row) {
+          count = finish<kMetric>(task, a + row, b, NK_SUM_LANES(sums[row]), count);
+        }
+      }
+    }
+    return count;
+  }
+
+  template <int kMetric>
+  [[gnu::always_inline]] static int finish(const ExactTask& task, int a, int b, Doubles sums,
+                                           int count) {
+    double keys[kDoubles];
+    __builtin_memcpy(keys, &sums, sizeof(keys));
+    const double norm = task.a_norms[a];
+#pragma GCC unroll 1
+    for (int at = 0; at < kDoubles; ++at) {
+      keys[at] = key_of_sum(kMetric, keys[at], norm, task.b_norms[b + at]);
+    }
+    const auto cutoffs = load<Doubles>(task.b_cutoffs + b);
+    const Doubles own = task.a_cutoffs[a] - Doubles{};
+    unsigned mask = Isa::at_most(load<Doubles>(keys), cutoffs < own ? own : cutoffs);
+    for (; mask != 0; mask &= mask - 1) {
+      const int at = __builtin_ctz(mask);
+      task.hits[count++] = {keys[at], a, b + at};
+    }
+    return count;
+  }
+
+  static int exact(const ExactTask& task) {
+    return with_metric(task.metric, [&]<int kMetric>() { return exact_for<kMetric>(task); });
+  }
+
+  static int scan(const ScanTask& shared_task) {
+    constexpr int kVectors = kScanRows / kFloats;
+    const ScanTask task = shared_task;  // A copy, which the stores below cannot alias.
+    const Floats untouched = -Floats{};
+    int count = 0;
+    for (int first = task.begin; first < task.end; first += kScanRows) {
+      Floats sums[kVectors];
+      for (int at = 0; at < kVectors; ++at) {
+        sums[at] = load<Floats>(task.sums + first + at * kFloats);
+        __builtin_memcpy(task.sums + first + at * kFloats, &untouched, sizeof(untouched));
+      }
+      for (int dense = 0; dense < task.num_dense; ++dense) {
+        const float weight = task.dense_weights[dense];
+        for (int at = 0; at < kVectors; ++at) {
+          const auto values = load<Floats>(task.dense_columns[dense] + first + at * kFloats);
+          sums[at] = values != 0 ? sums[at] + weight * values : sums[at];
+        }
+      }
+      std::uint64_t mask = 0;
+      for (int at = 0; at < kVectors; ++at) {
+        const Floats for_a = task.a_need + load<Floats>(task.b_halves + first + at * kFloats);
+        const Floats for_b = task.a_half + load<Floats>(task.b_needs + first + at * kFloats);
+        mask |= std::uint64_t{Isa::passing(sums[at], for_a < for_b ? for_a : for_b)}
+                << at * kFloats;
+      }
+      if (mask == 0) continue;
+      float products[kScanRows];
+      for (int at = 0; at < kVectors; ++at) {
+        const Floats vector = sums[at];
+        __builtin_memcpy(products + at * kFloats, &vector, sizeof(vector));
+      }
+      for (; mask != 0; mask &= mask - 1) {
+        const int at = __builtin_ctzll(mask);
+        task.hits[count++] = {first + at, products[at]};
+      }
+    }
+    return count;
+  }
+};
+
+}  // namespace nearkin::cpu

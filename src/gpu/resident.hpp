@@ -1,0 +1,19 @@
+// Matrices that the caller keeps in a CUDA device's memory.
+#pragma once
+
+#include "device/device.hpp"
+#include "prepare/side.hpp"
+
+namespace nearkin::gpu {
+
+// A copy on the host, or the view itself if it is there already.
+Matrix to_host(const MatrixView& view);
+
+// The chosen rows as float64, one after another.
+Array<double> read_rows(device::Device& device, const Rows& rows, std::span<const int> chosen);
+
+// As `nearkin::survey_rows`, without hashes.
+Survey survey_rows(device::Device& device, const Rows& rows, int metric,
+                   std::span<const double> centre);
+
+}  // namespace nearkin::gpu

@@ -1,0 +1,130 @@
+#include "graph/backends.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/host.hpp"
+#include "core/parallel.hpp"
+#include "core/stopwatch.hpp"
+#include "cpu/executor.hpp"
+#include "cuda/filter.hpp"
+#include "cuda/runtime.hpp"
+#include "gpu/executor.hpp"
+#include "gpu/hybrid.hpp"
+#include "opencl/filter.hpp"
+#include "opencl/runtime.hpp"
+
+namespace nearkin {
+namespace {
+
+// Creating a context takes a few tenths of a second; once there is one, a job costs far less.
+constexpr double kStartSeconds = 0.3;
+constexpr double kWarmSeconds = 0.002;
+
+std::atomic<bool>& has_started_gpu() {
+  static std::atomic<bool> started = false;
+  return started;
+}
+
+std::unique_ptr<gpu::Filter> make_filter(const Target& target) {
+  return target.info.backend == Backend::cuda ? cuda::make_filter(*target.device, target.kernel)
+                                              : opencl::make_filter(*target.device, target.kernel);
+}
+
+Target start(Backend backend, int index, const std::string& kernel) {
+  Target target;
+  if (backend == Backend::cpu) {
+    if (index != 0)
+      throw Error(fmt::format("there is no CPU device {}; the CPU is device 0", index));
+    target.info = cpu::probe().devices[0];
+  } else {
+    target.device = backend == Backend::cuda ? &cuda::open(index) : &opencl::open(index);
+    target.info = target.device->info();
+  }
+  const std::vector<std::string>& kernels = target.info.kernels;
+  target.kernel = kernel.empty() ? kernels.front() : kernel;
+  if (std::ranges::find(kernels, target.kernel) == kernels.end()) {
+    throw Error(fmt::format("the kernel '{}' cannot run on {}, which has: {}", kernel,
+                            target.info.name, fmt::join(kernels, ", ")));
+  }
+  if (target.device == nullptr) return target;
+  target.product_speed = make_filter(target)->speed();  // This also compiles the kernels.
+  // One queue joins blocks while another loads the next.
+  const std::array queues{target.device->borrow_queue(), target.device->borrow_queue()};
+  if (target.info.is_gpu) has_started_gpu() = true;
+  return target;
+}
+
+Target start_best(const Options& options, double cpu_seconds) {
+  const bool asks_for_gpu = options.device != 0 || options.route == Route::folded;
+  const bool is_small =
+      cpu_seconds / current_threads() < (has_started_gpu() ? kWarmSeconds : kStartSeconds);
+  const auto has_kernel = [&](const DeviceInfo& info) {
+    return std::ranges::find(info.kernels, options.kernel) != info.kernels.end();
+  };
+  const bool suits_cpu =
+      options.kernel.empty() ? is_small && !asks_for_gpu : has_kernel(cpu::probe().devices[0]);
+  if (!suits_cpu && options.route != Route::inverted) {
+    for (const Backend backend : {Backend::cuda, Backend::opencl}) {
+      for (const DeviceInfo& info : probe(backend).devices) {
+        if (!info.is_gpu || info.index != options.device) continue;
+        if (!options.kernel.empty() && !has_kernel(info)) continue;
+        try {
+          return start(backend, info.index, options.kernel);
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next gives the same result.
+        }
+      }
+    }
+  }
+  return start(Backend::cpu, options.device, options.kernel);
+}
+
+}  // namespace
+
+BackendInfo probe(Backend backend) {
+  if (backend == Backend::cuda) return cuda::probe();
+  return backend == Backend::opencl ? opencl::probe() : cpu::probe();
+}
+
+std::vector<BackendInfo> devices() {
+  return {probe(Backend::cpu), probe(Backend::cuda), probe(Backend::opencl)};
+}
+
+std::size_t Target::free_bytes() const {
+  return device != nullptr ? device->free_bytes() : available_memory();
+}
+
+Target choose_target(const Options& options, const Location& location, double cpu_seconds) {
+  const Stopwatch stopwatch;
+  const bool is_free = options.backend == Backend::automatic;
+  Target target;
+  if (location.memory == Memory::cuda && (is_free || options.backend == Backend::cuda)) {
+    target = start(Backend::cuda, options.device == 0 ? location.device : options.device,
+                   options.kernel);
+  } else {
+    target = is_free ? start_best(options, cpu_seconds)
+                     : start(options.backend, options.device, options.kernel);
+  }
+  target.startup_seconds = stopwatch.seconds();
+  return target;
+}
+
+std::unique_ptr<Executor> make_executor(const Target& target, const Plan& plan,
+                                        MemoryMeter& meter) {
+  if (target.device == nullptr)
+    return cpu::make_executor(plan, cpu::kernels_named(target.kernel), meter);
+  const auto make = target.info.has_float64 ? gpu::make_executor : gpu::make_hybrid_executor;
+  return make(plan, *target.device, make_filter(target), meter);
+}
+
+void warm_up(const Options& options) noexcept {
+  try {
+    choose_target(options, {}, INFINITY);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the job meets the same failure, and reports it.
+  }
+}
+
+}  // namespace nearkin

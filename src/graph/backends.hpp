@@ -1,0 +1,30 @@
+// The one place that lists the back ends, and picks one for a job.
+#pragma once
+
+#include "device/device.hpp"
+#include "join/executor.hpp"
+
+namespace nearkin {
+
+// Where a job runs.
+struct Target {
+  DeviceInfo info;
+  std::string kernel;
+  device::Device* device = nullptr;  // Null for the CPU.
+  double product_speed = 1;          // See `PlanRequest`.
+  double startup_seconds = 0;
+
+  // Whether it can work on memory that lies there.
+  bool can_reach(const Location& location) const {
+    return location.memory == Memory::cuda && info.backend == Backend::cuda &&
+           info.index == location.device;
+  }
+  std::size_t free_bytes() const;
+};
+
+// Starts the device. `location` is the corpus's, and `cpu_seconds` a guess at one core's time.
+Target choose_target(const Options& options, const Location& location, double cpu_seconds);
+
+std::unique_ptr<Executor> make_executor(const Target& target, const Plan& plan, MemoryMeter& meter);
+
+}  // namespace nearkin

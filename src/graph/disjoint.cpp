@@ -1,0 +1,149 @@
+#include "graph/disjoint.hpp"
+
+#include <tbb/parallel_sort.h>
+
+#include <algorithm>
+
+#include "core/numbers.hpp"
+#include "core/parallel.hpp"
+
+namespace nearkin {
+namespace {
+
+constexpr std::int64_t kGrainRows = 1 << 12;
+
+bool share_a_column(SparseRow x, SparseRow y) {
+  while (x.at < x.end && y.at < y.end) {
+    if (x.columns[x.at] == y.columns[y.at]) return true;
+    ++(x.columns[x.at] < y.columns[y.at] ? x : y).at;
+  }
+  return false;
+}
+
+// The corpus by (rank, row), in runs of one rank.
+class RankedRows {
+ public:
+  RankedRows(const Side& corpus, const Space& space, double most_rank)
+      : corpus_(corpus), space_(space) {
+    for (std::int64_t row = 0; row < corpus.rows.count; ++row) {
+      const RowFacts& facts = corpus.survey.facts[row];
+      const double rank = disjoint_rank(space.metric, space.width, facts);
+      if (rank <= most_rank && corpus.order[corpus.positions[row]] == row) {
+        rows_.push_back({rank, facts.id, facts.label, 0});
+      }
+    }
+    tbb::parallel_sort(rows_, [](const Row& a, const Row& b) {
+      return a.rank < b.rank || (a.rank == b.rank && a.id < b.id);
+    });
+    const auto count = static_cast<int>(rows_.size());
+    for (int at = 0; at < count; ++at) {
+      if (at == 0 || rows_[at].rank != rows_[at - 1].rank) run_starts_.push_back(at);
+    }
+    run_starts_.push_back(count);
+    for (int at = count; at-- > 0;) {
+      const bool continues = at + 1 < count && rows_[at + 1].label == rows_[at].label;
+      rows_[at].next_label = continues ? rows_[at + 1].next_label : at + 1;
+    }
+  }
+
+  // Calls `take(key, id)` for each row that shares no column with the query and beats `worst`,
+  // which `take` may change. Different ranks can round to one key, so a tie ends only its run.
+  template <class Take>
+  void walk(const RowFacts& facts, SparseRow query, const Entry& worst, const Take& take) const {
+    const double rank = disjoint_rank(space_.metric, space_.width, facts);
+    const std::int64_t num_runs = std::ssize(run_starts_) - 1;
+    for (std::int64_t step = 0; step < num_runs; ++step) {
+      const std::int64_t run = rank < 0 ? num_runs - 1 - step : step;
+      const double key = disjoint_key(space_.metric, rank, rows_[run_starts_[run]].rank);
+      if (key > worst.key) return;
+      for (int at = run_starts_[run]; at < run_starts_[run + 1];) {
+        const Row& row = rows_[at];
+        if (!comes_before(key, row.id, worst)) break;
+        at = row.label == facts.label ? row.next_label : at + 1;
+        if (row.label != facts.label && !share_a_column(query, corpus_.rows.sparse_row(row.id))) {
+          take(key, row.id);
+        }
+      }
+    }
+  }
+
+ private:
+  struct Row {
+    double rank;
+    int id;
+    int label;
+    int next_label;  // The next place with another label, so that a large group is one step.
+  };
+
+  const Side& corpus_;
+  const Space& space_;
+  Array<Row> rows_;
+  std::vector<int> run_starts_;
+};
+
+// No row of a higher rank can enter any list. It is usually so low that little has to be sorted.
+double most_useful_rank(const Side& queries, const Space& space, const Store& store) {
+  std::vector<double> most(ceil_div(queries.size(), kGrainRows) + 1, -INFINITY);
+  parallel_for(queries.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    double rank = -INFINITY;
+    for (std::int64_t position = begin; position < end; ++position) {
+      const double worst = store.list(position)->key;
+      if (sums_differences(space.metric)) {
+        rank = std::max(rank, squared_reach(space.metric, worst, space.slack) -
+                                  queries.facts_at(position).norm);
+      } else if (space.metric == kCorrelation || space.metric == kJaccard ||
+                 disjoint_key(space.metric, 0, 0) <= worst) {
+        rank = INFINITY;
+      }
+    }
+    most[begin / kGrainRows] = rank;
+  });
+  return std::ranges::max(most);
+}
+
+}  // namespace
+
+void seed_thresholds(const Side& queries, const Side& corpus, const Space& space, const Goal& goal,
+                     std::span<double> thresholds) {
+  // Sharing columns only brings rows nearer, unless values of opposite sign meet in a square.
+  const bool has_negative = queries.survey.has_negative || corpus.survey.has_negative;
+  if (!sums_differences(space.metric) || (has_negative && space.metric != kManhattan)) return;
+  if (!goal.is_capped() || goal.k >= corpus.size()) return;
+  // Any rows would do, and the order puts the shortest first. One of them may be the query.
+  std::vector<double> norms(std::min(corpus.size(), goal.k + kGrainRows));
+  for (std::int64_t at = 0; at < std::ssize(norms); ++at) norms[at] = corpus.facts_at(at).norm;
+  std::ranges::nth_element(norms, norms.begin() + goal.k);
+  parallel_for(queries.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t position = begin; position < end; ++position) {
+      const double key = disjoint_key(space.metric, queries.facts_at(position).norm, norms[goal.k]);
+      thresholds[position] = std::min(thresholds[position], key * (1 + space.slack));
+    }
+  });
+}
+
+void add_disjoint(const Side& queries, const Side& corpus, const Space& space, Store& store,
+                  const Monitor& monitor) {
+  const double most_rank = most_useful_rank(queries, space, store);
+  if (most_rank < 0) return;
+  const RankedRows ranked(corpus, space, most_rank);
+  parallel_for(queries.size(), 256, [&](std::int64_t begin, std::int64_t end) {
+    std::vector<Entry> edges;
+    for (std::int64_t position = begin; position < end; ++position) {
+      monitor.check();
+      const RowFacts& facts = queries.facts_at(position);
+      Entry* list = store.list(position);
+      ranked.walk(facts, queries.rows.sparse_row(facts.id), *list, [&](double key, int id) {
+        if (store.is_capped()) {
+          offer(list, store.list_size(), key, id);
+        } else {
+          edges.push_back({key, id, static_cast<int>(position)});
+        }
+      });
+      if (edges.size() < 4096 && position + 1 < end) continue;
+      store.add_edges(edges);
+      edges.clear();
+    }
+  });
+}
+
+}  // namespace nearkin

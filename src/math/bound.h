@@ -1,0 +1,91 @@
+// Makes the terms of filter.h, in float64, and rounds each of them the safe way.
+#ifndef NEARKIN_MATH_BOUND_H
+#define NEARKIN_MATH_BOUND_H
+
+#ifndef __OPENCL_VERSION__
+#include "math/filter.h"
+#include "math/metric.h"
+#endif
+
+NK_BEGIN
+
+// What the rows of one job have in common.
+NK_STRUCT(Space) {
+  double width;     // The declared number of columns.
+  double prescale;  // A power of two that keeps sketch space within float32's range.
+  double slack;     // More than the relative rounding error of any float64 sum over a row.
+  int metric;
+  int is_quantized;  // Otherwise a sketch product is at least the true one.
+};
+
+// The margin also covers the handful of float32 operations in filter.h.
+NK_FUNCTION float safely_below(double value) {
+  return (float)(value - 0x1p-20 * fabs(value) - 0x1p-100);
+}
+
+NK_FUNCTION float safely_above(double value) { return -safely_below(-value); }
+
+// Steps per unit for a panel with this largest coordinate and norm. Holding norms to 2^14 steps,
+// plus at most one step of rounding in each of 2^20 columns, keeps products under kNeverReached.
+NK_FUNCTION float steps_for(double levels, double peak, double norm) {
+  double steps = 0x1p40;
+  if (peak * steps > levels) steps = levels / peak;
+  if (norm * steps > 0x1p14) steps = 0x1p14 / norm;
+  return safely_below(steps);
+}
+
+// `square` is the sum of a row's squared integers, and `miss` of their squared rounding errors.
+NK_FUNCTION RowBound quantized_bound(Space space, double square, double miss, float steps) {
+  const double norm = sqrt(square) / steps;
+  const double error = (sqrt(miss) / steps) * (1.0 + 0x1p-20) + 0x1p-20 * norm + 0x1p-60;
+  const bool is_dot = space.metric == kDot;
+  RowBound bound;
+  bound.half_square = is_dot ? 0.0f : safely_below((norm * norm - error * error) / 2);
+  bound.weight2 = is_dot ? safely_above(error) : 0.0f;
+  bound.spread1 = safely_above(error);
+  bound.spread2 = is_dot ? safely_above(norm + error) : 0.0f;
+  bound.base = is_dot ? 0.0f : safely_below(norm * norm / 2);
+  bound.weight = safely_above(is_dot ? norm : error);
+  return bound;
+}
+
+// For a sparse row with this squared norm in sketch space, whose sketch products fall short of
+// the true ones by at most the sum of the two rows' `shortfall`.
+NK_FUNCTION RowBound product_bound(Space space, RowFacts row, double square, double shortfall) {
+  const bool has_norms = space.metric != kDot && space.metric != kCorrelation;
+  // Correlation is the product of the scaled rows less that of their ranks.
+  const double rank = space.metric == kCorrelation
+                          ? disjoint_rank(kCorrelation, space.width, row) * space.prescale
+                          : 0.0;
+  RowBound bound;
+  bound.half_square =
+      safely_below((has_norms ? square / 2 : 0.0) - space.slack * square - shortfall);
+  bound.weight2 = rank < 0 ? (float)-rank : 0.0f;
+  bound.spread1 = safely_above(-rank);
+  bound.spread2 = safely_above(rank);
+  bound.base = bound.half_square;
+  bound.weight = rank > 0 ? (float)rank : 0.0f;
+  return bound;
+}
+
+// What a row asks of others once its list admits no key above `key`.
+NK_FUNCTION Demand demand_for(Space space, RowBound row, double key) {
+  const double area = space.prescale * space.prescale;
+  double given_up = squared_reach(space.metric, key, space.slack) * area / 2;
+  Demand demand;
+  demand.weight1 = row.weight;
+  if (space.metric == kDot) {
+    given_up = key * area;
+  } else if (space.is_quantized) {
+    const double reach = sqrt(2 * given_up) + row.weight;
+    given_up = reach * reach / 2 * (1.0 + 0x1p-40);
+    demand.weight1 = safely_above(reach);
+  } else if (space.metric == kCorrelation) {
+    given_up -= area;
+  }
+  demand.need = safely_below(row.base - given_up);
+  return demand;
+}
+
+NK_END
+#endif

@@ -1,0 +1,37 @@
+// The files in this folder are compiled as C++, as CUDA and as OpenCL C, so that every device
+// runs the same arithmetic. This one hides the differences between the three languages.
+#ifndef NEARKIN_MATH_DIALECT_H
+#define NEARKIN_MATH_DIALECT_H
+
+#ifdef __OPENCL_VERSION__
+
+#pragma OPENCL FP_CONTRACT OFF
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#define NK_FUNCTION static inline
+#define NK_GLOBAL __global
+#define NK_STRUCT(name)     \
+  typedef struct name name; \
+  struct name
+#define NK_BEGIN
+#define NK_END
+
+#else
+
+#include <math.h>  // NOLINT(modernize-deprecated-headers): the names must be global.
+
+// Internal linkage keeps code built for one instruction set out of the others' callers.
+#ifdef __CUDACC__
+#define NK_FUNCTION static __host__ __device__ __forceinline__
+#else
+#define NK_FUNCTION [[gnu::always_inline]] static inline
+#endif
+#define NK_GLOBAL
+#define NK_STRUCT(name) struct name
+#define NK_BEGIN namespace nearkin {
+#define NK_END }
+static_assert(sizeof(long) == 8, "OpenCL's long has 64 bits");
+
+#endif
+#endif

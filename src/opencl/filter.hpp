@@ -1,0 +1,9 @@
+#pragma once
+
+#include "gpu/executor.hpp"
+
+namespace nearkin::opencl {
+
+std::unique_ptr<gpu::Filter> make_filter(device::Device& device, const std::string& kernel);
+
+}  // namespace nearkin::opencl

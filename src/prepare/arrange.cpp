@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "core/parallel.hpp"
+#include "core/radix_sort.hpp"
+#include "prepare/side.hpp"
+
+namespace nearkin {
+namespace {
+
+constexpr std::int64_t kGrainRows = 1 << 14;
+
+bool are_equal(const Rows& rows, int a, int b, Array<double>& scratch) {
+  const std::int64_t length = rows.length(a);
+  if (length != rows.length(b)) return false;
+  if (rows.is_sparse) {
+    const int* ids = rows.ids + rows.offsets[a];
+    if (!std::equal(ids, ids + length, rows.ids + rows.offsets[b])) return false;
+  }
+  scratch.resize(2 * length);
+  rows.read(a, scratch.data());
+  rows.read(b, scratch.data() + length);
+  return std::equal(scratch.begin(), scratch.begin() + length, scratch.begin() + length);
+}
+
+// For each row, itself or the last kept copy that stands in for it.
+Array<int> find_stand_ins(Side& side, std::span<const std::int64_t> groups,
+                          std::int64_t kept_copies) {
+  const std::int64_t count = side.rows.count;
+  Array<int> stand_ins(count);
+  std::iota(stand_ins.begin(), stand_ins.end(), 0);
+  Array<std::uint64_t>& hashes = side.survey.hashes;
+  if (hashes.empty()) return stand_ins;
+  for (std::size_t row = 0; row < groups.size(); ++row) {
+    hashes[row] ^= static_cast<std::uint64_t>(groups[row]) * 0x9e3779b97f4a7c15U;
+  }
+  const Array<Ranked> sorted =
+      sort_by_key(count, [&](std::int64_t row) { return static_cast<std::uint32_t>(hashes[row]); });
+
+  std::atomic<std::int64_t> repeated = 0;
+  parallel_for(count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    struct Original {
+      int last_kept;
+      std::int64_t copies;
+    };
+    std::vector<Original> originals;  // Of the current run of one key; nearly always just one.
+    Array<double> scratch;
+    std::int64_t at = begin;
+    while (at > 0 && at < end && sorted[at].key == sorted[at - 1].key) ++at;
+    for (const std::int64_t first = at; first < end && at < count; ++at) {
+      if (at == first || sorted[at].key != sorted[at - 1].key) {
+        if (at >= end) break;
+        originals.clear();
+      }
+      const int row = sorted[at].index;
+      const auto match = std::ranges::find_if(originals, [&](const Original& original) {
+        const int other = original.last_kept;
+        return hashes[row] == hashes[other] && (groups.empty() || groups[row] == groups[other]) &&
+               are_equal(side.rows, row, other, scratch);
+      });
+      if (match == originals.end()) {
+        originals.push_back({row, 1});
+        continue;
+      }
+      ++repeated;
+      if (match->copies++ < kept_copies) match->last_kept = row;
+      stand_ins[row] = match->last_kept;
+    }
+  });
+  side.repeated_rows = repeated;
+  return stand_ins;
+}
+
+}  // namespace
+
+Side arrange(Rows rows, Survey survey, std::span<const std::int64_t> groups,
+             std::int64_t kept_copies) {
+  Side side;
+  side.rows = std::move(rows);
+  side.survey = std::move(survey);
+  const std::int64_t count = side.rows.count;
+  const Array<int> stand_ins = find_stand_ins(side, groups, kept_copies);
+
+  constexpr std::uint32_t kSurplus = 0xffffffffU;
+  const Array<Ranked> sorted = sort_by_key(count, [&](std::int64_t row) {
+    return stand_ins[row] == row ? side.survey.sort_keys[row] : kSurplus;
+  });
+  side.survey.sort_keys = Array<std::uint32_t>();
+  const auto surplus = std::ranges::lower_bound(sorted, kSurplus, {}, &Ranked::key);
+  side.order.resize(surplus - sorted.begin());
+  side.positions.resize(count);
+  parallel_for(side.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t position = begin; position < end; ++position) {
+      side.order[position] = sorted[position].index;
+      side.positions[sorted[position].index] = static_cast<int>(position);
+    }
+  });
+  for (auto copy = surplus; copy != sorted.end(); ++copy) {
+    side.positions[copy->index] = side.positions[stand_ins[copy->index]];
+  }
+  return side;
+}
+
+std::int64_t Slice::entries() const {
+  if (!side->rows.is_sparse) return count * side->rows.columns;
+  std::int64_t total = 0;
+  for (std::int64_t at = 0; at < count; ++at) total += side->rows.length(row(at));
+  return total;
+}
+
+}  // namespace nearkin

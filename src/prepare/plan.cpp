@@ -1,0 +1,135 @@
+#include "prepare/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "core/numbers.hpp"
+#include "core/parallel.hpp"
+#include "prepare/row_math.hpp"
+
+namespace nearkin {
+namespace {
+
+constexpr std::int64_t kMaxSketchWidth = 1 << 20;  // See `steps_for`.
+
+// The middle of each column's range, less its outliers. It centres data far from the origin, and
+// gives data without negative values all 8 bits.
+std::vector<double> find_centre(const Array<double>& sample, std::int64_t columns) {
+  const std::int64_t rows = std::ssize(sample) / columns;
+  std::vector<double> centre(columns);
+  parallel_for(columns, 32, [&](std::int64_t begin, std::int64_t end) {
+    std::vector<double> values(rows);
+    const auto ranked = [&](std::int64_t rank) {
+      std::ranges::nth_element(values, values.begin() + rank);
+      return values[rank];
+    };
+    for (std::int64_t column = begin; column < end; ++column) {
+      for (std::int64_t row = 0; row < rows; ++row) values[row] = sample[row * columns + column];
+      centre[column] = (ranked(rows / 24) + ranked(rows - 1 - rows / 24)) / 2;
+    }
+  });
+  return centre;
+}
+
+// Pairs that are nearer than their rounding errors pass any threshold. This is whether most of
+// the sampled ones are, as when one column dwarfs the rest and has few values.
+bool defeats_rounding(const Array<double>& sample, std::span<const double> centre) {
+  const auto columns = std::ssize(centre);
+  const std::int64_t rows = std::min<std::int64_t>(std::ssize(sample) / columns, 64);
+  std::int64_t inseparable = 0;
+  std::vector<double> values(columns);
+  const auto minus = [&](std::int64_t row, const double* other) -> std::span<const double> {
+    const double* first = &sample[row * columns];
+    std::transform(first, first + columns, other, values.begin(), std::minus());
+    return values;
+  };
+  for (std::int64_t row = 1; row < rows; ++row) {
+    const double step = peak_of(minus(row, centre.data())) / 127;
+    const double error = step * std::sqrt(static_cast<double>(columns) / 12);
+    inseparable += square_of(minus(row, &sample[(row - 1) * columns])) < 4 * error * error ? 1 : 0;
+  }
+  return 3 * inseparable > rows;
+}
+
+double slack_for(std::int64_t longest_row) {
+  return 0x1p-48 * static_cast<double>(longest_row + 64);
+}
+
+}  // namespace
+
+std::vector<int> sample_rows(std::int64_t count, std::int64_t most) {
+  const std::int64_t size = std::min(count, most);
+  std::vector<int> rows(size);
+  std::minstd_rand random(1);
+  for (std::int64_t at = 0; at < size; ++at) {
+    const std::int64_t first = at * count / size;
+    const std::int64_t choices = (at + 1) * count / size - first;
+    rows[at] = static_cast<int>(first + static_cast<std::int64_t>(random()) % choices);
+  }
+  return rows;
+}
+
+std::vector<int> dense_sample(std::int64_t count) {
+  return sample_rows(count, std::clamp<std::int64_t>(count / 64, 8, 256));
+}
+
+int padded_width(std::int64_t columns, const PlanRequest& request) {
+  return static_cast<int>(round_up(std::max<std::int64_t>(columns, 1), request.on_device ? 64 : 4));
+}
+
+void refuse_route(Route route, const char* reason) {
+  throw UsageError(fmt::format("the {} route {}", name_of(route), reason));
+}
+
+Plan plan_dense(Array<double> sample, std::int64_t count, std::int64_t columns,
+                const PlanRequest& request) {
+  const bool can_quantize = request.metric != kManhattan && columns <= kMaxSketchWidth;
+  if (request.route == Route::folded || request.route == Route::inverted) {
+    refuse_route(request.route, "is for sparse data");
+  }
+  if (request.route == Route::quantized && !can_quantize) {
+    refuse_route(request.route, "cannot serve manhattan, or more than 2^20 columns");
+  }
+  // Sketching costs about as much as comparing a row with a panel.
+  const bool is_tiny = std::min(count, request.queries) <= (request.is_graph ? kPanelRows : 0) ||
+                       count <= kPanelRows / 4;
+  Plan plan;
+  const bool is_free = request.route == Route::automatic;
+  if (request.route == Route::exact || !can_quantize || (is_free && is_tiny)) return plan;
+
+  // Rows that will be refused later must not upset the statistics now.
+  for (double& value : sample) value = std::abs(value) <= 1e70 ? value : 0;
+  if (request.metric != kDot && !sample.empty()) {
+    for (std::size_t first = 0; first < sample.size(); first += columns) {
+      const std::span<double> row(&sample[first], columns);
+      const RowFacts facts = dense_facts(request.metric, row);
+      embed_row(request.metric, facts.mean, unit_factor(request.metric, facts.norm), {}, row);
+    }
+    std::vector<double> centre = find_centre(sample, columns);
+    if (is_free && defeats_rounding(sample, centre)) return plan;
+    plan.centre = std::move(centre);
+  }
+  plan.route = Route::quantized;
+  plan.sketch_width = padded_width(columns, request);
+  return plan;
+}
+
+void fit_space(Plan& plan, int metric, std::int64_t columns, double peak,
+               std::int64_t longest_row) {
+  plan.space = {
+      .width = static_cast<double>(columns),
+      // Centring can leave far less than the least value that a row may peak at.
+      .prescale = std::ldexp(1.0, 10 - std::ilogb(peak > 0 ? std::max(peak, 1e-100) : 1.0)),
+      .slack = slack_for(4 * longest_row),
+      .metric = metric,
+      .is_quantized = plan.route == Route::quantized ? 1 : 0};
+}
+
+bool fits_space(const Plan& plan, double peak, std::int64_t longest_row) {
+  return peak * plan.space.prescale <= 0x1p30 && slack_for(longest_row) <= plan.space.slack;
+}
+
+}  // namespace nearkin

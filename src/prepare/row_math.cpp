@@ -1,0 +1,100 @@
+#include "prepare/row_math.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <functional>
+
+#include "core/clones.hpp"
+
+namespace nearkin {
+namespace {
+
+template <class Term>
+[[gnu::always_inline]] inline double lane_sum(std::span<const double> values, const Term& term_of) {
+  std::array<double, kLanes> lanes{};
+  std::size_t at = 0;
+  for (; at + kLanes <= values.size(); at += kLanes) {
+#pragma GCC unroll 1
+    for (std::size_t lane = 0; lane < kLanes; ++lane) lanes[lane] += term_of(values[at + lane]);
+  }
+  for (std::size_t lane = 0; at + lane < values.size(); ++lane) {
+    lanes[lane] += term_of(values[at + lane]);
+  }
+  return NK_SUM_LANES(lanes);
+}
+
+bool is_constant(std::span<const double> values) {
+  return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
+}
+
+// Adding and taking away 1.5 * 2^52 rounds to the nearest integer on any vector unit.
+[[gnu::always_inline]] inline double nearest(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
+
+}  // namespace
+
+NEARKIN_VECTOR_CLONES double peak_of(std::span<const double> values) {
+  // As integers, magnitudes keep their order, and infinity and NaN come last.
+  std::int64_t peak = 0;
+  for (const double value : values) peak = std::max(peak, std::bit_cast<std::int64_t>(fabs(value)));
+  return std::bit_cast<double>(peak);
+}
+
+NEARKIN_VECTOR_CLONES double square_of(std::span<const double> values) {
+  return lane_sum(values, [](double x) { return x * x; });
+}
+
+NEARKIN_VECTOR_CLONES RowFacts dense_facts(int metric, std::span<const double> values) {
+  RowFacts facts{};
+  if (metric == kJaccard) {
+    facts.norm = lane_sum(values, [](double x) { return operand(kJaccard, x, 0); });
+  } else if (uses_unit_rows(metric) && !values.empty()) {
+    if (metric == kCorrelation) {
+      const double sum = lane_sum(values, [](double x) { return x; });
+      facts.mean = is_constant(values) ? values[0] : sum / static_cast<double>(values.size());
+    }
+    facts.norm =
+        lane_sum(values, [mean = facts.mean](double x) { return (x - mean) * (x - mean); });
+  }
+  return facts;
+}
+
+RowFacts sparse_facts(int metric, double width, std::span<const double> values) {
+  RowFacts facts{};
+  const double absent = width - static_cast<double>(values.size());
+  if (metric == kCorrelation && !values.empty()) {
+    for (const double value : values) facts.mean += value;
+    facts.mean = absent == 0 && is_constant(values) ? values[0] : facts.mean / width;
+  }
+  for (const double value : values) {
+    const double x = operand(metric, value, facts.mean);
+    facts.norm += term(metric, x, sums_differences(metric) ? 0 : x);
+  }
+  facts.norm += absent * (facts.mean * facts.mean);
+  return facts;
+}
+
+NEARKIN_VECTOR_CLONES void embed_row(int metric, double mean, double factor,
+                                     std::span<const double> centre, std::span<double> values) {
+  // One loop per form of `embed`, so that each vectorises.
+  if (metric == kManhattan) {
+    for (double& value : values) value = embed(kManhattan, value, mean, factor);
+  } else if (metric == kJaccard) {
+    for (double& value : values) value = embed(kJaccard, value, mean, factor);
+  } else if (uses_unit_rows(metric)) {
+    for (double& value : values) value = embed(kCorrelation, value, mean, factor);
+  }
+  for (std::size_t at = 0; at < centre.size(); ++at) values[at] -= centre[at];
+}
+
+NEARKIN_VECTOR_CLONES Rounding round_row(std::span<const double> values, double steps,
+                                         std::int8_t* target) {
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    target[at] = static_cast<std::int8_t>(static_cast<int>(nearest(values[at] * steps)));
+  }
+  const auto squared = [](double x) { return x * x; };
+  return {lane_sum(values, [&](double x) { return squared(nearest(x * steps)); }),
+          lane_sum(values, [&](double x) { return squared(x * steps - nearest(x * steps)); })};
+}
+
+}  // namespace nearkin

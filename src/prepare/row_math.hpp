@@ -1,0 +1,32 @@
+// Vectorised loops over one row's values as float64.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "math/metric.h"
+
+namespace nearkin {
+
+// The largest magnitude. It is not finite if any value is not.
+double peak_of(std::span<const double> values);
+
+double square_of(std::span<const double> values);
+
+// A row's `norm` and `mean`. A dense row under a metric that does not use them gets zeros.
+RowFacts dense_facts(int metric, std::span<const double> values);
+RowFacts sparse_facts(int metric, double width, std::span<const double> values);
+
+// Moves values into sketch space, in place. `centre` may be empty.
+void embed_row(int metric, double mean, double factor, std::span<const double> centre,
+               std::span<double> values);
+
+struct Rounding {
+  double square;  // The sum of the squared integers.
+  double miss;    // That of the squared rounding errors.
+};
+
+// Rounds `values * steps`, which must lie within ±127.
+Rounding round_row(std::span<const double> values, double steps, std::int8_t* target);
+
+}  // namespace nearkin

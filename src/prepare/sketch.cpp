@@ -1,0 +1,131 @@
+#include "prepare/sketch.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "prepare/row_math.hpp"
+
+namespace nearkin {
+namespace {
+
+// Where a row's first step lies in its panel. The next is `strip_rows * step_bytes` further on.
+std::size_t row_offset(const SketchLayout& layout, std::size_t width, std::size_t row) {
+  return row / layout.strip_rows * layout.strip_rows * width +
+         row % layout.strip_rows * layout.step_bytes;
+}
+
+// All the columns of a dense or sparse row in sketch space, before prescaling.
+void embed_columns(const Plan& plan, const Side& side, int row, std::span<double> values) {
+  const Rows& rows = side.rows;
+  if (rows.is_sparse) {
+    std::ranges::fill(values, 0);
+    // Leaving out the columns that only queries have brings rows nearer, which is safe.
+    for (SparseRow entry = rows.sparse_row(row); next_column(entry) < std::ssize(values);
+         ++entry.at) {
+      values[next_column(entry)] = value_at(entry.values, entry.is_float64, entry.at);
+    }
+  } else {
+    rows.read(row, values.data());
+  }
+  const RowFacts& facts = side.survey.facts[row];
+  const int metric = plan.space.metric;
+  embed_row(metric, facts.mean, unit_factor(metric, facts.norm), plan.centre, values);
+}
+
+float quantize(const Plan& plan, const Slice& panel, const SketchLayout& layout, std::byte* bytes,
+               RowBound* bounds) {
+  Array<double> values(static_cast<std::size_t>(plan.space.width));
+  double peak = 0;
+  double square = 0;
+  for (std::int64_t at = 0; at < panel.count; ++at) {
+    embed_columns(plan, *panel.side, panel.row(at), values);
+    peak = std::max(peak, peak_of(values));
+    square = std::max(square, square_of(values));
+  }
+  const double prescale = plan.space.prescale;
+  const float steps = steps_for(127, peak * prescale, std::sqrt(square) * prescale);
+
+  std::vector<std::int8_t> rounded(plan.sketch_width);
+  const std::uint32_t flip = layout.flip * 0x01010101U;
+  for (std::int64_t at = 0; at < panel.count; ++at) {
+    embed_columns(plan, *panel.side, panel.row(at), values);
+    const Rounding rounding = round_row(values, steps * prescale, rounded.data());
+    bounds[at] = quantized_bound(plan.space, rounding.square, rounding.miss, steps);
+    std::byte* step = bytes + row_offset(layout, plan.sketch_width, at);
+    for (int first = 0; first < plan.sketch_width; first += layout.step_bytes) {
+      for (int offset = 0; offset < layout.step_bytes; offset += sizeof(flip)) {
+        std::uint32_t word = 0;
+        std::memcpy(&word, &rounded[first + offset], sizeof(word));
+        word ^= flip;
+        std::memcpy(step + offset, &word, sizeof(word));
+      }
+      step += static_cast<std::ptrdiff_t>(layout.strip_rows) * layout.step_bytes;
+    }
+  }
+  return steps;
+}
+
+float fold(const Plan& plan, const Slice& panel, const SketchLayout& layout, std::byte* bytes,
+           RowBound* bounds) {
+  const Side& side = *panel.side;
+  std::vector<std::pair<std::size_t, double>> cells;  // The offset and norm of each used bucket.
+  Folder folder(plan.buckets, plan.sketch_width);
+  Array<double> values;
+  double peak = 0;
+  double most_square = 0;
+  for (std::int64_t at = 0; at < panel.count; ++at) {
+    const int row = panel.row(at);
+    const double square = embed_entries(side, row, plan.space, values);
+    bounds[at] = product_bound(plan.space, side.survey.facts[row], square, 0);
+    most_square = std::max(most_square, square);
+    const int* ids = side.rows.ids + side.rows.offsets[row];
+    for (std::size_t entry = 0; entry < values.size(); ++entry)
+      folder.add(ids[entry], values[entry]);
+    const std::size_t first = row_offset(layout, plan.sketch_width, at);
+    folder.drain([&](unsigned bucket, double norm) {
+      const unsigned within = bucket & (layout.step_bytes - 1);
+      cells.emplace_back(first + std::size_t{bucket - within} * layout.strip_rows + within, norm);
+      peak = std::max(peak, norm);
+    });
+  }
+  const float steps = steps_for(255, peak, std::sqrt(most_square));
+  for (const auto& [offset, norm] : cells) {
+    bytes[offset] = static_cast<std::byte>(static_cast<int>(norm * steps) + 1);
+  }
+  return steps;
+}
+
+}  // namespace
+
+double embed_entries(const Side& side, int row, const Space& space, Array<double>& values) {
+  values.resize(side.rows.length(row));
+  side.rows.read(row, values.data());
+  embed_row(space.metric, 0, unit_factor(space.metric, side.survey.facts[row].norm), {}, values);
+  for (double& value : values) value *= space.prescale;
+  return square_of(values);
+}
+
+PanelBound widest_spreads(std::span<const RowBound> bounds) {
+  PanelBound widest{1, -INFINITY, -INFINITY};
+  for (const RowBound& bound : bounds) {
+    widest.spread1 = std::max(widest.spread1, bound.spread1);
+    widest.spread2 = std::max(widest.spread2, bound.spread2);
+  }
+  return widest;
+}
+
+PanelBound sketch_panel(const Plan& plan, const Slice& slice, std::int64_t panel,
+                        const SketchLayout& layout, std::byte* bytes, RowBound* bounds) {
+  const std::int64_t first = panel * kPanelRows;
+  const Slice rows{slice.side, slice.begin + first,
+                   std::min<std::int64_t>(kPanelRows, slice.count - first)};
+  std::memset(bytes, layout.flip, std::size_t{kPanelRows} * plan.sketch_width);
+  std::fill(bounds + rows.count, bounds + kPanelRows, kPaddingBound);
+  const float steps = plan.route == Route::folded ? fold(plan, rows, layout, bytes, bounds)
+                                                  : quantize(plan, rows, layout, bytes, bounds);
+  PanelBound bound = widest_spreads({bounds, bounds + rows.count});
+  bound.steps = steps;
+  return bound;
+}
+
+}  // namespace nearkin

@@ -1,0 +1,59 @@
+// Makes the 8-bit sketches of host rows, a panel at a time.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+
+#include "prepare/plan.hpp"
+
+namespace nearkin {
+
+// A panel is cut into strips of rows, and a strip holds each row's first `step_bytes` bytes, then
+// each row's next ones, and so on: the order in which a filter kernel reads them.
+struct SketchLayout {
+  int strip_rows;
+  int step_bytes;
+  std::uint8_t flip;  // Every byte is xor-ed with this; 0x80 turns signed ones unsigned.
+};
+
+// Sketches one panel of `slice` into `kPanelRows * plan.sketch_width` bytes and `kPanelRows`
+// bounds. Rows past the slice's end are zero, and have `kPaddingBound`.
+PanelBound sketch_panel(const Plan& plan, const Slice& slice, std::int64_t panel,
+                        const SketchLayout& layout, std::byte* bytes, RowBound* bounds);
+
+constexpr RowBound kPaddingBound{INFINITY, 0, 0, 0, 0, 0};
+constexpr Demand kNoDemand{INFINITY, 0};
+
+// The largest spreads of some rows. `steps` is left at 1.
+PanelBound widest_spreads(std::span<const RowBound> bounds);
+
+// A sparse row's entries in prescaled sketch space. Returns their squared norm.
+double embed_entries(const Side& side, int row, const Space& space, Array<double>& values);
+
+// Folds one sparse row after another.
+class Folder {
+ public:
+  Folder(std::span<const int> buckets, int width) : buckets_(buckets), squares_(width) {}
+
+  void add(int id, double value) {
+    if (std::cmp_greater_equal(id, buckets_.size())) return;  // No row of the corpus has it.
+    double& square = squares_[buckets_[id]];
+    if (square == 0) used_.push_back(buckets_[id]);
+    // The floor keeps every used bucket above zero: a zero product must mean no shared column.
+    square += value * value + 1e-200;
+  }
+
+  // Calls `visit(bucket, norm)` for the row's used buckets, and starts a new row.
+  template <class Visit>
+  void drain(const Visit& visit) {
+    for (const int bucket : used_) visit(bucket, std::sqrt(std::exchange(squares_[bucket], 0)));
+    used_.clear();
+  }
+
+ private:
+  std::span<const int> buckets_;
+  std::vector<double> squares_;
+  std::vector<int> used_;
+};
+
+}  // namespace nearkin

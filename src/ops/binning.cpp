@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -107,10 +108,6 @@ std::optional<Binning<T>> make_binning(std::span<const double> edges) {
   binning.guess = {
       .first = binning.firsts[0], .last = last, .bins = static_cast<int>(binning.firsts.size())};
   calibrate(binning, edges);
-  if constexpr (std::is_integral_v<T>) {
-    const auto skips = [](T left, T right) { return left == right || left + 1 != right; };
-    binning.is_unit = std::ranges::adjacent_find(binning.firsts, skips) == binning.firsts.end();
-  }
   return binning;
 }
 

@@ -10,7 +10,6 @@
 // A place whose fraction is at least `doubt` therefore names its bin. The rest are looked up.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -51,21 +50,7 @@ struct Binning {
   BinGuess<T> guess;
   // The least value at or past each bin's lower edge. Bins past the largest `T` are left out.
   std::vector<T> firsts;
-  // Each bin but the last holds one integer.
-  bool is_unit = false;
 };
-
-// `guess.bins` for a value outside them.
-template <class T>
-int bin_of(T value, const BinGuess<T>& guess, const T* firsts) {
-  if (!(value >= guess.first && value <= guess.last)) return guess.bins;
-  const int place = guess.place(value);
-  if ((place & ((1 << guess.shift) - 1)) >= guess.doubt) return place >> guess.shift;
-  const int low = std::max(place - guess.doubt, 0) >> guess.shift;
-  const int high = std::min(place >> guess.shift, guess.bins - 1);
-  return static_cast<int>(std::upper_bound(firsts + low + 1, firsts + high + 1, value) - firsts) -
-         1;
-}
 
 // NumPy's edges for `bins` equal bins of values of type `T`, computed in `Real`.
 template <class T, class Real>

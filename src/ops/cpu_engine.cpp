@@ -1,6 +1,7 @@
 // The operations on the CPU. Arrays are cut at fixed places, so that a float sum does not depend on
 // the number of threads.
 
+#include <array>
 #include <atomic>
 #include <mutex>
 
@@ -13,8 +14,10 @@ namespace {
 
 // A thread's task. Its running sums fill one huge page.
 constexpr std::int64_t kChunk = 1 << 18;
-// What is read twice comes from the first-level cache.
+// `minmax` notes which block holds an extreme, and looks inside that one alone.
 constexpr std::int64_t kBlock = 2048;
+// Values that take a slow path together if one of them needs it.
+constexpr std::int64_t kStretch = 256;
 
 template <class T>
 std::span<const T> slice(ArrayView<const T> values, std::int64_t begin, std::int64_t end) {
@@ -50,27 +53,36 @@ bool scan_from(SumOf<T> carry, std::span<const T> values, SumOf<T>* sums) {
   return true;
 }
 
-// Adds to `counts`. `find_bin` gives `counts.size()` for a value outside.
-template <class T, class FindBin>
-void count_share(std::span<const T> values, FindBin find_bin, std::span<std::int64_t> counts,
-                 std::mutex& mutex) {
-  // Neighbours go to different copies of a small table, so that equal ones do not wait in line.
-  constexpr std::size_t kCopies = 4;
-  const std::size_t slots = counts.size() + 1;
-  const std::size_t stride = slots <= 1 << 12 ? slots : 0;
-  std::vector<std::uint32_t> table(slots + (kCopies - 1) * stride);
-  std::size_t i = 0;
-  for (; i + kCopies <= values.size(); i += kCopies) {
-    for (std::size_t copy = 0; copy < kCopies; ++copy) {
-      ++table[copy * stride + find_bin(values[i + copy])];
+// One thread's counts. Neighbours go to different copies of a small table, so that equal ones do
+// not wait in line.
+class Tally {
+ public:
+  explicit Tally(std::size_t bins)
+      : slots_(bins + 1),
+        stride_(bins <= 1024 ? slots_ : 0),
+        table_(slots_ + (kCopies - 1) * stride_) {}
+
+  void add(std::span<const int> bins) {
+    std::size_t i = 0;
+    for (; i + kCopies <= bins.size(); i += kCopies) {
+      for (std::size_t copy = 0; copy < kCopies; ++copy) ++table_[copy * stride_ + bins[i + copy]];
+    }
+    for (; i < bins.size(); ++i) ++table_[bins[i]];
+  }
+
+  // The last slot, of the values outside, is dropped.
+  void add_to(std::span<std::int64_t> counts) const {
+    for (std::size_t start = 0; start < table_.size(); start += slots_) {
+      for (std::size_t bin = 0; bin + 1 < slots_; ++bin) counts[bin] += table_[start + bin];
     }
   }
-  for (; i < values.size(); ++i) ++table[find_bin(values[i])];
-  const std::scoped_lock lock(mutex);
-  for (std::size_t start = 0; start < table.size(); start += slots) {
-    for (std::size_t bin = 0; bin < counts.size(); ++bin) counts[bin] += table[start + bin];
-  }
-}
+
+ private:
+  static constexpr std::size_t kCopies = 4;
+  std::size_t slots_;
+  std::size_t stride_;
+  std::vector<std::uint32_t> table_;
+};
 
 template <class T>
 class CpuEngine final : public Engine<T> {
@@ -104,26 +116,19 @@ class CpuEngine final : public Engine<T> {
   }
 
   void count(Input values, const Binning<T>& binning, std::span<std::int64_t> counts) override {
-    const BinGuess<T> guess = binning.guess;
-    counts = counts.first(guess.bins);
+    const int bins = binning.guess.bins;
     std::mutex mutex;
-    const std::int64_t share = std::min<std::int64_t>(share_of(values.size, guess.bins), 1 << 30);
+    const std::int64_t share = std::min<std::int64_t>(share_of(values.size, bins), 1 << 30);
     parallel_for(values.size, share, [&](std::int64_t begin, std::int64_t end) {
-      if (std::is_integral_v<T> && binning.is_unit) {
-        using Bits = BitsOf<T>;
-        const auto find_bin = [guess](T value) {
-          const auto first = std::bit_cast<Bits>(guess.first);
-          const Bits distance = std::bit_cast<Bits>(value) - first;
-          const bool is_outside = distance > std::bit_cast<Bits>(guess.last) - first;
-          return std::min<Bits>(distance, guess.bins - 1) + is_outside;
-        };
-        count_share(slice(values, begin, end), find_bin, counts, mutex);
-      } else {
-        const auto find_bin = [guess, firsts = binning.firsts.data()](T value) {
-          return bin_of(value, guess, firsts);
-        };
-        count_share(slice(values, begin, end), find_bin, counts, mutex);
+      Tally tally(bins);
+      std::array<int, kStretch> found{};
+      for (std::int64_t start = begin; start < end; start += kStretch) {
+        const std::span<const T> stretch = slice(values, start, std::min(start + kStretch, end));
+        simd_.find_bins(stretch, binning, found.data());
+        tally.add(std::span(found).first(stretch.size()));
       }
+      const std::scoped_lock lock(mutex);
+      tally.add_to(counts);
     });
   }
 
@@ -187,11 +192,10 @@ class CpuEngine final : public Engine<T> {
     return totals;
   }
 
-  // The best k from `begin` on. A later value must beat the k-th best so far, and most blocks are
-  // passed over by their extremes alone.
+  // The best k from `begin` on. A later value must beat the k-th best so far, and most stretches
+  // are passed over by their extremes alone.
   std::vector<Ranked<T>> best_of(Input values, std::int64_t begin, std::int64_t k,
                                  BitsOf<T> flip) const {
-    constexpr std::int64_t kStretch = 256;
     std::vector<Ranked<T>> best;
     best.reserve(std::min(values.size - begin, 2 * k + 2 * kStretch));
     std::optional<BitsOf<T>> bar;

@@ -83,6 +83,33 @@ Bounds<T> bounds(std::span<const T> values) {
   return found;
 }
 
+// The first loop has no branch, so that the compiler vectorises it for each instruction set.
+template <class T>
+void find_bins(std::span<const T> values, const Binning<T>& binning, int* __restrict bins) {
+  const BinGuess<T> guess = binning.guess;
+  const int fraction = (1 << guess.shift) - 1;
+  for (std::size_t i = 0; i < values.size(); i += 64 / sizeof(T)) prefetch_ahead(&values[i]);
+  int least_fraction = fraction;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const T clamped = std::min(std::max(guess.first, values[i]), guess.last);
+    const int outside = -static_cast<int>(clamped != values[i]);
+    const int place = guess.place(clamped);
+    bins[i] = (place >> guess.shift & ~outside) | (guess.bins & outside);
+    least_fraction = std::min(least_fraction, (place | outside) & fraction);
+  }
+  if (least_fraction >= guess.doubt) return;
+  const T* firsts = binning.firsts.data();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!(values[i] >= guess.first && values[i] <= guess.last)) continue;
+    const int place = guess.place(values[i]);
+    if ((place & fraction) >= guess.doubt) continue;
+    const int low = std::max(place - guess.doubt, 0) >> guess.shift;
+    const int high = std::min(place >> guess.shift, guess.bins - 1);
+    const T* above = std::upper_bound(firsts + low + 1, firsts + high + 1, values[i]);
+    bins[i] = static_cast<int>(above - firsts) - 1;
+  }
+}
+
 void outer_row(std::span<const double> vector, double factor, double divisor, double* row) {
   const hn::ScalableTag<double> tag;
   const std::size_t lanes = hn::Lanes(tag);
@@ -95,12 +122,12 @@ void outer_row(std::span<const double> vector, double factor, double divisor, do
   for (; i < vector.size(); ++i) row[i] = factor * vector[i] / divisor;
 }
 
+template <class T>
+constexpr Simd<T> kLoopsOf{sum<T>, bounds<T>, find_bins<T>};
+
 const SimdLoops* loops() {
-  static constexpr SimdLoops kLoops{{sum<std::int32_t>, bounds<std::int32_t>},
-                                    {sum<std::int64_t>, bounds<std::int64_t>},
-                                    {sum<float>, bounds<float>},
-                                    {sum<double>, bounds<double>},
-                                    outer_row};
+  static constexpr SimdLoops kLoops{kLoopsOf<std::int32_t>, kLoopsOf<std::int64_t>, kLoopsOf<float>,
+                                    kLoopsOf<double>, outer_row};
   return &kLoops;
 }
 

@@ -19,6 +19,8 @@ template <class T>
 struct Simd {
   Total<T> (*sum)(std::span<const T> values);
   Bounds<T> (*bounds)(std::span<const T> values);
+  // Writes each value's bin, or `guess.bins` for one outside them.
+  void (*find_bins)(std::span<const T> values, const Binning<T>& binning, int* bins);
 };
 
 struct SimdLoops : Simd<std::int32_t>, Simd<std::int64_t>, Simd<float>, Simd<double> {

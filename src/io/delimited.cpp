@@ -94,9 +94,9 @@ class Parser {
     close_gaps(values, slots, width_);
     Piece all;
     for (Piece& piece : pieces) all.merge(piece);
-    check_marks(all);
 
     Dataset dataset;
+    check_marks(all, dataset.notes);
     std::int64_t rows = std::ssize(values) / width_;
     if (layout_.promised_rows && std::min(*layout_.promised_rows, request_.max_rows()) != rows) {
       fail("the first line promises {} rows, but the file has {}", *layout_.promised_rows, rows);
@@ -229,7 +229,7 @@ class Parser {
             fields == 1 ? "" : "s", layout_.roles.size());
   }
 
-  void check_marks(const Piece& all) const {
+  void check_marks(const Piece& all, std::vector<std::string>& notes) const {
     const std::string_view point = all.point.first;
     const std::string_view comma = all.comma.first;
     if (!point.empty() && !comma.empty()) {
@@ -242,24 +242,25 @@ class Parser {
       fail_at(point.data(), "{} has a point, but --decimal is comma; remove thousands separators",
               quote(point));
     }
-    const bool is_doubtful =
-        point.empty() ? !comma.empty() && !all.comma.is_decimal && layout_.separator != ';'
-                      : !all.point.is_decimal && points_may_group(all);
-    if (!is_doubtful) return;
-    const std::string_view example = point.empty() ? comma : point;
-    fail_at(example.data(),
-            "{} may have a decimal mark or a thousands separator; use "
-            "--decimal {} for the first, and otherwise save the file without them",
-            quote(example), point.empty() ? "comma" : "point");
+    const MarkUse& use = point.empty() ? all.comma : all.point;
+    if (use.first.empty() || use.is_decimal || layout_.separator == ',') return;
+    // Semicolons come from the countries where 1.234 is over a thousand and 1,234 is not.
+    const bool is_usual = point.empty() == (layout_.separator == ';');
+    const char* const mark = point.empty() ? "comma" : "point";
+    if (!is_usual || mixes_spellings(all)) {
+      fail_at(use.first.data(),
+              "{} may have a decimal mark or a thousands separator; use "
+              "--decimal {} for the first, and otherwise save the file without them",
+              quote(use.first), mark);
+    }
+    notes.push_back(fmt::format(
+        "numbers such as {} are read with a decimal {}; if it separates thousands, remove it",
+        quote(use.first), mark));
   }
 
-  // Semicolons come from the countries where 1.234 is over a thousand. Elsewhere it takes a column
-  // that no format for fractions would write, with both 7 and 2.500.
-  bool points_may_group(const Piece& all) const {
-    const std::uint8_t sign = layout_.separator == ';' ? kUnmarked : kUnmarked | kPadded;
-    return layout_.separator != ',' && std::ranges::any_of(all.spellings, [&](std::uint8_t seen) {
-             return (seen & sign) == sign;
-           });
+  // No format for fractions writes both 7 and 2.500 in one column.
+  static bool mixes_spellings(const Piece& all) {
+    return std::ranges::count(all.spellings, kUnmarked | kPadded) > 0;
   }
 
   bool ends_with_total(const Array<Value>& values, std::string_view label) const {
@@ -301,13 +302,25 @@ void refuse_lone_id(const Layout& layout) {
       fmt::join(guessed, ","));
 }
 
+bool sounds_like_no_feature(std::string_view name) {
+  constexpr std::array kNames{"id", "index", "label", "class", "target", "date", "timestamp"};
+  return name.size() < 10 && std::ranges::find(kNames, lowercase(name)) != kNames.end();
+}
+
 void describe_columns(const Layout& layout, Dataset& dataset) {
   constexpr std::size_t kMostNotes = 8;
   std::size_t guessed = 0;
+  std::size_t doubted = 0;
   for (std::size_t at = 0; at < layout.roles.size(); ++at) {
     const Role role = layout.roles[at];
     if (role == Role::feature) {
-      if (layout.names_are_certain) dataset.column_names.push_back(layout.names[at]);
+      if (!layout.names_are_certain) continue;
+      dataset.column_names.push_back(layout.names[at]);
+      if (sounds_like_no_feature(layout.names[at]) && ++doubted <= kMostNotes) {
+        dataset.notes.push_back(
+            fmt::format("{} is read as a feature; --skip-columns={} leaves it out",
+                        layout.describe(at), layout.names[at]));
+      }
       continue;
     }
     dataset.columns_left_out.push_back(layout.has_name(at) ? layout.names[at] : std::to_string(at));

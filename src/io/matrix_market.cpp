@@ -24,9 +24,11 @@ bool has_content(Tokenizer& line) { return line.skip_blanks() && !line.at('%') &
 void parse_banner(Tokenizer& line, Header& header) {
   while (!line.at_end() && (!line.skip_blanks() || line.at('#'))) line.next_line();
   const char* const at = line.position();
+  std::string_view banner = line.rest();
   const auto next = [&] { return lowercase(line.word()); };
   if (!next().ends_with("%matrixmarket") || next() != "matrix") {
-    fail_at(at, "expected a banner such as '%%MatrixMarket matrix coordinate real general'");
+    fail_at(at, "expected a banner such as '%%MatrixMarket matrix coordinate real general', not {}",
+            quote(take_line(banner)));
   }
   const std::string layout = next();
   const std::string field = next();

@@ -71,6 +71,8 @@ TEST_F(Delimited, FaultsHaveTheirLineColumnAndCause) {
       {"1\t2,500\n3\t700\n", "thousands separator"},
       {"1\t2.500\n3\t700\n", "thousands separator"},
       {"1;2.125\n3;700\n", "thousands separator"},
+      {"47.691;2.125\n3.001;12.345\n", "thousands separator"},
+      {"1;2,500\n3;700\n", "thousands separator"},
       {"1,5;2\n3.5;4\n", "a.csv:2: both '3.5' and '1,5' occur"},
       {"id,text\n1,hello\n2,world\n", "probably an id"},
       {"a,b\nc,d\n", "no column of numbers"},
@@ -86,6 +88,14 @@ TEST_F(Delimited, OptionsSettleWhatIsInDoubt) {
   EXPECT_EQ(read("a.csv", "10,20\n1,2\n", {.header = true}), (Rows{{1, 2}}));
   EXPECT_EQ(read("a.csv", "0,1,2\n.5,.5,.5\n", {.header = false}).size(), 2);
   EXPECT_EQ(read("a.csv", "id,text\n1,hello\n", {.skip_columns = {"text"}}), (Rows{{1}}));
+}
+
+TEST_F(Delimited, LikelyGuessesGetANote) {
+  const auto notes = [&](const char* text) { return read_dataset(save("a.txt", text)).notes; };
+  EXPECT_THAT(notes("47.691\t512\n"), ElementsAre(HasSubstr("read with a decimal point")));
+  EXPECT_THAT(notes("47,691;512\n"), ElementsAre(HasSubstr("read with a decimal comma")));
+  EXPECT_THAT(notes("47.691\t0.512\n"), ElementsAre());
+  EXPECT_THAT(notes("x,Date\n1,45301\n"), ElementsAre(HasSubstr("--skip-columns=Date")));
 }
 
 TEST_F(Delimited, ColumnNumbersAreAHeaderOnlyWhereNoRowLooksLikeThem) {

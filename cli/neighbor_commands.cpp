@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "common_flags.hpp"
+#include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
 #include "json.hpp"
 #include "outputs.hpp"
@@ -187,9 +188,10 @@ void run(const Arguments& arguments) {
   seconds.write = clock.seconds();
   if (files.stats != nullptr) files.stats->write(stats_json(found.stats, seconds));
   outputs.commit();
-  if (!arguments.has("--quiet")) {
+  if (arguments.has("--quiet")) return;
+  with_threads(options.threads, [&] {
     print_message(summary_of(inputs.corpus.matrix, inputs.queries.has_value(), found, seconds));
-  }
+  });
 }
 
 // `own` has the flags that only one of the two commands takes.

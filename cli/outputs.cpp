@@ -43,7 +43,8 @@ OutputFile& Outputs::add(const std::string& path) {
   };
   for (const std::string& input : inputs_) {
     if (is_same_file(named(path, "/dev/stdout"), named(input, "/dev/stdin"))) {
-      throw UsageError(fmt::format("{} is an input, and would be overwritten", path));
+      throw UsageError(fmt::format("{} is an input, and would be overwritten",
+                                   path == "-" ? "standard output" : path));
     }
   }
   for (const OutputFile& other : files_) {

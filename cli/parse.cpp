@@ -87,8 +87,8 @@ std::optional<Arguments> parse(const Command& command, int argc, const char* con
         option = app.add_flag(flag.names)->disable_flag_override();
       } else {
         const auto count = static_cast<int>(1 + std::ranges::count(flag.values, ' '));
-        option = app.add_option(flag.names)->type_size(count)->expected(1);
-        if (flag.values == "LIST") option->take_all();
+        option = app.add_option(flag.names)->type_name(flag.values)->type_size(count);
+        option->expected(1)->take_all();
       }
       const std::vector<std::string> names = names_of(flag);
       options[names[0]] = option;
@@ -113,7 +113,10 @@ std::optional<Arguments> parse(const Command& command, int argc, const char* con
   }
   Arguments arguments;
   for (const auto& [name, option] : options) {
-    if (option->count() > 0) {
+    const auto most = static_cast<std::size_t>(option->get_type_size_max());
+    if (most > 0 && option->count() > most && option->get_type_name() != "LIST") {
+      refuse(name + " is given more than once; ");
+    } else if (option->count() > 0) {
       arguments.set(name, option->results());
     } else if (!name.starts_with('-')) {
       refuse(name + " is missing; ");

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <vector>
 
+#include "core/parallel.hpp"
 #include "core/scalar.hpp"
 #include "terminal.hpp"
 
@@ -13,10 +15,11 @@ namespace nearkin::cli {
 namespace {
 
 constexpr std::size_t kBins = 8;
+constexpr std::int64_t kRowGrain = 1 << 14;
 // The share of rows from which empty or repeated ones are worth a warning.
 constexpr double kDominant = 0.2;
 
-std::string histogram_of(const std::vector<double>& values) {
+std::string histogram_of(std::span<const double> values) {
   const auto [least, most] = std::ranges::minmax(values);
   const double step = most / kBins - least / kBins;
   const std::size_t bins = step > 0 && std::isfinite(step) ? kBins : 1;
@@ -36,11 +39,13 @@ std::string histogram_of(const std::vector<double>& values) {
 
 std::string spread_of(const Neighbors& found) {
   if (found.rows == 0) return {};
-  std::vector<double> values(found.rows);
-  for (std::int64_t row = 0; row < found.rows; ++row) {
-    const std::span distances = found.distances_of(row);
-    values[row] = found.k ? distances.back() : static_cast<double>(distances.size());
-  }
+  Array<double> values(found.rows);
+  parallel_for(found.rows, kRowGrain, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      const std::span distances = found.distances_of(row);
+      values[row] = found.k ? distances.back() : static_cast<double>(distances.size());
+    }
+  });
   const char* const what = found.metric == Metric::dot ? "product with" : "distance to";
   return (found.k ? fmt::format("{} neighbour {}:\n", what, *found.k) : "neighbours per row:\n") +
          histogram_of(values);
@@ -65,13 +70,19 @@ bool is_empty_row(const MatrixView& matrix, std::int64_t row) {
 
 // A few empty rows are enough: by Euclid the origin is nearer than any row with nothing in common.
 std::int64_t rows_with_empty_neighbor(const Matrix& corpus, const Neighbors& found) {
-  std::vector<bool> is_empty(corpus.rows());
-  for (std::int64_t row = 0; row < corpus.rows(); ++row) is_empty[row] = is_empty_row(corpus, row);
-  std::int64_t count = 0;
-  for (std::int64_t row = 0; row < found.rows; ++row) {
-    const auto empty = [&](std::int64_t neighbor) -> bool { return is_empty[neighbor]; };
-    count += std::ranges::any_of(found.neighbors_of(row), empty) ? 1 : 0;
-  }
+  Array<std::uint8_t> is_empty(corpus.rows());
+  parallel_for(corpus.rows(), kRowGrain, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) is_empty[row] = is_empty_row(corpus, row);
+  });
+  std::atomic<std::int64_t> count = 0;
+  parallel_for(found.rows, kRowGrain, [&](std::int64_t begin, std::int64_t end) {
+    const auto empty = [&](std::int64_t neighbor) { return is_empty[neighbor] != 0; };
+    std::int64_t here = 0;
+    for (std::int64_t row = begin; row < end; ++row) {
+      here += std::ranges::any_of(found.neighbors_of(row), empty) ? 1 : 0;
+    }
+    count += here;
+  });
   return count;
 }
 

@@ -133,7 +133,7 @@ def test_devices(nearkin):
         ("graph", 2, "DATA is missing"),
         ("graph line.csv extra", 2, "unexpected"),
         ("graph line.csv -k", 2, "-k"),
-        ("graph line.csv --radius 1 --radius 2", 2, "--radius"),
+        ("graph line.csv --radius 1 --radius 2", 2, "--radius is given more than once"),
         ("graph line.csv -k 0", 2, "whole number"),
         ("graph line.csv --memory lots", 2, "2GiB"),
         ("graph line.csv -o g.xlsx", 2, ".npz"),

@@ -97,7 +97,8 @@ def test_a_full_disk_leaves_older_files_and_no_new_ones(nearkin, output):
 
 
 def test_a_failing_standard_output_is_an_error(start):
-    with Path("line.csv").open() as read_only:
+    Path("other").touch()
+    with Path("other").open() as read_only:
         assert start("graph line.csv -k 1", stdout=read_only).wait() == 1
 
 

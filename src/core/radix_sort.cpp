@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <utility>
 
 #include "core/numbers.hpp"
@@ -11,27 +12,32 @@ namespace nearkin {
 void radix_sort(Array<Ranked>& items) {
   constexpr int kDigitBits = 8;
   constexpr std::uint32_t kDigits = 1U << kDigitBits;
-  constexpr std::int64_t kGrain = 1 << 15;
   const std::int64_t count = std::ssize(items);
+  const std::int64_t grain =
+      std::max<std::int64_t>(ceil_div(count, 2 * current_threads()), 1 << 12);
+  // Digits in which all keys agree need no pass.
+  std::atomic<std::uint32_t> differing = 0;
+  parallel_for(count, grain, [&](std::int64_t begin, std::int64_t end) {
+    std::uint32_t bits = 0;
+    for (std::int64_t at = begin; at < end; ++at) bits |= items[at].key ^ items[0].key;
+    differing |= bits;
+  });
   Array<Ranked> sorted(count);
-  std::vector<std::array<std::int64_t, kDigits>> places(ceil_div(count, kGrain));
+  std::vector<std::array<std::int64_t, kDigits>> places(ceil_div(count, grain));
   for (int shift = 0; shift < 32; shift += kDigitBits) {
+    if ((differing >> shift) % kDigits == 0) continue;
     const auto digit_of = [shift](const Ranked& item) { return (item.key >> shift) % kDigits; };
-    parallel_for(count, kGrain, [&](std::int64_t begin, std::int64_t end) {
-      auto& counts = places[begin / kGrain];
-      counts.fill(0);
+    parallel_for(count, grain, [&](std::int64_t begin, std::int64_t end) {
+      std::array<std::int64_t, kDigits> counts{};
       for (std::int64_t at = begin; at < end; ++at) ++counts[digit_of(items[at])];
+      places[begin / grain] = counts;
     });
     std::int64_t next = 0;
-    bool all_equal = false;
     for (std::uint32_t digit = 0; digit < kDigits; ++digit) {
-      const std::int64_t first = next;
       for (auto& chunk : places) next += std::exchange(chunk[digit], next);
-      all_equal |= next - first == count;
     }
-    if (all_equal) continue;
-    parallel_for(count, kGrain, [&](std::int64_t begin, std::int64_t end) {
-      auto& targets = places[begin / kGrain];
+    parallel_for(count, grain, [&](std::int64_t begin, std::int64_t end) {
+      auto targets = places[begin / grain];
       for (std::int64_t at = begin; at < end; ++at)
         sorted[targets[digit_of(items[at])]++] = items[at];
     });

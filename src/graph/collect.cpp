@@ -1,65 +1,109 @@
 #include "graph/collect.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <array>
+#include <atomic>
 
-#include "core/parallel.hpp"
+#include "core/clones.hpp"
+#include "core/prefix.hpp"
 
 namespace nearkin {
 namespace {
 
-constexpr std::int64_t kGrainRows = 2048;
+constexpr std::int64_t kGrainRows = 1024;
+constexpr int kShortList = 32;
+
+// Finds each entry's place by counting those before it. Unlike a sort, this has no branch to
+// mispredict. Placeholders come last, and are left out.
+NEARKIN_VECTOR_CLONES void write_in_order(std::span<const Entry> list, std::int64_t* indices,
+                                          double* keys) {
+  using Doubles = double __attribute__((vector_size(32)));
+  constexpr std::size_t kAtOnce = sizeof(Doubles) / sizeof(double);
+  for (std::size_t first = 0; first < list.size(); first += kAtOnce) {
+    const std::span<const Entry> own = list.subspan(first, std::min(kAtOnce, list.size() - first));
+    Doubles own_keys{};
+    Doubles own_ids{};
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at < kAtOnce; ++at) {
+      const Entry& entry = own[std::min(at, own.size() - 1)];
+      own_keys[at] = entry.key;
+      own_ids[at] = entry.id;
+    }
+    decltype(own_keys < own_keys) places{};
+    for (const Entry& other : list) {
+      const auto id = static_cast<double>(other.id);
+      places -= (other.key < own_keys) | ((other.key == own_keys) & (id < own_ids));
+    }
+    for (std::size_t at = 0; at < own.size(); ++at) {
+      if (own[at].id == kPlaceholder) continue;
+      indices[places[at]] = own[at].id;
+      keys[places[at]] = own[at].key;
+    }
+  }
+}
 
 }  // namespace
 
 Collector::Collector(const Side& side, Store& store, Metric metric, bool include_self,
                      const Monitor& monitor)
     : side_(side),
+      store_(store),
       metric_(metric),
       include_self_(include_self),
       monitor_(monitor),
-      lists_(store.size()) {
-  if (!store.is_capped()) group_edges(store);
+      is_sorted_(!store.is_capped() || store.list_size() > kShortList) {
+  if (!store.is_capped()) group_edges();
+  std::atomic<bool> is_ragged = !store.is_capped();
   parallel_for(store.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
     monitor.check();
+    bool has_gap = false;
     for (std::int64_t position = begin; position < end; ++position) {
-      std::span<Entry>& list = lists_[position];
-      if (store.is_capped())
-        list = {store.list(position), static_cast<std::size_t>(store.list_size())};
-      std::ranges::sort(list, is_nearer);
-      while (!list.empty() && list.back().id == kPlaceholder) list = list.first(list.size() - 1);
+      has_gap |= store.is_capped() && store.list(position)->id == kPlaceholder;
+      if (is_sorted_) std::ranges::sort(list_at(position), is_nearer);
     }
+    if (has_gap) is_ragged = true;
+  });
+  is_ragged_ = is_ragged;
+}
+
+void Collector::group_edges() {
+  std::vector<Array<Entry>>& batches = store_.edges();
+  Array<std::int64_t> counts(store_.size());
+  parallel_for(store_.size(), kPrefixGrain, [&](std::int64_t begin, std::int64_t end) {
+    std::fill(counts.begin() + begin, counts.begin() + end, 0);
+  });
+  const auto for_each_batch = [&](const auto& visit) {
+    parallel_for(std::ssize(batches), 1, [&](std::int64_t batch, std::int64_t /*end*/) {
+      monitor_.check();
+      visit(batches[batch]);
+    });
+  };
+  for_each_batch([&](const Array<Entry>& batch) {
+    for (const Entry& edge : batch) ++std::atomic_ref(counts[edge.owner]);
+  });
+  edge_offsets_ = offsets_of(store_.size(), [&](std::int64_t at) { return counts[at]; });
+  edges_.resize(edge_offsets_.back());
+  for_each_batch([&](Array<Entry>& batch) {
+    for (const Entry& edge : batch) {
+      edges_[edge_offsets_[edge.owner] + --std::atomic_ref(counts[edge.owner])] = edge;
+    }
+    batch = Array<Entry>();
   });
 }
 
-void Collector::group_edges(Store& store) {
-  Array<std::int64_t> places(store.size() + 1, 0);
-  for (const Array<Entry>& batch : store.edges()) {
-    monitor_.check();
-    for (const Entry& edge : batch) ++places[edge.owner + 1];
-  }
-  std::partial_sum(places.begin(), places.end(), places.begin());
-  edges_.resize(places.back());
-  for (std::int64_t position = 0; position < store.size(); ++position) {
-    lists_[position] = {edges_.data() + places[position], edges_.data() + places[position + 1]};
-  }
-  for (Array<Entry>& batch : store.edges()) {
-    monitor_.check();
-    for (const Entry& edge : batch) edges_[places[edge.owner]++] = edge;
-    batch = Array<Entry>();
-  }
+std::span<Entry> Collector::list_at(std::int64_t position) const {
+  if (store_.is_capped()) return {store_.list(position), store_.list(position + 1)};
+  return {edges_.data() + edge_offsets_[position], edges_.data() + edge_offsets_[position + 1]};
 }
 
 Array<std::int64_t> Collector::offsets() const {
-  Array<std::int64_t> offsets(side_.rows.count + 1);
-  offsets[0] = 0;
-  parallel_for(side_.rows.count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      offsets[row + 1] = std::ssize(lists_[side_.positions[row]]) + (include_self_ ? 1 : 0);
-    }
+  const std::int64_t own = include_self_ ? 1 : 0;
+  return offsets_of(side_.rows.count, [&](std::int64_t row) {
+    if (!is_ragged_) return own + store_.list_size();
+    const std::span<Entry> list = list_at(side_.positions[row]);
+    return own + std::ssize(list) -
+           (store_.is_capped() ? std::ranges::count(list, int{kPlaceholder}, &Entry::id) : 0);
   });
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  return offsets;
 }
 
 void Collector::write(std::span<const std::int64_t> offsets, std::int64_t* indices,
@@ -67,15 +111,26 @@ void Collector::write(std::span<const std::int64_t> offsets, std::int64_t* indic
   parallel_for(side_.rows.count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
     monitor_.check();
     for (std::int64_t row = begin; row < end; ++row) {
-      std::int64_t at = offsets[row];
+      if (!is_sorted_) {
+        const std::span<Entry> later = list_at(side_.positions[std::min(row + 8, end - 1)]);
+        for (std::size_t at = 0; at < later.size(); at += 4) __builtin_prefetch(&later[at]);
+        __builtin_prefetch(&later.back());
+      }
+      std::int64_t first = offsets[row];
       if (include_self_) {
-        indices[at] = row;
-        distances[at++] = 0;
+        indices[first] = row;
+        distances[first++] = 0;
       }
-      for (const Entry& entry : lists_[side_.positions[row]]) {
-        indices[at] = entry.id;
-        distances[at++] = metric_ == Metric::dot ? 0.0 - entry.key : entry.key;
+      const std::span<const Entry> list = list_at(side_.positions[row]);
+      const std::span<double> keys(distances + first, distances + offsets[row + 1]);
+      if (is_sorted_) {
+        std::ranges::transform(list.first(keys.size()), indices + first, &Entry::id);
+        std::ranges::transform(list.first(keys.size()), keys.begin(), &Entry::key);
+      } else {
+        write_in_order(list, indices + first, keys.data());
       }
+      if (metric_ != Metric::dot) continue;
+      for (double& key : keys) key = 0.0 - key;
     }
   });
 }

@@ -16,14 +16,19 @@ class Collector {
   void write(std::span<const std::int64_t> offsets, std::int64_t* indices, double* distances) const;
 
  private:
-  void group_edges(Store& store);
+  void group_edges();
+  // With any placeholders.
+  std::span<Entry> list_at(std::int64_t position) const;
 
   const Side& side_;
+  Store& store_;
   Metric metric_;
   bool include_self_;
   const Monitor& monitor_;
-  Array<Entry> edges_;
-  Array<std::span<Entry>> lists_;  // By position.
+  bool is_sorted_;  // Short lists are put in order only as they are written.
+  bool is_ragged_;
+  mutable Array<Entry> edges_;
+  Array<std::int64_t> edge_offsets_;  // By position.
 };
 
 }  // namespace nearkin

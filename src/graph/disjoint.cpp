@@ -1,11 +1,10 @@
 #include "graph/disjoint.hpp"
 
-#include <tbb/parallel_sort.h>
-
 #include <algorithm>
+#include <bit>
 
-#include "core/numbers.hpp"
-#include "core/parallel.hpp"
+#include "core/prefix.hpp"
+#include "core/radix_sort.hpp"
 
 namespace nearkin {
 namespace {
@@ -20,30 +19,48 @@ bool share_a_column(SparseRow x, SparseRow y) {
   return false;
 }
 
+// An integer that rises with the number.
+std::uint64_t ordered_bits(double number) {
+  const auto bits = std::bit_cast<std::uint64_t>(number + 0.0);
+  return bits >> 63 != 0 ? ~bits : bits | std::uint64_t{1} << 63;
+}
+
 // The corpus by (rank, row), in runs of one rank.
 class RankedRows {
  public:
   RankedRows(const Side& corpus, const Space& space, double most_rank)
       : corpus_(corpus), space_(space) {
-    for (std::int64_t row = 0; row < corpus.rows.count; ++row) {
-      const RowFacts& facts = corpus.survey.facts[row];
-      const double rank = disjoint_rank(space.metric, space.width, facts);
-      if (rank <= most_rank && corpus.order[corpus.positions[row]] == row) {
-        rows_.push_back({rank, facts.id, facts.label, 0});
-      }
-    }
-    tbb::parallel_sort(rows_, [](const Row& a, const Row& b) {
-      return a.rank < b.rank || (a.rank == b.rank && a.id < b.id);
+    const auto rank_of = [&](std::int64_t row) {
+      return disjoint_rank(space.metric, space.width, corpus.survey.facts[row]);
+    };
+    const Array<int> useful = indices_where(corpus.rows.count, [&](std::int64_t row) {
+      return rank_of(row) <= most_rank && corpus.order[corpus.positions[row]] == row;
     });
-    const auto count = static_cast<int>(rows_.size());
-    for (int at = 0; at < count; ++at) {
-      if (at == 0 || rows_[at].rank != rows_[at - 1].rank) run_starts_.push_back(at);
-    }
-    run_starts_.push_back(count);
-    for (int at = count; at-- > 0;) {
-      const bool continues = at + 1 < count && rows_[at + 1].label == rows_[at].label;
-      rows_[at].next_label = continues ? rows_[at + 1].next_label : at + 1;
-    }
+    const std::int64_t count = std::ssize(useful);
+    // By the low half of the rank, and then by the high half.
+    Array<Ranked> sorted = sort_by_key(count, [&](std::int64_t at) {
+      return static_cast<std::uint32_t>(ordered_bits(rank_of(useful[at])));
+    });
+    parallel_for(count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+      for (Ranked& item : std::span(sorted).subspan(begin, end - begin)) {
+        item.index = useful[item.index];
+        item.key = ordered_bits(rank_of(item.index)) >> 32;
+      }
+    });
+    radix_sort(sorted);
+    rows_.resize(count);
+    parallel_for(count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t at = end; at-- > begin;) {
+        const int row = sorted[at].index;
+        const int label = corpus.survey.facts[row].label;
+        const bool continues = at + 1 < end && rows_[at + 1].label == label;
+        rows_[at] = {rank_of(row), row, label,
+                     continues ? rows_[at + 1].next_label : static_cast<int>(at + 1)};
+      }
+    });
+    run_starts_ = indices_where(count + 1, [&](std::int64_t at) {
+      return at == 0 || at == count || rows_[at].rank != rows_[at - 1].rank;
+    });
   }
 
   // Calls `take(key, id)` for each row that shares no column with the query and beats `worst`,
@@ -72,13 +89,13 @@ class RankedRows {
     double rank;
     int id;
     int label;
-    int next_label;  // The next place with another label, so that a large group is one step.
+    int next_label;  // Only rows of this label lie before it, so a large group is a few steps.
   };
 
   const Side& corpus_;
   const Space& space_;
   Array<Row> rows_;
-  std::vector<int> run_starts_;
+  Array<int> run_starts_;
 };
 
 // No row of a higher rank can enter any list. It is usually so low that little has to be sorted.

@@ -172,12 +172,14 @@ void Engine::keep_loaded() {
 
 std::unique_ptr<Store> Engine::make_store(const Asker& asker, const Side& other, const Goal& goal,
                                           const Monitor& monitor) const {
-  Array<double> thresholds(asker.side.size(), goal.limit);
-  for (std::size_t position = 0; position < thresholds.size() && !asker.thresholds.empty();
-       ++position) {
-    const double value = asker.thresholds[asker.side.order[position]];
-    thresholds[position] = std::min(goal.limit, metric_ == kDot ? 0.0 - value : value);
-  }
+  Array<double> thresholds(asker.side.size());
+  parallel_for(asker.side.size(), 1 << 14, [&](std::int64_t begin, std::int64_t end) {
+    std::fill(thresholds.begin() + begin, thresholds.begin() + end, goal.limit);
+    for (std::int64_t position = begin; position < end && !asker.thresholds.empty(); ++position) {
+      const double value = asker.thresholds[asker.side.order[position]];
+      thresholds[position] = std::min(goal.limit, metric_ == kDot ? 0.0 - value : value);
+    }
+  });
   if (is_sparse_ && !has_groups_) seed_thresholds(asker.side, other, plan_.space, goal, thresholds);
   return std::make_unique<Store>(goal, std::move(thresholds), monitor);
 }

@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <atomic>
-#include <numeric>
+#include <cstring>
 
 #include "core/parallel.hpp"
 #include "core/radix_sort.hpp"
@@ -9,7 +9,7 @@
 namespace nearkin {
 namespace {
 
-constexpr std::int64_t kGrainRows = 1 << 14;
+constexpr std::int64_t kGrainRows = 1 << 12;
 
 bool are_equal(const Rows& rows, int a, int b, Array<double>& scratch) {
   const std::int64_t length = rows.length(a);
@@ -17,6 +17,9 @@ bool are_equal(const Rows& rows, int a, int b, Array<double>& scratch) {
   if (rows.is_sparse) {
     const int* ids = rows.ids + rows.offsets[a];
     if (!std::equal(ids, ids + length, rows.ids + rows.offsets[b])) return false;
+  }
+  if (rows.is_addressable() && length > 0) {
+    return std::memcmp(rows.address(a), rows.address(b), length * rows.value_bytes()) == 0;
   }
   scratch.resize(2 * length);
   rows.read(a, scratch.data());
@@ -29,14 +32,19 @@ Array<int> find_stand_ins(Side& side, std::span<const std::int64_t> groups,
                           std::int64_t kept_copies) {
   const std::int64_t count = side.rows.count;
   Array<int> stand_ins(count);
-  std::iota(stand_ins.begin(), stand_ins.end(), 0);
   Array<std::uint64_t>& hashes = side.survey.hashes;
+  parallel_for(count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      stand_ins[row] = static_cast<int>(row);
+      if (groups.empty() || hashes.empty()) continue;
+      hashes[row] ^= static_cast<std::uint64_t>(groups[row]) * 0x9e3779b97f4a7c15U;
+    }
+  });
   if (hashes.empty()) return stand_ins;
-  for (std::size_t row = 0; row < groups.size(); ++row) {
-    hashes[row] ^= static_cast<std::uint64_t>(groups[row]) * 0x9e3779b97f4a7c15U;
-  }
-  const Array<Ranked> sorted =
-      sort_by_key(count, [&](std::int64_t row) { return static_cast<std::uint32_t>(hashes[row]); });
+  // Each byte of the key is a pass of the sort, so it has no more than keep most rows apart.
+  const int shift = count <= 1 << 13 ? 48 : count <= 1 << 21 ? 40 : 32;
+  const Array<Ranked> sorted = sort_by_key(
+      count, [&](std::int64_t row) { return static_cast<std::uint32_t>(hashes[row] >> shift); });
 
   std::atomic<std::int64_t> repeated = 0;
   parallel_for(count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
@@ -46,6 +54,7 @@ Array<int> find_stand_ins(Side& side, std::span<const std::int64_t> groups,
     };
     std::vector<Original> originals;  // Of the current run of one key; nearly always just one.
     Array<double> scratch;
+    std::int64_t copies = 0;
     std::int64_t at = begin;
     while (at > 0 && at < end && sorted[at].key == sorted[at - 1].key) ++at;
     for (const std::int64_t first = at; first < end && at < count; ++at) {
@@ -63,10 +72,11 @@ Array<int> find_stand_ins(Side& side, std::span<const std::int64_t> groups,
         originals.push_back({row, 1});
         continue;
       }
-      ++repeated;
+      ++copies;
       if (match->copies++ < kept_copies) match->last_kept = row;
       stand_ins[row] = match->last_kept;
     }
+    repeated += copies;
   });
   side.repeated_rows = repeated;
   return stand_ins;
@@ -96,9 +106,11 @@ Side arrange(Rows rows, Survey survey, std::span<const std::int64_t> groups,
       side.positions[sorted[position].index] = static_cast<int>(position);
     }
   });
-  for (auto copy = surplus; copy != sorted.end(); ++copy) {
-    side.positions[copy->index] = side.positions[stand_ins[copy->index]];
-  }
+  parallel_for(sorted.end() - surplus, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (const Ranked& copy : std::span(surplus + begin, surplus + end)) {
+      side.positions[copy.index] = side.positions[stand_ins[copy.index]];
+    }
+  });
   return side;
 }
 

@@ -3,12 +3,15 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <queue>
 
 #include "core/clones.hpp"
-#include "core/parallel.hpp"
+#include "core/prefix.hpp"
+#include "core/radix_sort.hpp"
 #include "prepare/plan.hpp"
 #include "prepare/sketch.hpp"
 
@@ -37,7 +40,7 @@ using PerProbe = std::array<float, kProbes>;
 
 // Rows in sketch space, scaled to at most about 1.
 struct Sample {
-  std::vector<std::int64_t> offsets{0};
+  Array<std::int64_t> offsets;
   Array<int> ids;
   Array<float> values;
   Array<float> halves;  // What a row's norm takes off its product with any probe.
@@ -56,9 +59,8 @@ Sample take_sample(const Side& corpus, const Space& space) {
                                                      std::max<std::int64_t>(rows.count / 16, 256));
   const std::vector<int> chosen = sample_rows(corpus.size(), std::min<std::int64_t>(most, 1 << 15));
   Sample sample;
-  for (const int position : chosen) {
-    sample.offsets.push_back(sample.offsets.back() + rows.length(corpus.order[position]));
-  }
+  sample.offsets = offsets_of(
+      std::ssize(chosen), [&](std::int64_t at) { return rows.length(corpus.order[chosen[at]]); });
   sample.ids.resize(sample.offsets.back());
   sample.values.resize(sample.offsets.back());
   sample.halves.resize(chosen.size());
@@ -174,14 +176,18 @@ PerProbe probe_thresholds(const Sample& sample, const Array<PerProbe>& products,
 // The share of pairs that pass when products are overstated by `margin`.
 double passing_share(const Sample& sample, const Array<PerProbe>& products,
                      const PerProbe& thresholds, float margin) {
-  std::int64_t passing = 0;
-  for (std::int64_t row = 0; row < sample.size(); ++row) {
-    for (std::size_t probe = 0; probe < sample.probes.size(); ++probe) {
-      const float product = products[row][probe] + margin;
-      passing +=
-          static_cast<int>(product != 0) & (product - sample.halves[row] >= thresholds[probe]);
+  std::atomic<std::int64_t> passing = 0;
+  parallel_for(sample.size(), 512, [&](std::int64_t begin, std::int64_t end) {
+    int count = 0;
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::size_t probe = 0; probe < sample.probes.size(); ++probe) {
+        const float product = products[row][probe] + margin;
+        count +=
+            static_cast<int>(product != 0) & (product - sample.halves[row] >= thresholds[probe]);
+      }
     }
-  }
+    passing += count;
+  });
   return static_cast<double>(passing) / static_cast<double>(sample.size() * sample.probes.size());
 }
 
@@ -204,13 +210,15 @@ class SparsePlanner {
     fit_space(unsketched, request.metric, corpus.rows.columns, corpus.survey.peak, 0);
     space_ = unsketched.space;
     sample_ = take_sample(corpus, space_);
+    if (!request.on_device) return;
     for (std::size_t at = 0; at < sample_.ids.size(); ++at) {
       weights_[sample_.ids[at]] += std::abs(sample_.values[at]);
     }
-    for (int id = 0; id < id_limit; ++id) {
-      if (weights_[id] > 0) by_weight_.push_back(id);
+    const Array<Ranked> sorted = sort_by_key(
+        id_limit, [&](std::int64_t id) { return ~std::bit_cast<std::uint32_t>(weights_[id]); });
+    for (const Ranked& column : sorted) {
+      if (weights_[column.index] > 0) by_weight_.push_back(column.index);
     }
-    std::ranges::stable_sort(by_weight_, std::greater(), [&](int id) { return weights_[id]; });
   }
 
   Plan fold(int width) const {
@@ -226,9 +234,13 @@ class SparsePlanner {
     Plan best{.route = Route::inverted};
     double least = request_.on_device ? INFINITY : inverted_cost(sample_, id_limit_);
     if (!request_.on_device) least += cost(0, passing_share(sample_, products, thresholds, 0));
-    for (const int width : kFoldWidths) {
-      if (!request_.on_device || cost(width, 0) >= least) break;
-      Plan plan = fold(width);
+    // Balancing one fold is serial, so all are balanced at once.
+    std::vector<Plan> folds(request_.on_device ? kFoldWidths.size() : 0);
+    parallel_for(std::ssize(folds), 1,
+                 [&](std::int64_t at, std::int64_t /*end*/) { folds[at] = fold(kFoldWidths[at]); });
+    for (Plan& plan : folds) {
+      const int width = plan.sketch_width;
+      if (cost(width, 0) >= least) break;
       const Array<PerProbe> folded = folded_products(sample_, plan.buckets, width);
       const double time = cost(width, passing_share(sample_, folded, thresholds, 0));
       if (time >= least) break;

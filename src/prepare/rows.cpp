@@ -7,10 +7,9 @@
 #include <atomic>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
 #include "core/clones.hpp"
-#include "core/parallel.hpp"
+#include "core/prefix.hpp"
 #include "core/scalar.hpp"
 
 namespace nearkin {
@@ -98,6 +97,16 @@ void for_each_tidy_row(const MatrixView& view, const std::string& name, const Vi
   });
 }
 
+template <class Target, class Source>
+const Target* keep_converted(Rows& rows, const Source* source, std::int64_t count) {
+  Target* target = keep(rows, Array<Target>(count));
+  parallel_for(count, 1 << 15, [&](std::int64_t begin, std::int64_t end) {
+    std::transform(source + begin, source + end, target + begin,
+                   [](Source value) { return static_cast<Target>(value); });
+  });
+  return target;
+}
+
 // Whether the entries can be used where they are. Values that are not finite are found later.
 template <class Index, class Value>
 bool is_tidy(const CsrView& csr, const Index* indices, const Value* values) {
@@ -132,20 +141,14 @@ bool borrow_if_tidy(const CsrView& csr, const ColumnIds& ids, Rows& rows) {
   } else {
     const auto* wide = static_cast<const std::int64_t*>(csr.indices.data);
     if (!check(wide)) return false;
-    const std::int64_t entries = index_at(csr.offsets, csr.rows);
-    int* narrow = keep(rows, Array<int>(entries));
-    parallel_for(entries, 1 << 18, [&](std::int64_t begin, std::int64_t end) {
-      std::transform(wide + begin, wide + end, narrow + begin,
-                     [](std::int64_t column) { return static_cast<int>(column); });
-    });
-    rows.ids = narrow;
+    rows.ids = keep_converted<int>(rows, wide, index_at(csr.offsets, csr.rows));
   }
   rows.values = csr.values.data;
   if (csr.offsets.type == Scalar::int64) {
     rows.offsets = static_cast<const std::int64_t*>(csr.offsets.data);
   } else {
     const auto* narrow = static_cast<const std::int32_t*>(csr.offsets.data);
-    rows.offsets = keep(rows, Array<std::int64_t>(narrow, narrow + csr.rows + 1));
+    rows.offsets = keep_converted<std::int64_t>(rows, narrow, csr.rows + 1);
   }
   return true;
 }
@@ -158,13 +161,12 @@ void check_csr(const CsrView& csr, const std::string& name) {
   }
   if (csr.offsets.data == nullptr) throw Error(fmt::format("the offsets of {} are null", name));
   if (csr.location.memory != Memory::host) return;
-  std::int64_t previous = 0;
-  for (std::int64_t row = 0; row <= csr.rows; ++row) {
-    const std::int64_t offset = index_at(csr.offsets, row);
-    if (offset < previous) throw Error(fmt::format("the offsets of {} fall at row {}", name, row));
-    previous = offset;
-  }
-  if (previous > 0 && (csr.indices.data == nullptr || csr.values.data == nullptr)) {
+  const Array<int> falls = indices_where(csr.rows + 1, [&](std::int64_t row) {
+    return index_at(csr.offsets, row) < (row == 0 ? 0 : index_at(csr.offsets, row - 1));
+  });
+  if (!falls.empty()) throw Error(fmt::format("the offsets of {} fall at row {}", name, falls[0]));
+  if (index_at(csr.offsets, csr.rows) > 0 &&
+      (csr.indices.data == nullptr || csr.values.data == nullptr)) {
     throw Error(fmt::format("the indices or values of {} are null", name));
   }
 }
@@ -178,12 +180,14 @@ ColumnIds::ColumnIds(const CsrView& corpus) {
     limit_ = static_cast<int>(corpus.columns);
     return;
   }
-  known_.resize(entries + 1);
-  for (std::int64_t at = 0; at < entries; ++at) known_[at] = index_at(corpus.indices, first + at);
-  known_.back() = 0;  // So that it is never empty.
-  tbb::parallel_sort(known_);
-  known_.erase(std::unique(known_.begin(), known_.end()), known_.end());
-  known_.shrink_to_fit();
+  Array<std::int64_t> columns(entries + 1);
+  parallel_for(entries, 1 << 15, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at)
+      columns[at] = index_at(corpus.indices, first + at);
+  });
+  columns.back() = 0;  // So that it is never empty.
+  tbb::parallel_sort(columns);
+  known_.assign(columns.begin(), std::unique(columns.begin(), columns.end()));
   if (known_.size() >= kNoColumn / 2) throw Error("the data uses more than 2^30 different columns");
   limit_ = static_cast<int>(2 * known_.size());
 }
@@ -269,11 +273,12 @@ Rows sparse_rows(const MatrixView& view, const ColumnIds& ids, std::string name)
   const auto* csr = std::get_if<CsrView>(&view);
   if (csr != nullptr && borrow_if_tidy(*csr, ids, rows)) return rows;
 
-  std::int64_t* offsets = keep(rows, Array<std::int64_t>(rows.count + 1, 0));
+  Array<std::int64_t> lengths(rows.count);
   for_each_tidy_row(view, rows.name, [&](std::int64_t row, const Cells& cells) {
-    offsets[row + 1] = std::ssize(cells);
+    lengths[row] = std::ssize(cells);
   });
-  std::partial_sum(offsets, offsets + rows.count + 1, offsets);
+  const std::int64_t* offsets =
+      keep(rows, offsets_of(rows.count, [&](std::int64_t row) { return lengths[row]; }));
   int* tidy_ids = keep(rows, Array<int>(offsets[rows.count]));
   double* values = keep(rows, Array<double>(offsets[rows.count]));
   for_each_tidy_row(view, rows.name, [&](std::int64_t row, const Cells& cells) {

@@ -19,6 +19,7 @@ class Call {
  public:
   Call(const Options& options, const SearchOptions& search, const OutputView* output = nullptr)
       : monitor(search.progress, search.stop), options_(options), output_(output) {
+    check_fold_width(options.fold_width);
     if (output == nullptr) return;
     if (search.radius) throw UsageError("a radius search is ragged, so it cannot fill two tables");
     if (output->indices == nullptr || output->distances == nullptr)

@@ -87,6 +87,13 @@ Request part_request(std::int64_t other_rows, const Options& options) {
   return request;
 }
 
+void check_fold_width(int width) {
+  constexpr int kMaxFoldWidth = 1 << 14;
+  if (width >= 0 && width % 64 == 0 && width <= kMaxFoldWidth) return;
+  throw UsageError(fmt::format("the fold's width must be a multiple of 64, up to {}, not {}",
+                               kMaxFoldWidth, width));
+}
+
 void refuse_graph_options(const Options& options) {
   if (options.include_self)
     throw UsageError("including a row itself applies to graphs, not searches");

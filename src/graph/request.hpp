@@ -23,6 +23,7 @@ Request search_request(std::int64_t corpus_rows, Metric metric, const SearchOpti
 // For a part of a distributed job, which may have any number of rows.
 Request part_request(std::int64_t other_rows, const Options& options);
 
+void check_fold_width(int width);
 void refuse_graph_options(const Options& options);
 void check_part(const Part& part, const std::string& name);
 

@@ -20,7 +20,6 @@ namespace {
 
 constexpr int kProbes = 64;
 constexpr int kMaxQuantizedColumns = 4096;
-constexpr int kMaxFoldWidth = 1 << 14;
 constexpr std::array kFoldWidths{128, 256, 384, 512, 768, 1024, 1536, 2048, 4096, 8192};
 
 // The time of rescoring a candidate, fixed and per entry of its two rows, in 8-bit multiply-adds
@@ -298,10 +297,6 @@ Plan plan_sparse(const Side& corpus, int id_limit, const PlanRequest& request) {
   }
   if (route == Route::inverted && request.on_device) refuse_route(route, "runs on the CPU only");
   if (route == Route::folded && !request.on_device) refuse_route(route, "runs on CUDA and OpenCL");
-  if (request.fold_width < 0 || request.fold_width % 64 != 0 ||
-      request.fold_width > kMaxFoldWidth) {
-    throw UsageError("the fold's width must be a multiple of 64, up to 16384");
-  }
   if (corpus.size() == 0) return {};
   if (route != Route::automatic && route != Route::folded) {
     const int width = route == Route::quantized ? padded_width(id_limit, request) : 0;

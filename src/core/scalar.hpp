@@ -56,7 +56,7 @@ inline Scalar widened(Scalar type) {
 }
 
 template <class T>
-bool widens_exactly(T value) {
+constexpr bool widens_exactly(T value) {
   if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
     const auto wide = static_cast<double>(value);
     return wide < static_cast<double>(std::numeric_limits<T>::max()) &&

@@ -1,5 +1,6 @@
 // Stands in for the CUDA back end in a build without the toolkit.
 
+#include "cuda/kernels.hpp"
 #include "cuda/runtime.hpp"
 
 namespace nearkin::cuda {
@@ -13,5 +14,10 @@ BackendInfo probe() { return {.backend = Backend::cuda, .devices = {}, .reason =
 device::Device& open(int /*index*/) { throw Error(kReason); }
 void wait_for(const Location& /*location*/) { throw Error(kReason); }
 void copy(void* /*target*/, const void* /*source*/, std::size_t /*bytes*/) { throw Error(kReason); }
+
+std::unique_ptr<gpu::Kernels> make_kernels(device::Device& /*device*/,
+                                           const std::string& /*name*/) {
+  throw Error(kReason);
+}
 
 }  // namespace nearkin::cuda

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <map>
 #include <mutex>
 
@@ -65,7 +66,6 @@ class CudaQueue final : public device::Queue {
 
   void fill(const Buffer& target, std::size_t bytes, std::uint32_t word) override {
     const auto words = static_cast<std::int64_t>(bytes / sizeof(word));
-    constexpr int kGroupSize = 256;
     launch("fill_words", {(words + kGroupSize - 1) / kGroupSize, kGroupSize},
            {target, words, word});
   }
@@ -76,7 +76,7 @@ class CudaQueue final : public device::Queue {
     std::vector<void*> addresses;
     addresses.reserve(arguments.size());
     for (const auto& argument : arguments) addresses.push_back(const_cast<void*>(argument.data()));
-    check(cudaLaunchKernel(find_kernel(kernel), dim3(grid.groups), dim3(grid.group_size),
+    check(cudaLaunchKernel(kernel_table().at(kernel), dim3(grid.groups), dim3(grid.group_size),
                            addresses.data(), 0, stream()),
           "launching a kernel");
   }
@@ -134,7 +134,13 @@ class CudaDevice final : public device::Device {
     select(info_.index);
     void* memory = nullptr;
     check(cudaMallocFromPoolAsync(&memory, bytes, pool_, allocations_), "allocating memory");
-    Buffer buffer{{memory, [this](void* address) { cudaFreeAsync(address, allocations_); }}, bytes};
+    const auto release = [this](void* address) {
+      cudaSetDevice(info_.index);
+      // An exception can leave work queued on the memory.
+      if (std::uncaught_exceptions() > 0) cudaDeviceSynchronize();
+      cudaFreeAsync(address, allocations_);
+    };
+    Buffer buffer{{memory, release}, bytes};
     check(cudaStreamSynchronize(allocations_), "allocating memory");
     return buffer;
   }

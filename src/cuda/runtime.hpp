@@ -6,6 +6,9 @@
 
 namespace nearkin::cuda {
 
+// Of every kernel that `Queue::launch` finds.
+constexpr int kGroupSize = 128;
+
 BackendInfo probe();
 
 // Starts the device on first use. Throws `Error`, with the reason, if it cannot run.

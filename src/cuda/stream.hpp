@@ -3,7 +3,9 @@
 
 #include <cuda_runtime_api.h>
 
-#include "device/device.hpp"
+#include <map>
+
+#include "cuda/runtime.hpp"
 
 namespace nearkin::cuda {
 
@@ -13,7 +15,7 @@ void check(cudaError_t status, const char* action);
 // The stream of a CUDA device's queue. That device becomes the thread's current one.
 cudaStream_t stream_of(device::Queue& queue);
 
-// The kernel that `Queue::launch` runs under this name.
-const void* find_kernel(std::string_view name);
+// The kernels that `Queue::launch` runs, by name.
+const std::map<std::string_view, const void*>& kernel_table();
 
 }  // namespace nearkin::cuda

@@ -1,1 +1,2 @@
-target_sources(nearkin PRIVATE pending.cpp)
+target_sources(nearkin PRIVATE
+  blocks.cpp executor.cpp filter.cpp hybrid.cpp joiner.cpp resident.cpp sweep.cpp)

@@ -1,17 +1,17 @@
+// The back end for CUDA and OpenCL devices.
 #pragma once
 
-#include "device/device.hpp"
+#include "gpu/kernels.hpp"
 #include "join/executor.hpp"
 
 namespace nearkin::gpu {
 
-class Filter {
- public:
-  virtual ~Filter() = default;
-  virtual double speed() const = 0;
-};
-
 std::unique_ptr<Executor> make_executor(const Plan& plan, device::Device& device,
-                                        std::unique_ptr<Filter> filter, MemoryMeter& meter);
+                                        std::unique_ptr<Kernels> kernels, MemoryMeter& meter);
+
+// For a device without float64. It filters, and the host does the rest.
+std::unique_ptr<Executor> make_hybrid_executor(const Plan& plan, device::Device& device,
+                                               std::unique_ptr<Kernels> kernels,
+                                               MemoryMeter& meter);
 
 }  // namespace nearkin::gpu

@@ -10,11 +10,10 @@
 #include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
 #include "cpu/executor.hpp"
-#include "cuda/filter.hpp"
+#include "cuda/kernels.hpp"
 #include "cuda/runtime.hpp"
 #include "gpu/executor.hpp"
-#include "gpu/hybrid.hpp"
-#include "opencl/filter.hpp"
+#include "opencl/kernels.hpp"
 #include "opencl/runtime.hpp"
 
 namespace nearkin {
@@ -29,9 +28,9 @@ std::atomic<bool>& has_started_gpu() {
   return started;
 }
 
-std::unique_ptr<gpu::Filter> make_filter(const Target& target) {
-  return target.info.backend == Backend::cuda ? cuda::make_filter(*target.device, target.kernel)
-                                              : opencl::make_filter(*target.device, target.kernel);
+std::unique_ptr<gpu::Kernels> make_kernels(const Target& target) {
+  return target.info.backend == Backend::cuda ? cuda::make_kernels(*target.device, target.kernel)
+                                              : opencl::make_kernels(*target.device, target.kernel);
 }
 
 Target start(Backend backend, int index, const std::string& kernel) {
@@ -51,7 +50,7 @@ Target start(Backend backend, int index, const std::string& kernel) {
                             target.info.name, fmt::join(kernels, ", ")));
   }
   if (target.device == nullptr) return target;
-  target.product_speed = make_filter(target)->speed();  // This also compiles the kernels.
+  target.product_speed = make_kernels(target)->product_speed;  // This also compiles the kernels.
   // One queue joins blocks while another loads the next.
   const std::array queues{target.device->borrow_queue(), target.device->borrow_queue()};
   if (target.info.is_gpu) has_started_gpu() = true;
@@ -116,8 +115,9 @@ std::unique_ptr<Executor> make_executor(const Target& target, const Plan& plan,
                                         MemoryMeter& meter) {
   if (target.device == nullptr)
     return cpu::make_executor(plan, cpu::kernels_named(target.kernel), meter);
-  const auto make = target.info.has_float64 ? gpu::make_executor : gpu::make_hybrid_executor;
-  return make(plan, *target.device, make_filter(target), meter);
+  const bool is_hybrid = target.kernel == "hybrid" || !target.info.has_float64;
+  const auto make = is_hybrid ? gpu::make_hybrid_executor : gpu::make_executor;
+  return make(plan, *target.device, make_kernels(target), meter);
 }
 
 void warm_up(const Options& options) noexcept {

@@ -79,6 +79,7 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   corpus_ = arrange(std::move(rows), std::move(found), purpose.groups, purpose.kept_copies);
   if (is_sparse_) plan_ = plan_sparse(corpus_, column_ids_.limit(), request);
   plan_.is_sparse = is_sparse_;
+  plan_.has_groups = has_groups_;
   fit(corpus_.survey.peak, corpus_.survey.longest_row);
 }
 

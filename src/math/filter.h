@@ -51,10 +51,10 @@ NK_STRUCT(Limits) {
 
 // Infinite thresholds can make NaN, which must pass.
 NK_FUNCTION int to_limit(float value) {
-  if (!(value > (float)kAlwaysReached)) return kAlwaysReached;
-  if (value >= (float)kNeverReached) return kNeverReached;
-  const int truncated = (int)value;
-  return truncated - (value < (float)truncated);
+  const float raised = value > (float)kAlwaysReached ? value : (float)kAlwaysReached;
+  const float clamped = raised < (float)kNeverReached ? raised : (float)kNeverReached;
+  const int truncated = (int)clamped;
+  return truncated - (clamped < (float)truncated);
 }
 
 NK_FUNCTION float need_against(Demand demand, float weight2, float spread1, float spread2) {

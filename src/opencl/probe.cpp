@@ -81,8 +81,11 @@ Description describe(cl_device_id id) {
   }
   std::vector<std::string> kernels;
   if (traits.nvidia_capability >= 75) kernels.emplace_back("mma");
-  if (has("cl_khr_integer_dot_product")) kernels.emplace_back("dot8");
+  if (has("cl_khr_integer_dot_product") || traits.nvidia_capability >= 61) {
+    kernels.emplace_back("dot8");
+  }
   kernels.emplace_back("portable");
+  kernels.emplace_back("hybrid");
   const auto type = property<cl_device_type>(id, CL_DEVICE_TYPE);
   return {.id = id,
           .info = {.backend = Backend::opencl,

@@ -20,6 +20,7 @@ struct Goal {
 struct Plan {
   Route route = Route::exact;
   bool is_sparse = false;
+  bool has_groups = false;
   Space space{};
   int sketch_width = 0;
   std::vector<double> centre = {};  // Taken off dense rows in sketch space, unless empty.

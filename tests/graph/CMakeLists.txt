@@ -11,7 +11,7 @@ set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -O0)
 
 # One test per kernel, so that ctest lists those that this machine cannot run as skipped.
 foreach(kernel cpu_vnni cpu_avx2 cpu_portable cuda_wgmma cuda_mma
-               opencl_mma opencl_dot8 opencl_portable)
+               opencl_mma opencl_dot8 opencl_portable opencl_hybrid)
   add_test(NAME graph_${kernel} COMMAND graph_tests --gtest_brief=1 --gtest_filter=*/${kernel})
   set_tests_properties(graph_${kernel} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests")
 endforeach()

@@ -1,0 +1,383 @@
+// The filter on Hopper. A cluster of two blocks takes a tile, each block half the rows of `a`:
+//
+//   copier (1 thread)  --- steps of `a` and `b` --->  2 warpgroups of 64 x 256 sums --> hits
+//   limiters (3 warps) --- a tile's limits ------->
+//
+// Each block fetches half of a step of `b` for both. Rows of `a` stay for a whole run if they fit.
+// The warpgroups take turns to start a tile, so that one multiplies while the other tests.
+
+#include <climits>
+
+#include "cuda/filter_wgmma.hpp"
+#include "cuda/hopper.cuh"
+#include "cuda/stream.hpp"
+#include "gpu/kernels/records.h"
+
+namespace nearkin::cuda {
+namespace {
+
+using namespace hopper;
+
+constexpr int kWarp = 32;
+constexpr int kWarpgroup = 128;
+constexpr int kThreads = 3 * kWarpgroup;
+constexpr int kTesterWarps = 8;
+constexpr int kLimiters = 3;
+constexpr int kBlockRows = kPanelRows / kClusterSize;
+constexpr int kSharedBytes = 227 << 10;
+constexpr int kMostStages = 12;
+constexpr uint kAPiece = kBlockRows * kPieceBytes;
+constexpr uint kBPiece = uint{kPanelRows} * kPieceBytes;
+constexpr uint kAStep = kStepPieces * kAPiece;
+constexpr uint kBStep = kStepPieces * kBPiece;
+static_assert(kClusterSize == kWgmmaGroupsPerTile);
+
+// A thread's 64 columns are tested as 8 chunks. Most chunks fail on their least limits alone.
+constexpr int kChunks = 8;
+constexpr int kChunkColumns = 8;
+
+FUNCTION int column_of(int quad_lane, int chunk, int n) {
+  return 32 * chunk + 8 * (n / 2) + 2 * quad_lane + n % 2;
+}
+
+FUNCTION constexpr int sum_of(int half, int chunk, int n) {
+  return 16 * chunk + 4 * (n / 2) + 2 * half + n % 2;
+}
+
+struct alignas(16) TileLimits {
+  Limits columns[4][kChunks][kChunkColumns];  // By lane % 4.
+  Limits chunks[4][kChunks + 2];              // The 2 spread the lanes over the banks.
+  Limits rows[kBlockRows];
+  int first_a;
+  int first_b;
+  float unit;
+};
+
+// The steps of `b` and then those of `a` follow this in shared memory.
+struct alignas(128) Control {
+  TileLimits limits[kLimiters];
+  Barrier limits_full[kLimiters];
+  Barrier limits_empty[kLimiters];
+  Barrier full[kMostStages];
+  Barrier empty[kMostStages];
+  uint num_hits;
+};
+
+struct Side {
+  const std::byte* sketches;
+  const RowBound* bounds;
+  const PanelBound* panels;
+  const Demand* demands;
+  const int* labels;
+};
+
+struct Pipeline {
+  int steps;    // Of a tile.
+  int stages;   // Steps of `b` in shared memory.
+  int a_slots;  // Likewise of `a`. With at least `stages`, a free stage implies a free slot.
+  int lead;     // Steps by which a warpgroup starts ahead of the other.
+  bool keeps_a;
+};
+
+Pipeline pipeline_for(int width) {
+  constexpr int kRoom = kSharedBytes - sizeof(Control);
+  constexpr int kStreamedStages = kRoom / (kAStep + kBStep);
+  static const int kLeastStages = getenv("NK_STAGES") ? atoi(getenv("NK_STAGES")) : 5;
+  const int steps = width / kStepBytes;
+  const int beside_a = std::min<int>((kRoom - steps * int{kAStep}) / int{kBStep}, kStreamedStages);
+  const bool keeps_a = beside_a >= kLeastStages;
+  const int stages = keeps_a ? beside_a : kStreamedStages;
+  static const int kLead = getenv("NK_LEAD") ? atoi(getenv("NK_LEAD")) : 0;
+  return {steps, stages, keeps_a ? std::max(steps, stages) : stages,
+          std::min(steps, kLead ? kLead : stages / 2), keeps_a};
+}
+
+// A place in a ring of buffers, and the parity of the laps made.
+struct Cursor {
+  int at = 0;
+  uint parity = 0;
+
+  FUNCTION void advance(int size) {
+    if (++at < size) return;
+    at = 0;
+    parity ^= 1;
+  }
+};
+
+FUNCTION uint block_rank() { return blockIdx.x % kClusterSize; }
+FUNCTION uint b_stage(const Control& control, int stage) {
+  return address_of(&control + 1) + stage * kBStep;
+}
+
+FUNCTION uint a_slot(const Control& control, const Pipeline& pipeline, int slot) {
+  return b_stage(control, pipeline.stages) + slot * kAStep;
+}
+
+// Calls `visit(run, n)` for tile n of each of this cluster's runs.
+template <class Visit>
+FUNCTION void for_each_tile(const FilterTask& task, const Visit& visit) {
+  const int runs = runs_in(task);
+  for (int at = blockIdx.x / kClusterSize; at < runs; at += gridDim.x / kClusterSize) {
+    const TileRun run = run_at(task, at);
+    for (int n = 0; n < run.num_shifts; ++n) visit(run, n);
+  }
+}
+
+FUNCTION void copy_steps(const FilterTask& task, const Side& a, const Side& b,
+                         const Pipeline& pipeline, Control& control) {
+  const long panel_bytes = long{kPanelRows} * task.width;
+  constexpr uint kShare = kBStep / kClusterSize;
+  Cursor stage;
+  Cursor slot;
+  for_each_tile(task, [&](const TileRun& run, int n) {
+    const int partner = partner_of(task.round, run.panel, run.first_shift + n);
+    const std::byte* a_step = a.sketches + run.panel * panel_bytes + block_rank() * kAPiece;
+    const std::byte* b_step = b.sketches + partner * panel_bytes + block_rank() * kShare;
+    const bool brings_a = n == 0 || !pipeline.keeps_a;
+    for (int step = 0; step < pipeline.steps; ++step, a_step += kBStep, b_step += kBStep) {
+      Barrier& full = control.full[stage.at];
+      control.empty[stage.at].wait(stage.parity ^ 1);
+      full.arrive_expecting(brings_a ? kAStep + kBStep : kBStep);
+      copy_to_all(b_stage(control, stage.at) + block_rank() * kShare, b_step, kShare, full);
+      stage.advance(pipeline.stages);
+      if (!brings_a) continue;
+      UNROLL for (uint piece = 0; piece < kStepPieces; ++piece) {
+        copy_in(a_slot(control, pipeline, slot.at) + piece * kAPiece, a_step + piece * kBPiece,
+                kAPiece, full);
+      }
+      slot.advance(pipeline.a_slots);
+    }
+  });
+}
+
+// What `limits_of` reads, in two loads.
+FUNCTION void load_row(const Side& side, int row, bool asks, Demand& demand, RowBound& bound) {
+  const float2 own = __ldg(reinterpret_cast<const float2*>(&side.bounds[row]));
+  const float2 asked = asks ? __ldg(reinterpret_cast<const float2*>(&side.demands[row])) : float2{};
+  bound = {.half_square = own.x, .weight2 = own.y};
+  demand = {.need = asked.x, .weight1 = asked.y};
+}
+
+// Each limiter takes every third tile, and each of its lanes one chunk and a few rows.
+FUNCTION void make_limits(const FilterTask& task, const Side& a, const Side& b, int limiter,
+                          Control& control) {
+  const int lane = threadIdx.x % kWarp;
+  const bool is_mutual = task.round.is_mutual != 0;
+  Cursor turn;
+  for_each_tile(task, [&](const TileRun& run, int n) {
+    const Cursor own = turn;
+    turn.advance(kLimiters);
+    if (own.at != limiter) return;
+    const int partner = partner_of(task.round, run.panel, run.first_shift + n);
+    const int first_a = run.panel * kPanelRows + block_rank() * kBlockRows;
+    const PanelBound a_panel = a.panels[run.panel];
+    const PanelBound b_panel = b.panels[partner];
+    // All loads come first, so that their delays overlap.
+    constexpr int kRows = kBlockRows / kWarp;
+    Demand demands[kRows + kChunkColumns]{};
+    RowBound bounds[kRows + kChunkColumns];
+    UNROLL for (int r = 0; r < kRows; ++r) {
+      const int row = first_a + r * kWarp + lane;
+      load_row(a, row, true, demands[r], bounds[r]);
+    }
+    UNROLL for (int c = 0; c < kChunkColumns; ++c) {
+      const int row = partner * kPanelRows + column_of(lane % 4, lane / 4, c);
+      load_row(b, row, is_mutual, demands[kRows + c], bounds[kRows + c]);
+    }
+    Limits rows[kRows];
+    UNROLL for (int r = 0; r < kRows; ++r) {
+      rows[r] = limits_of(demands[r], bounds[r], a_panel.steps, b_panel, true, is_mutual);
+    }
+    Limits columns[kChunkColumns];
+    Limits least{INT_MAX, INT_MAX};
+    UNROLL for (int c = 0; c < kChunkColumns; ++c) {
+      columns[c] =
+          limits_of(demands[kRows + c], bounds[kRows + c], b_panel.steps, a_panel, is_mutual, true);
+      least = {min(least.need, columns[c].need), min(least.half_square, columns[c].half_square)};
+    }
+
+    TileLimits& limits = control.limits[limiter];
+    control.limits_empty[limiter].wait(own.parity ^ 1);
+    UNROLL for (int r = 0; r < kBlockRows / kWarp; ++r) limits.rows[r * kWarp + lane] = rows[r];
+    UNROLL for (int c = 0; c < kChunkColumns; ++c) limits.columns[lane % 4][lane / 4][c] =
+        columns[c];
+    limits.chunks[lane % 4][lane / 4] = least;
+    if (lane == 0) {
+      limits.first_a = first_a;
+      limits.first_b = partner * kPanelRows;
+      limits.unit = 1.0F / (a_panel.steps * b_panel.steps);
+    }
+    control.limits_full[limiter].arrive();
+  });
+}
+
+// Registers have no run-time index, but a jump to the right eight moves does as well.
+FUNCTION void take_chunk(const int (&sums)[kThreadSums], int flag, int (&chunk)[kChunkColumns]) {
+#define NK_CASE(flag)                                               \
+  case flag:                                                        \
+    UNROLL for (int c = 0; c < kChunkColumns; ++c) {                \
+      asm volatile("mov.b32 %0, %1;"                                \
+                   : "=r"(chunk[c])                                 \
+                   : "r"(sums[sum_of((flag) % 2, (flag) / 2, c)])); \
+    }                                                               \
+    break;
+#define NK_CASES(first) NK_CASE(first) NK_CASE(first + 1) NK_CASE(first + 2) NK_CASE(first + 3)
+  switch (flag) {
+    NK_CASES(0) NK_CASES(4) NK_CASES(8) NK_CASES(12) default : __builtin_unreachable();
+  }
+}
+
+FUNCTION void test_sums(const FilterTask& task, const Side& a, const Side& b,
+                        const int (&sums)[kThreadSums], const TileLimits& limits, Hit* hits,
+                        uint& num_hits) {
+  const int quad_lane = threadIdx.x % 4;
+  const int upper_row = (threadIdx.x - kWarpgroup) / kWarp * 16 + threadIdx.x % kWarp / 4;
+  const Limits rows[2] = {limits.rows[upper_row], limits.rows[upper_row + 8]};
+  uint flags = 0;
+  UNROLL for (int flag = 0; flag < 2 * kChunks; ++flag) {
+    int most = INT_MIN;
+    UNROLL for (int c = 0; c < kChunkColumns; ++c) most =
+        max(most, sums[sum_of(flag % 2, flag / 2, c)]);
+    const int least = least_product(rows[flag % 2], limits.chunks[quad_lane][flag / 2]);
+    if (most >= least && most >= task.least_product) flags |= 1U << flag;
+  }
+
+  while (flags != 0) {
+    const int flag = highest_bit(flags);
+    flags ^= 1U << flag;
+    int chunk[kChunkColumns];
+    take_chunk(sums, flag, chunk);
+    const Limits row = flag % 2 == 0 ? rows[0] : rows[1];
+    const int own = limits.first_a + upper_row + flag % 2 * 8;
+    const int first = limits.first_b + column_of(quad_lane, flag / 2, 0);
+    uint passed = 0;
+    UNROLL for (int c = 0; c < kChunkColumns; ++c) {
+      const int least = least_product(row, limits.columns[quad_lane][flag / 2][c]);
+      if (chunk[c] >= least && chunk[c] >= task.least_product) passed |= 1U << c;
+    }
+    if (passed != 0 && task.has_groups != 0) {
+      UNROLL for (int c = 0; c < kChunkColumns; ++c) {
+        if (a.labels[own] == b.labels[first + column_of(0, 0, c)]) passed &= ~(1U << c);
+      }
+    }
+    if (passed == 0) continue;
+    uint at = atomicAdd(&num_hits, __popc(passed));
+    if (at + __popc(passed) > task.segment_hits) continue;
+    UNROLL for (int c = 0; c < kChunkColumns; ++c) {
+      if ((passed >> c & 1) != 0)
+        hits[at++] = {own, first + column_of(0, 0, c), chunk[c] * limits.unit};
+    }
+  }
+}
+
+template <bool kIsSigned>
+FUNCTION void multiply_and_test(const FilterTask& task, const Side& a, const Side& b,
+                                const Pipeline& pipeline, Control& control, Hit* hits) {
+  // The shuffle shows the compiler that the whole warp agrees.
+  const uint warpgroup = __shfl_sync(~0U, threadIdx.x / kWarpgroup - 1, 0);
+  const uint lane = threadIdx.x % kWarp;
+  const auto release = [&](int stage) {
+    if (lane < kClusterSize) control.empty[stage].arrive_in(lane);
+  };
+  Cursor stage;
+  Cursor limiter;
+  Cursor slot;
+  Cursor first_slot;
+  int sums[kThreadSums];
+  if (warpgroup == 1) give_turn(0);
+  for_each_tile(task, [&](const TileRun& /*run*/, int n) {
+    if (n == 0 || !pipeline.keeps_a) first_slot = slot;
+    slot = first_slot;
+    await_turn(warpgroup);
+    int last_stage = 0;
+    for (int step = 0; step < pipeline.steps; ++step) {
+      const uint a_rows = a_slot(control, pipeline, slot.at) + warpgroup * (kAPiece / 2);
+      const uint b_rows = b_stage(control, stage.at);
+      control.full[stage.at].wait(stage.parity);
+      begin_products();
+      multiply<kIsSigned>(sums, operand_at(a_rows, kAPiece), operand_at(b_rows, kBPiece), step);
+      multiply<kIsSigned>(sums, operand_at(a_rows + 2 * kAPiece, kAPiece),
+                          operand_at(b_rows + 2 * kBPiece, kBPiece), 1);
+      end_products();
+      if (step + 1 == pipeline.lead) give_turn(1 - warpgroup);
+      await_earlier_products();
+      if (step > 0) release(last_stage);
+      last_stage = stage.at;
+      stage.advance(pipeline.stages);
+      slot.advance(pipeline.a_slots);
+    }
+    control.limits_full[limiter.at].wait(limiter.parity);
+    await_products(sums);
+    release(last_stage);
+    test_sums(task, a, b, sums, control.limits[limiter.at], hits, control.num_hits);
+    __syncwarp();
+    if (lane == 0) control.limits_empty[limiter.at].arrive();
+    limiter.advance(kLimiters);
+  });
+  if (warpgroup == 0) await_turn(0);
+}
+
+template <bool kIsSigned>
+__global__ __cluster_dims__(kClusterSize, 1, 1)
+    __launch_bounds__(kThreads, 1) void filter_wgmma(FilterTask task, Side a, Side b, Hit* hits,
+                                                     uint* counts, Pipeline pipeline) {
+  extern __shared__ Control shared[];
+  Control& control = shared[0];
+  if (threadIdx.x == 0) {
+    control.num_hits = 0;
+    for (Barrier& barrier : control.full) barrier.start(1);
+    for (Barrier& barrier : control.empty) barrier.start(kClusterSize * kTesterWarps);
+    for (Barrier& barrier : control.limits_full) barrier.start(kWarp);
+    for (Barrier& barrier : control.limits_empty) barrier.start(kTesterWarps);
+  }
+  sync_cluster();
+  // No block may leave while the other can still write to it.
+  if (threadIdx.x < kWarpgroup) {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 104;");
+    if (threadIdx.x == 0) copy_steps(task, a, b, pipeline, control);
+    if (threadIdx.x >= kWarp) make_limits(task, a, b, threadIdx.x / kWarp - 1, control);
+    sync_cluster();
+    if (threadIdx.x == 0) counts[blockIdx.x] = control.num_hits;
+  } else {
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 200;");
+    multiply_and_test<kIsSigned>(task, a, b, pipeline, control,
+                                 hits + long{blockIdx.x} * task.segment_hits);
+    sync_cluster();
+  }
+}
+
+auto kernel_for(bool is_signed) { return is_signed ? filter_wgmma<true> : filter_wgmma<false>; }
+
+template <class T>
+T* pointer_to(const device::Buffer& buffer) {
+  return static_cast<T*>(buffer.handle.get());
+}
+
+}  // namespace
+
+int start_wgmma() {
+  for (const bool is_signed : {false, true}) {
+    check(cudaFuncSetAttribute(kernel_for(is_signed), cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               kSharedBytes),
+          "loading a kernel");
+  }
+  const cudaLaunchConfig_t config{
+      .gridDim = kClusterSize, .blockDim = kThreads, .dynamicSmemBytes = kSharedBytes};
+  int clusters = 0;
+  check(cudaOccupancyMaxActiveClusters(&clusters, kernel_for(true), &config), "loading a kernel");
+  return clusters;
+}
+
+void launch_wgmma(device::Queue& queue, int groups, bool is_signed, const gpu::FilterCall& call) {
+  const auto side = [](const gpu::FilterSide& of) {
+    return Side{pointer_to<std::byte>(of.sketches.bytes), pointer_to<RowBound>(of.sketches.bounds),
+                pointer_to<PanelBound>(of.sketches.panels), pointer_to<Demand>(of.demands),
+                pointer_to<int>(of.sketches.labels)};
+  };
+  kernel_for(is_signed)<<<groups, kThreads, kSharedBytes, stream_of(queue)>>>(
+      call.task, side(call.a), side(call.b), pointer_to<Hit>(call.hits),
+      pointer_to<uint>(call.counts), pipeline_for(call.task.width));
+  check(cudaGetLastError(), "launching a kernel");
+}
+
+}  // namespace nearkin::cuda

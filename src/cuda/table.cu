@@ -1,0 +1,51 @@
+// Compiles the kernels that CUDA shares with OpenCL, and the few that read a caller's own memory.
+
+#include <cuda_fp16.h>
+
+#include <climits>
+
+#include "core/scalar.hpp"
+#include "cuda/stream.hpp"
+#include "device/cuda_dialect.cuh"
+#include "gpu/kernels/records.h"
+#include "math/bound.h"
+#include "math/list.h"
+
+#define GROUP_SIZE kGroupSize
+#define PART_ROWS kGroupSize
+#ifdef __CUDA_ARCH__
+#define NVIDIA_CAPABILITY (__CUDA_ARCH__ / 10)
+#endif
+
+namespace nearkin::cuda {
+namespace {
+
+// clang-format off
+#include "gpu/kernels/product_mma.cl"
+#include "gpu/kernels/filter_tiles.cl"
+#include "gpu/kernels/sift.cl"
+#include "gpu/kernels/rescore.cl"
+#include "gpu/kernels/exact.cl"
+#include "gpu/kernels/lists.cl"
+#include "gpu/kernels/sketch.cl"
+#include "cuda/resident.cuh"
+// clang-format on
+
+KERNEL fill_words(uint* words, long count, uint word) {
+  const long at = long{group_index()} * GROUP_SIZE + thread_index();
+  if (at < count) words[at] = word;
+}
+
+}  // namespace
+
+const KernelTable& kernel_table() {
+  static const KernelTable kernels{
+      NAMED(filter_signed), NAMED(filter_unsigned), NAMED(rank_hits),      NAMED(take_winners),
+      NAMED(take_rest),     NAMED(rescore_dense),   NAMED(rescore_sparse), NAMED(exact_dense),
+      NAMED(exact_sparse),  NAMED(clear_lists),     NAMED(set_demands),    NAMED(link_pairs),
+      NAMED(walk_chains),   NAMED(sketch_dense),    NAMED(gather_rows),    NAMED(report_rows),
+      NAMED(fill_words)};
+  return kernels;
+}
+
+}  // namespace nearkin::cuda

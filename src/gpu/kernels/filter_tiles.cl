@@ -1,0 +1,156 @@
+// The filter for any device: 8-bit products of tile after tile, each tested against its limits
+// while it is still in registers.
+//
+// A work-group takes a square part of each tile, PART_ROWS on a side. A step of both panels' rows
+// goes through local memory, while the next waits in registers:
+//
+//   a_step, b_step: [kStepPieces][PART_ROWS + 2] pieces of 16 bytes
+//
+// A product file comes first. It says which THREAD_ROWS x THREAD_COLUMNS sums a thread has, and
+// supplies `multiply_step`.
+
+#define PARTS_PER_SIDE (kPanelRows / PART_ROWS)
+#define THREAD_PIECES (kStepPieces * PART_ROWS / GROUP_SIZE)
+
+typedef struct {
+  uint4 a_step[kStepPieces * STEP_STRIDE];
+  uint4 b_step[kStepPieces * STEP_STRIDE];
+  Limits a_limits[PART_ROWS];
+  Limits b_limits[PART_ROWS];
+  uint num_hits;
+} FilterMemory;
+
+FUNCTION GLOBAL const uint4* pieces_of(GLOBAL const uint4* sketches, int width, int first_row) {
+  return sketches + (long)(first_row / kPanelRows) * kPanelRows * (width / kPieceBytes) +
+         first_row % kPanelRows;
+}
+
+FUNCTION void fetch_step(GLOBAL const uint4* pieces, int step, uint4* waiting) {
+  UNROLL for (int n = 0; n < THREAD_PIECES; ++n) {
+    const uint at = n * GROUP_SIZE + thread_index();
+    waiting[n] = pieces[(step * kStepPieces + at / PART_ROWS) * kPanelRows + at % PART_ROWS];
+  }
+}
+
+FUNCTION void stage_step(const uint4* waiting, LOCAL uint4* staged) {
+  UNROLL for (int n = 0; n < THREAD_PIECES; ++n) {
+    const uint at = n * GROUP_SIZE + thread_index();
+    staged[at / PART_ROWS * STEP_STRIDE + at % PART_ROWS] = waiting[n];
+  }
+}
+
+// Two maxima tell whether any sum of a row passes, which few do.
+FUNCTION bool may_have_hit(const int* sums, Limits row, const Limits* columns) {
+  int for_row = INT_MIN;
+  int for_column = INT_MIN;
+  UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) {
+    for_row = max(for_row, sums[c] - columns[c].half_square);
+    for_column = max(for_column, sums[c] - columns[c].need);
+  }
+  return (for_row >= row.need) | (for_column >= row.half_square);
+}
+
+// An index that is not a constant would move the sums out of registers.
+FUNCTION int sum_at(const int* sums, int column) {
+  int sum = 0;
+  UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) sum = c == column ? sums[c] : sum;
+  return sum;
+}
+
+#define FILTER_SIDE(side)                                                          \
+  GLOBAL const uint4 *side##_sketches, GLOBAL const RowBound *side##_bounds,       \
+      GLOBAL const PanelBound *side##_panels, GLOBAL const Demand *side##_demands, \
+      GLOBAL const int *side##_labels
+#define FILTER_PARAMETERS FilterTask task, FILTER_SIDE(a), FILTER_SIDE(b), GLOBAL Hit *hits
+#define PASS_SIDE(side) side##_sketches, side##_bounds, side##_panels, side##_demands, side##_labels
+#define PASS_FILTER task, PASS_SIDE(a), PASS_SIDE(b), hits
+
+FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory* memory,
+                          int first_a, int first_b) {
+  GLOBAL const uint4* a_pieces = pieces_of(a_sketches, task.width, first_a);
+  GLOBAL const uint4* b_pieces = pieces_of(b_sketches, task.width, first_b);
+  uint4 a_waiting[THREAD_PIECES];
+  uint4 b_waiting[THREAD_PIECES];
+  fetch_step(a_pieces, 0, a_waiting);
+  fetch_step(b_pieces, 0, b_waiting);
+
+  const PanelBound a_panel = a_panels[first_a / kPanelRows];
+  const PanelBound b_panel = b_panels[first_b / kPanelRows];
+  const bool is_mutual = task.round.is_mutual;
+  for (int at = thread_index(); at < PART_ROWS; at += GROUP_SIZE) {
+    const Demand a_demand = a_demands[first_a + at];
+    const Demand b_demand = is_mutual ? b_demands[first_b + at] : a_demand;
+    memory->a_limits[at] =
+        limits_of(a_demand, a_bounds[first_a + at], a_panel.steps, b_panel, true, is_mutual);
+    memory->b_limits[at] =
+        limits_of(b_demand, b_bounds[first_b + at], b_panel.steps, a_panel, is_mutual, true);
+  }
+
+  int sums[THREAD_ROWS][THREAD_COLUMNS];
+  UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) sums[r][c] = 0;
+  }
+  const int num_steps = task.width / kStepBytes;
+  for (int step = 0; step < num_steps; ++step) {
+    stage_step(a_waiting, memory->a_step);
+    stage_step(b_waiting, memory->b_step);
+    sync_group();
+    if (step + 1 < num_steps) {
+      fetch_step(a_pieces, step + 1, a_waiting);
+      fetch_step(b_pieces, step + 1, b_waiting);
+    }
+    multiply_step(is_signed, memory->a_step, memory->b_step, sums);
+    sync_group();
+  }
+
+  Limits columns[THREAD_COLUMNS];
+  UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) columns[c] = memory->b_limits[column_of(c)];
+  const float unit = 1.0f / (a_panel.steps * b_panel.steps);
+  UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+    const Limits row = memory->a_limits[row_of(r)];
+    if (!may_have_hit(sums[r], row, columns)) continue;
+    uint passed = 0;
+    UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) {
+      passed |= (uint)(sums[r][c] >= max(least_product(row, columns[c]), task.least_product)) << c;
+    }
+    while (passed != 0) {
+      const int c = highest_bit(passed);
+      passed ^= 1U << c;
+      const Hit hit = {first_a + row_of(r), first_b + column_of(c), sum_at(sums[r], c) * unit};
+      if (task.has_groups && a_labels[hit.a] == b_labels[hit.b]) continue;
+      const uint at = atomic_inc(&memory->num_hits);
+      if (at < task.segment_hits) hits[(long)group_index() * task.segment_hits + at] = hit;
+    }
+  }
+  // The limits may now be replaced. PoCL also needs branches that differ by thread to end in a
+  // barrier before their loop goes round.
+  sync_group();
+}
+
+FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL uint* counts, bool is_signed,
+                          LOCAL FilterMemory* memory) {
+  if (thread_index() == 0) memory->num_hits = 0;
+  const int num_parts = PARTS_PER_SIDE * PARTS_PER_SIDE;
+  const int part = group_index() % num_parts;
+  for (int at = group_index() / num_parts; at < runs_in(task); at += num_groups() / num_parts) {
+    const TileRun run = run_at(task, at);
+    const int first_a = run.panel * kPanelRows + part / PARTS_PER_SIDE * PART_ROWS;
+    for (int n = 0; n < run.num_shifts && first_a < task.round.a_rows; ++n) {
+      const int panel = partner_of(task.round, run.panel, run.first_shift + n);
+      const int first_b = panel * kPanelRows + part % PARTS_PER_SIDE * PART_ROWS;
+      if (first_b < task.round.b_rows)
+        filter_part(PASS_FILTER, is_signed, memory, first_a, first_b);
+    }
+  }
+  if (thread_index() == 0) counts[group_index()] = memory->num_hits;
+}
+
+KERNEL filter_signed(FILTER_PARAMETERS, GLOBAL uint* counts) {
+  SHARED FilterMemory memory;
+  filter_runs(PASS_FILTER, counts, true, &memory);
+}
+
+KERNEL filter_unsigned(FILTER_PARAMETERS, GLOBAL uint* counts) {
+  SHARED FilterMemory memory;
+  filter_runs(PASS_FILTER, counts, false, &memory);
+}

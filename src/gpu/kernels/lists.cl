@@ -1,0 +1,53 @@
+// Keeps each row's k best. Scored pairs are first chained to the rows whose lists they would
+// enter, and then one thread per row walks its chain, so no list ever needs a lock.
+//
+// Pair n has two links: 2n in the chain of its row of `a`, and 2n + 1 in that of its row of `b`.
+
+FUNCTION int own_index(void) { return group_index() * GROUP_SIZE + thread_index(); }
+
+KERNEL clear_lists(int rows, int k, GLOBAL const double* thresholds, GLOBAL Entry* heaps) {
+  const long at = (long)group_index() * GROUP_SIZE + thread_index();
+  if (at >= (long)rows * k) return;
+  const Entry placeholder = {thresholds[at / k], kPlaceholder, 0};
+  heaps[at] = placeholder;
+}
+
+// It covers whole panels, whose padding asks for nothing.
+KERNEL set_demands(Space space, int rows, int k, GLOBAL const Entry* heaps,
+                   GLOBAL const RowBound* bounds, GLOBAL Demand* demands) {
+  const int row = own_index();
+  const Demand none = {INFINITY, 0};
+  demands[row] = row < rows ? demand_for(space, bounds[row], heaps[(long)row * k].key) : none;
+}
+
+KERNEL link_pairs(GLOBAL const Pair* pairs, GLOBAL const double* keys, int num_pairs, int k,
+                  GLOBAL const Entry* a_heaps, GLOBAL int* a_chains, GLOBAL const Entry* b_heaps,
+                  GLOBAL int* b_chains, GLOBAL int* links) {
+  const int at = own_index();
+  if (at >= num_pairs) return;
+  const Pair pair = pairs[at];
+  if (keys[at] <= a_heaps[(long)pair.a * k].key) {
+    links[2 * at] = atomic_xchg(&a_chains[pair.a], 2 * at);
+  }
+  if (b_heaps && keys[at] <= b_heaps[(long)pair.b * k].key) {
+    links[2 * at + 1] = atomic_xchg(&b_chains[pair.b], 2 * at + 1);
+  }
+}
+
+// `bounds` and `demands` are null on the exact route.
+KERNEL walk_chains(Space space, int rows, int k, GLOBAL Entry* heaps, GLOBAL int* chains,
+                   GLOBAL const RowBound* bounds, GLOBAL Demand* demands,
+                   GLOBAL const RowFacts* other_facts, GLOBAL const Pair* pairs,
+                   GLOBAL const double* keys, GLOBAL const int* links) {
+  const int row = own_index();
+  if (row >= rows || chains[row] == kEndOfChain) return;
+  GLOBAL Entry* heap = heaps + (long)row * k;
+  for (int link = chains[row]; link != kEndOfChain; link = links[link]) {
+    const double key = keys[link / 2];
+    if (key > heap->key) continue;
+    const Pair pair = pairs[link / 2];
+    offer(heap, k, key, other_facts[link % 2 == 0 ? pair.b : pair.a].id);
+  }
+  chains[row] = kEndOfChain;
+  if (demands) demands[row] = demand_for(space, bounds[row], heap->key);
+}

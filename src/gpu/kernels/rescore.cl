@@ -1,0 +1,108 @@
+// The exact keys of chosen pairs, in the order of operations of math/metric.h.
+
+// A dense block has no `ids` or `offsets`, and a sparse one's `storage` gives only the type.
+#define VALUES_OF(side)                                                                   \
+  Storage side##_storage, GLOBAL const void *side##_values, GLOBAL const int *side##_ids, \
+      GLOBAL const long *side##_offsets, GLOBAL const RowFacts *side##_facts
+
+typedef struct {
+  GLOBAL const void* values;
+  long first;
+  double mean;
+} DenseRow;
+
+FUNCTION DenseRow dense_row(Storage storage, GLOBAL const void* values,
+                            GLOBAL const RowFacts* facts, int row) {
+  const DenseRow found = {values, (long)row * storage.stride, facts[row].mean};
+  return found;
+}
+
+FUNCTION double operand_at(int metric, bool is_float64, DenseRow row, int column) {
+  return operand(metric, value_at(row.values, is_float64, row.first + column), row.mean);
+}
+
+// Expands `CALL(metric, a_is_float64, b_is_float64)` with constants, as far as they matter to the
+// speed of its loop.
+#define WITH_CONSTANTS(CALL)                                          \
+  if (a_storage.is_float64 | b_storage.is_float64) {                  \
+    if (space.metric == kEuclidean || space.metric == kSqEuclidean) { \
+      CALL(kSqEuclidean, a_storage.is_float64, b_storage.is_float64); \
+    } else {                                                          \
+      CALL(space.metric, a_storage.is_float64, b_storage.is_float64); \
+    }                                                                 \
+  } else if (space.metric == kManhattan) {                            \
+    CALL(kManhattan, false, false);                                   \
+  } else if (sums_differences(space.metric)) {                        \
+    CALL(kSqEuclidean, false, false);                                 \
+  } else if (space.metric == kCosine || space.metric == kDot) {       \
+    CALL(kDot, false, false);                                         \
+  } else {                                                            \
+    CALL(space.metric, false, false);                                 \
+  }
+
+// Loads come in batches, since one at a time would leave the memory bus idle.
+FUNCTION void sum_lane(int metric, bool x_is_float64, bool y_is_float64, DenseRow x, DenseRow y,
+                       int columns, double* sum) {
+  enum { kBatch = 8 };
+  int column = thread_index() % kLanes;
+  for (; column + (kBatch - 1) * kLanes < columns; column += kBatch * kLanes) {
+    double terms[kBatch];
+    UNROLL for (int n = 0; n < kBatch; ++n) {
+      terms[n] = term(metric, operand_at(metric, x_is_float64, x, column + n * kLanes),
+                      operand_at(metric, y_is_float64, y, column + n * kLanes));
+    }
+    UNROLL for (int n = 0; n < kBatch; ++n)* sum += terms[n];
+  }
+  for (; column < columns; column += kLanes) {
+    *sum += term(metric, operand_at(metric, x_is_float64, x, column),
+                 operand_at(metric, y_is_float64, y, column));
+  }
+}
+
+// `kLanes` threads take a pair.
+KERNEL rescore_dense(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair* pairs,
+                     int num_pairs, GLOBAL double* keys) {
+  SHARED double lanes[GROUP_SIZE];
+  const int at = group_index() * (GROUP_SIZE / kLanes) + thread_index() / kLanes;
+  const Pair pair = pairs[min(at, num_pairs - 1)];
+  const DenseRow x = dense_row(a_storage, a_values, a_facts, pair.a);
+  const DenseRow y = dense_row(b_storage, b_values, b_facts, pair.b);
+  double sum = 0;
+#define SUM_LANE(metric, x_is_float64, y_is_float64) \
+  sum_lane(metric, x_is_float64, y_is_float64, x, y, a_storage.columns, &sum)
+  WITH_CONSTANTS(SUM_LANE)
+  lanes[thread_index()] = sum;
+  sync_group();
+  if (thread_index() % kLanes != 0 || at >= num_pairs) return;
+  keys[at] = key_of_sum(space.metric, NK_SUM_LANES(lanes + thread_index()), a_facts[pair.a].norm,
+                        b_facts[pair.b].norm);
+}
+
+#define SPARSE_ROW(side, row)                                               \
+  {side##_ids, side##_values, side##_offsets[row], side##_offsets[row + 1], \
+   side##_storage.is_float64 != 0}
+
+FUNCTION void sum_sparse(int metric, bool x_is_float64, bool y_is_float64, double width,
+                         SparseRow x, double x_mean, SparseRow y, double y_mean, double* sum) {
+  x.is_float64 = x_is_float64;
+  y.is_float64 = y_is_float64;
+  *sum = sparse_sum(metric, width, x, x_mean, y, y_mean);
+}
+
+// A thread takes a pair. One that shares no column gets NaN, which enters no list.
+KERNEL rescore_sparse(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair* pairs,
+                      int num_pairs, GLOBAL double* keys) {
+  const int at = group_index() * GROUP_SIZE + thread_index();
+  if (at >= num_pairs) return;
+  const Pair pair = pairs[at];
+  const SparseRow x = SPARSE_ROW(a, pair.a);
+  const SparseRow y = SPARSE_ROW(b, pair.b);
+  const RowFacts x_facts = a_facts[pair.a];
+  const RowFacts y_facts = b_facts[pair.b];
+  double sum = 0;
+#define SUM_SPARSE(metric, x_is_float64, y_is_float64)                                          \
+  sum_sparse(metric, x_is_float64, y_is_float64, space.width, x, x_facts.mean, y, y_facts.mean, \
+             &sum)
+  WITH_CONSTANTS(SUM_SPARSE)
+  keys[at] = sum != sum ? sum : key_of_sum(space.metric, sum, x_facts.norm, y_facts.norm);
+}

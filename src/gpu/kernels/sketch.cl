@@ -1,0 +1,77 @@
+// Rounds dense rows to 8 bits, as prepare/sketch.cpp does on the host. A group takes a panel, and
+// a thread one row at a time. `centre` may be null.
+
+FUNCTION double coordinate_at(Space space, Storage storage, DenseRow row, double factor,
+                              GLOBAL const double* centre, int column) {
+  const double value = value_at(row.values, storage.is_float64, row.first + column);
+  return embed(space.metric, value, row.mean, factor) - (centre ? centre[column] : 0.0);
+}
+
+FUNCTION double most_in_group(double value, LOCAL double* values) {
+  sync_group();
+  values[thread_index()] = value;
+  sync_group();
+  for (int at = 0; at < GROUP_SIZE; ++at) value = fmax(value, values[at]);
+  return value;
+}
+
+KERNEL sketch_dense(Space space, int width, int rows, Storage storage, GLOBAL const void* values,
+                    GLOBAL const RowFacts* facts, GLOBAL const double* centre,
+                    GLOBAL uint4* sketches, GLOBAL RowBound* bounds, GLOBAL PanelBound* panels) {
+  SHARED double shared_values[GROUP_SIZE];
+  const int first = group_index() * kPanelRows;
+  double peak = 0;
+  double most_square = 0;
+  for (int at = first + thread_index(); at < min(first + kPanelRows, rows); at += GROUP_SIZE) {
+    const DenseRow row = dense_row(storage, values, facts, at);
+    const double factor = unit_factor(space.metric, facts[at].norm);
+    double square = 0;
+    for (int column = 0; column < storage.columns; ++column) {
+      const double x = coordinate_at(space, storage, row, factor, centre, column);
+      peak = fmax(peak, fabs(x));
+      square += x * x;
+    }
+    most_square = fmax(most_square, square);
+  }
+  peak = most_in_group(peak, shared_values);
+  most_square = most_in_group(most_square, shared_values);
+  const float steps = steps_for(127, peak * space.prescale, sqrt(most_square) * space.prescale);
+
+  float spread1 = -INFINITY;
+  float spread2 = -INFINITY;
+  GLOBAL uint4* pieces = sketches + (long)first * (width / kPieceBytes);
+  for (int at = thread_index(); at < kPanelRows; at += GROUP_SIZE) {
+    const int columns = first + at < rows ? storage.columns : 0;
+    const int source = min(first + at, rows - 1);
+    const DenseRow row = dense_row(storage, values, facts, source);
+    const double factor = unit_factor(space.metric, facts[source].norm);
+    double square = 0;
+    double miss = 0;
+    for (int piece = 0; piece < width / kPieceBytes; ++piece) {
+      uint words[4] = {0, 0, 0, 0};
+      UNROLL for (int n = 0; n < kPieceBytes; ++n) {
+        const int column = piece * kPieceBytes + n;
+        if (column >= columns) continue;
+        const double x =
+            coordinate_at(space, storage, row, factor, centre, column) * (steps * space.prescale);
+        const double rounded = rint(x);
+        square += rounded * rounded;
+        miss += (x - rounded) * (x - rounded);
+        words[n / 4] |= (uint)(to_int(rounded) & 0xff) << n % 4 * 8;
+      }
+      pieces[piece * kPanelRows + at] = make_uint4(words[0], words[1], words[2], words[3]);
+    }
+    RowBound bound = {INFINITY, 0, 0, 0, 0, 0};
+    if (first + at < rows) {
+      bound = quantized_bound(space, square, miss, steps);
+      spread1 = fmax(spread1, bound.spread1);
+      spread2 = fmax(spread2, bound.spread2);
+    }
+    bounds[first + at] = bound;
+  }
+  PanelBound panel;
+  panel.steps = steps;
+  panel.spread1 = (float)most_in_group(spread1, shared_values);
+  panel.spread2 = (float)most_in_group(spread2, shared_values);
+  if (thread_index() == 0) panels[group_index()] = panel;
+}

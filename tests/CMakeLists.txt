@@ -8,8 +8,16 @@ function(nearkin_add_tests name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+# For cases that spend their time in the library: compiling them is the larger cost.
+function(nearkin_compile_quickly target)
+  target_compile_options(${target} PRIVATE -O0)
+  target_precompile_headers(${target} PRIVATE <gmock/gmock.h> <nearkin/nearkin.hpp> <random>)
+endfunction()
+
 add_subdirectory(graph)
 
 add_subdirectory(ops)
 
 add_subdirectory(io)
+
+add_subdirectory(docs)

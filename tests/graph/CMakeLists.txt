@@ -1,13 +1,12 @@
-add_executable(graph_tests reference.cpp samples.cpp table.cpp)
-target_include_directories(graph_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(graph_tests PRIVATE nearkin fmt::fmt GTest::gtest_main)
+add_library(graph_reference OBJECT reference.cpp samples.cpp table.cpp)
+target_include_directories(graph_reference PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(graph_reference PUBLIC nearkin fmt::fmt GTest::gtest)
 
-# The time goes into the library and the reference, so the cases are compiled quickly instead.
-set(cases
+add_executable(graph_tests
   every_kernel.cpp calls_test.cpp cuda_memory_test.cpp errors_test.cpp hard_inputs_test.cpp
   join_test.cpp memory_test.cpp property_test.cpp small_test.cpp)
-target_sources(graph_tests PRIVATE ${cases})
-set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(graph_tests PRIVATE graph_reference GTest::gtest_main)
+nearkin_compile_quickly(graph_tests)
 
 # One test per kernel, so that ctest lists those that this machine cannot run as skipped.
 foreach(kernel cpu_vnni cpu_avx2 cpu_portable cuda_wgmma cuda_mma

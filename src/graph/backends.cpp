@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 
 #include "core/host.hpp"
 #include "core/parallel.hpp"
@@ -59,8 +60,9 @@ Target start(Backend backend, int index, const std::string& kernel) {
 
 Target start_best(const Options& options, double cpu_seconds) {
   const bool asks_for_gpu = options.device != 0 || options.route == Route::folded;
-  const bool is_small =
-      cpu_seconds / current_threads() < (has_started_gpu() ? kWarmSeconds : kStartSeconds);
+  // A short job gains less than in proportion from more threads.
+  const bool is_small = cpu_seconds / std::pow(current_threads(), 0.75) <
+                        (has_started_gpu() ? kWarmSeconds : kStartSeconds);
   const auto has_kernel = [&](const DeviceInfo& info) {
     return std::ranges::find(info.kernels, options.kernel) != info.kernels.end();
   };

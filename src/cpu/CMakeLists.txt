@@ -1,10 +1,13 @@
-target_sources(nearkin PRIVATE blocks.cpp exact_tiler.cpp executor.cpp filter_tiler.cpp inverted.cpp
-  kernels_portable.cpp)
+target_sources(nearkin PRIVATE blocks.cpp exact_tiler.cpp executor.cpp filter_tiler.cpp horizons.cpp
+  inverted.cpp kernels_portable.cpp panel_join.cpp seed.cpp segment.cpp)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(nearkin PRIVATE kernels_avx2.cpp kernels_vnni.cpp)
+  target_sources(nearkin PRIVATE kernels_avx2.cpp kernels_avx512.cpp kernels_vnni.cpp)
+  set(avx512 -mavx512vl -mavx512bw -mavx512dq -mprefer-vector-width=512)
   set_source_files_properties(kernels_avx2.cpp TARGET_DIRECTORY nearkin
-    PROPERTIES COMPILE_OPTIONS -mavx2)
+    PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(kernels_avx512.cpp TARGET_DIRECTORY nearkin
+    PROPERTIES COMPILE_OPTIONS "${avx512}")
   set_source_files_properties(kernels_vnni.cpp TARGET_DIRECTORY nearkin
-    PROPERTIES COMPILE_OPTIONS "-mavx512vnni;-mavx512vl;-mavx512bw;-mavx512dq;-mprefer-vector-width=512")
+    PROPERTIES COMPILE_OPTIONS "${avx512};-mavx512vnni")
 endif()

@@ -1,5 +1,6 @@
 #include "cpu/blocks.hpp"
 
+#include <algorithm>
 #include <thread>
 
 namespace nearkin::cpu {
@@ -11,6 +12,14 @@ void CpuLists::publish(const Space& space, const CpuBlock& block, std::int64_t r
   rows[row].cutoff.store(worst.key, std::memory_order_release);
   if (block.bounds.empty()) return;
   demands[row].store(demand_for(space, block.bounds[row], worst.key), std::memory_order_relaxed);
+}
+
+void CpuLists::lower(const Space& space, const CpuBlock& block, std::int64_t row, double key) {
+  const std::span list(store->list(block.slice.begin + row), store->list_size());
+  const auto is_taken = [](const Entry& entry) { return entry.id != kPlaceholder; };
+  if (!(key < list[0].key) || std::ranges::any_of(list, is_taken)) return;
+  for (Entry& entry : list) entry.key = key;
+  publish(space, block, row);
 }
 
 Scorer::Scorer(const Plan& plan, const Kernels& kernels, const Join& join)
@@ -29,12 +38,63 @@ double Scorer::key(std::int64_t i, std::int64_t j) const {
   const RowFacts& y = b.facts[j];
   const int metric = plan.space.metric;
   if (a_rows.is_sparse) {
-    return sparse_key(metric, plan.space.width, a_rows.sparse_row(x.id), x, b_rows.sparse_row(y.id),
-                      y);
+    return kernels.sparse_key(plan.space, a.sparse_row(i), x, b.sparse_row(j), y);
   }
   const double sum = kernels.dense_sum(metric, {a.addresses[i], x.mean, a_rows.is_float64},
                                        {b.addresses[j], y.mean, b_rows.is_float64}, a_rows.columns);
   return key_of_sum(metric, sum, x.norm, y.norm);
+}
+
+void Scorer::announce(std::int64_t i, std::int64_t j) const {
+  __builtin_prefetch(&a.facts[i]);
+  __builtin_prefetch(&a.extents[i]);
+  __builtin_prefetch(&of_a.rows[i]);
+  __builtin_prefetch(&b.facts[j]);
+  __builtin_prefetch(&b.extents[j]);
+  __builtin_prefetch(&b.bounds[j]);
+  if (of_b == nullptr) return;
+  __builtin_prefetch(&of_b->rows[j]);
+  __builtin_prefetch(&of_b->demands[j]);
+}
+
+void Scorer::consider(std::span<Candidate> batch) {
+  const auto fetch = [](const CpuBlock& block, const CpuLists* lists, std::int64_t row) {
+    const Rows& rows = block.slice.side->rows;
+    for (const std::int64_t at : {block.extents[row].begin, block.extents[row].end}) {
+      __builtin_prefetch(rows.ids + at);
+      __builtin_prefetch(static_cast<const std::byte*>(rows.values) + at * rows.value_bytes());
+    }
+    if (lists == nullptr) return;
+    const Entry* list = lists->store->list(block.slice.begin + row);
+    for (int at = 0; at < std::min(lists->store->list_size(), 12); at += 4)
+      __builtin_prefetch(list + at);
+  };
+  // In a flood, the pairs that look nearest go first, and then rule out most of the others.
+  if (std::ssize(batch) > 64) {
+    std::ranges::nth_element(batch, batch.begin() + 12, std::greater(), [&](const Candidate& pair) {
+      return pair.product - b.bounds[pair.b].half_square;
+    });
+  }
+  for (const Candidate& pair : batch) {
+    fetch(a, &of_a, pair.a);
+    fetch(b, of_b, pair.b);
+  }
+  for (const Candidate& pair : batch) {
+    if (!may_enter_either(pair.a, pair.b, pair.product) || !is_wanted(pair.a, pair.b)) continue;
+    ++tally.candidates;
+    keep(pair.a, pair.b, key_of(pair));
+  }
+}
+
+double Scorer::key_of(const Candidate& pair) const {
+  const double x = a.facts[pair.a].norm;
+  const double y = b.facts[pair.b].norm;
+  // Sets tie often. The product of two small ones is within 2^-24 (x + y + 16) of their cosine,
+  // which leaves no doubt about the number of columns that they share.
+  if (plan.space.metric != kJaccard || x + y > 1024) return key(pair.a, pair.b);
+  const double area = plan.space.prescale * plan.space.prescale;
+  const auto shared = static_cast<int>(pair.product / area * std::sqrt(x * y) + 0.5);  // NOLINT
+  return shared == 0 ? NAN : key_of_sum(kJaccard, shared, x, y);
 }
 
 void Scorer::keep(std::int64_t i, std::int64_t j, double key) {
@@ -70,6 +130,18 @@ void Scorer::flush() {
   if (of_b != nullptr) of_b->store->add_edges(b_edges_);
   a_edges_.clear();
   b_edges_.clear();
+}
+
+void Crew::run(std::int64_t count, const std::function<void(Scorer&, std::int64_t)>& task) const {
+  std::mutex mutex;
+  parallel_for(count, 1, [&](std::int64_t index, std::int64_t /*end*/) {
+    Scorer scorer(plan, kernels, join);
+    task(scorer, index);
+    scorer.flush();
+    const std::scoped_lock lock(mutex);
+    tally.candidates += scorer.tally.candidates;
+    tally.tiled_pairs += scorer.tally.tiled_pairs;
+  });
 }
 
 }  // namespace nearkin::cpu

@@ -2,43 +2,45 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
+#include "core/parallel.hpp"
 #include "cpu/kernels.hpp"
+#include "cpu/segment.hpp"
 #include "join/executor.hpp"
+#include "prepare/ball.hpp"
 
 namespace nearkin::cpu {
 
-// The inverted index of consecutive rows of a block.
-struct Segment {
-  // Three floats per row, scanned for each row of the other block, just fill a level-1 cache.
-  static constexpr int kRows = 4096;
-
-  struct Posting {
-    int index;  // A row in `by_column`, a column's place in `ids` in `by_row`.
-    float value;
+struct CpuBlock : Block {
+  struct Extent {
+    std::int64_t begin;
+    std::int64_t end;
   };
 
-  int rows = 0;
-  Array<int> ids;  // The columns in use, rising.
-  // The rows of each column. Those of a common column are in `dense_values` instead.
-  Array<std::int64_t> column_offsets;
-  Array<Posting> by_column;
-  Array<int> dense_slots;  // -1 for the other columns.
-  Array<float> dense_values;
-  Array<std::int64_t> row_offsets;
-  Array<Posting> by_row;
-  PanelBound spreads{};
-};
-
-struct CpuBlock : Block {
   Array<RowFacts> facts;
+  Array<Extent> extents;         // Of sparse rows' entries.
   Array<const void*> addresses;  // Of dense rows: in the caller's memory, or else in `widened`.
   Array<std::byte> widened;
   Array<RowBound> bounds;  // Empty on the exact route.
+  int sketch_width = 0;
   Array<std::byte> sketches;
   Array<PanelBound> panels;
+  Array<int> labels;  // Those of `facts`, side by side and padded, for the 8-bit filter.
+  // For each panel of a clustered plan: its ball, and the label of all its rows if they share one.
+  std::vector<Ball> balls;
+  std::vector<std::optional<int>> sole_labels;
   std::vector<Segment> segments;
   MemoryMeter::Lease lease;
+
+  SparseRow sparse_row(std::int64_t row) const {
+    const Rows& rows = slice.side->rows;
+    return {rows.ids, rows.values, extents[row].begin, extents[row].end, rows.is_float64};
+  }
+  // `row` is the first of a strip.
+  const std::uint8_t* sketches_from(std::int64_t row) const {
+    return reinterpret_cast<const std::uint8_t*>(sketches.data()) + row * sketch_width;
+  }
 };
 
 // The heaps stay in the store. What threads read without a lock is here.
@@ -56,6 +58,15 @@ struct CpuLists : Lists {
   Demand demand(std::int64_t row) const { return demands[row].load(std::memory_order_relaxed); }
   // Makes the top of a row's heap known.
   void publish(const Space& space, const CpuBlock& block, std::int64_t row);
+  // Lowers the threshold of a list that is still empty, while no other thread uses it.
+  void lower(const Space& space, const CpuBlock& block, std::int64_t row, double key);
+};
+
+// A pair that the inverted index has passed.
+struct Candidate {
+  int a;
+  int b;
+  float product;
 };
 
 // One thread's view of a join. Rows are numbered within their blocks.
@@ -89,6 +100,11 @@ class Scorer {
     keep(i, j, key(i, j));
   }
 
+  // The same for a batch of sparse pairs, each of which has been announced.
+  void consider(std::span<Candidate> batch);
+  // Starts to fetch what is known of the two rows.
+  void announce(std::int64_t i, std::int64_t j) const;
+
   double key(std::int64_t i, std::int64_t j) const;
   // Offers a wanted pair to both lists.
   void keep(std::int64_t i, std::int64_t j, double key);
@@ -96,11 +112,23 @@ class Scorer {
   void flush();
 
  private:
+  double key_of(const Candidate& pair) const;
   void keep_for(const CpuBlock& block, CpuLists& lists, std::int64_t row, Entry entry,
                 std::vector<Entry>& edges);
 
   std::vector<Entry> a_edges_;
   std::vector<Entry> b_edges_;
+};
+
+// The threads of a join.
+struct Crew {
+  const Plan& plan;
+  const Kernels& kernels;
+  const Join& join;
+  Tally& tally;
+
+  // Runs `task(scorer, index)` for each index, in parallel.
+  void run(std::int64_t count, const std::function<void(Scorer&, std::int64_t)>& task) const;
 };
 
 }  // namespace nearkin::cpu

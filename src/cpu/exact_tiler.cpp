@@ -68,10 +68,11 @@ void ExactTiler::run_dense(Scorer& scorer, Range a, Range b) {
   std::array<double, kPanelRows> a_norms{};
   std::array<double, kPanelRows> a_cutoffs{};
   for (int at = 0; at < a.size(); ++at) {
-    read_operands(scorer.a, a.begin + at, metric, &a_operands_[at * columns]);
+    if (a != held_) read_operands(scorer.a, a.begin + at, metric, &a_operands_[at * columns]);
     a_norms[at] = scorer.a.facts[a.begin + at].norm;
     a_cutoffs[at] = scorer.of_a.cutoff(a.begin + at);
   }
+  held_ = a;
   for (std::int64_t first = b.begin; first < b.end; first += kExactRows) {
     const Range strip{first, std::min(first + kExactRows, b.end)};
     std::array<double, kExactRows> norms{};

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "core/clones.hpp"
 #include "core/numbers.hpp"
@@ -9,35 +11,60 @@ namespace nearkin::cpu {
 namespace {
 
 struct LimitsRequest {
-  const Demand* demands;
-  const RowBound* bounds;
-  int count;
-  float own_steps;
+  const CpuBlock& block;
+  const CpuLists* lists;
+  Range rows;  // Within one panel, padding included.
   PanelBound other;
-  bool asks;
   bool offers;
 };
 
-NEARKIN_VECTOR_CLONES void compute_limits(LimitsRequest request, int* __restrict needs,
+NEARKIN_VECTOR_CLONES void compute_limits(const LimitsRequest& request, int* __restrict needs,
                                           int* __restrict halves) {
-  for (int at = 0; at < request.count; ++at) {
-    const Limits limits = limits_of(request.demands[at], request.bounds[at], request.own_steps,
-                                    request.other, true, true);
+  const int count = request.rows.size();
+  std::array<Demand, kPanelRows> demands;
+  for (int at = 0; at < count; ++at) {
+    demands[at] = request.lists ? request.lists->demand(request.rows.begin + at) : kNoDemand;
+  }
+  const RowBound* bounds = &request.block.bounds[request.rows.begin];
+  const float steps = request.block.panels[request.rows.begin / kPanelRows].steps;
+  const PanelBound other = request.other;
+  for (int at = 0; at < count; ++at) {
+    const Limits limits = limits_of(demands[at], bounds[at], steps, other, true, true);
     needs[at] = limits.need;
     halves[at] = limits.half_square;
   }
-  if (!request.asks) std::fill_n(needs, request.count, kNeverReached);
-  if (!request.offers) std::fill_n(halves, request.count, kNeverReached);
+  if (!request.offers) std::fill_n(halves, count, kNeverReached);
 }
 
 // The share of a strip's pairs from which the exact kernel is faster than rescoring one by one.
 double break_even_share(const Scorer& scorer) {
   if (scorer.a.slice.side->rows.is_sparse) return 1;
   const double columns = scorer.plan.space.width;
-  return (0.5 + 0.03 * columns) / (12 + 0.08 * columns);  // Nanoseconds on Zen 5.
+  return (1.5 + 0.07 * columns) / (20 + 0.25 * columns);
+}
+
+NEARKIN_VECTOR_CLONES int sum_of(std::span<const std::int8_t> bytes) {
+  return std::accumulate(bytes.begin(), bytes.end(), 0);
 }
 
 }  // namespace
+
+PlainSketches::PlainSketches(const CpuBlock& block, Range rows, int width)
+    : width_(width), bytes_(static_cast<std::size_t>(round_up(rows.size(), kGroupRows)) * width) {
+  const std::size_t size = width;
+  for (int row = 0; row < round_up(rows.size(), kGroupRows); ++row) {
+    const std::byte* source = &block.sketches[(rows.begin + row - row % kStripRows) * size +
+                                              std::size_t{kStepBytes} * (row % kStripRows)];
+    std::int8_t* target = &bytes_[row * size];
+    for (std::size_t column = 0; column < size; column += kStepBytes) {
+      std::uint32_t word = 0;
+      std::memcpy(&word, source + column * kStripRows, kStepBytes);
+      word ^= kLayout.flip * 0x01010101U;
+      std::memcpy(target + column, &word, kStepBytes);
+    }
+    sums_[row] = sum_of({target, size});
+  }
+}
 
 std::size_t FilterTiler::scratch_bytes(const Plan& plan) {
   return std::size_t{kPanelRows} * (plan.sketch_width + kStripRows * sizeof(Hit)) +
@@ -47,93 +74,67 @@ std::size_t FilterTiler::scratch_bytes(const Plan& plan) {
 FilterTiler::FilterTiler(Scorer& scorer, Range a)
     : scorer_(scorer),
       a_(a),
-      width_(scorer.plan.sketch_width),
       most_share_(break_even_share(scorer)),
-      a_bytes_(static_cast<std::size_t>(round_up(a.size(), kGroupRows)) * width_),
-      hits_(std::size_t{kStripRows} * kPanelRows) {
-  constexpr std::int64_t kGroupBytes = std::int64_t{kGroupRows} * kStepBytes;
-  std::int8_t* target = a_bytes_.data();
-  for (int first = 0; first < a.size(); first += kGroupRows) {
-    const std::int64_t strip = a.begin + first / kStripRows * std::int64_t{kStripRows};
-    const std::byte* source =
-        &scorer.a.sketches[strip * width_ + first % kStripRows * std::int64_t{kStepBytes}];
-    std::array<int, kGroupBytes> sums{};
-    for (int step = 0; step < width_ / kStepBytes; ++step) {
-      std::array<std::int8_t, kGroupBytes> bytes{};
-      std::memcpy(bytes.data(), source, kGroupBytes);
-      for (int at = 0; at < kGroupBytes; ++at) {
-        bytes[at] = static_cast<std::int8_t>(bytes[at] ^ kLayout.flip);
-        sums[at] += bytes[at];
-      }
-      target = std::ranges::copy(bytes, target).out;
-      source += std::int64_t{kStripRows} * kStepBytes;
+      sketches_(scorer.a, a, scorer.plan.sketch_width),
+      hits_(std::size_t{kStripRows} * kPanelRows) {}
+
+int FilterTiler::choose_rows(std::span<const std::uint64_t> mask, Range strip) {
+  const auto first = static_cast<int>(a_.begin % kPanelRows);
+  const std::int64_t end = scorer_.is_diagonal ? std::min(a_.end, strip.end) : a_.end;
+  int count = 0;
+  for (int word = first / 64; word < std::ssize(mask); ++word) {
+    for (std::uint64_t bits = mask[word]; bits != 0; bits &= bits - 1) {
+      const int row = 64 * word + std::countr_zero(bits) - first;
+      if (a_.begin + row >= end) return count;
+      chosen_[count] = static_cast<std::uint8_t>(std::max(row, 0));
+      count += row >= 0 ? 1 : 0;
     }
-    for (int at = 0; at < kGroupBytes; ++at) a_sums_[first + at / kStepBytes] += sums[at];
   }
+  return count;
 }
 
-void FilterTiler::set_limits(std::int64_t b_panel) {
-  const PanelBound& a_bound = scorer_.a.panels[a_.begin / kPanelRows];
-  const PanelBound& b_bound = scorer_.b.panels[b_panel];
-  const bool is_mutual = scorer_.of_b != nullptr;
-  std::array<Demand, kPanelRows> demands{};
-  const int a_count = round_up(a_.size(), kGroupRows);
-  for (int at = 0; at < a_count; ++at) demands[at] = scorer_.of_a.demand(a_.begin + at);
-  compute_limits({demands.data(), &scorer_.a.bounds[a_.begin], a_count, a_bound.steps, b_bound,
-                  true, is_mutual},
-                 a_needs_.data(), a_halves_.data());
-  const std::int64_t first = b_panel * kPanelRows;
-  for (int at = 0; is_mutual && at < kPanelRows; ++at)
-    demands[at] = scorer_.of_b->demand(first + at);
-  compute_limits({demands.data(), &scorer_.b.bounds[first], kPanelRows, b_bound.steps, a_bound,
-                  is_mutual, true},
-                 b_needs_.data(), b_halves_.data());
-}
-
-bool FilterTiler::filter_strip(Range strip, std::int64_t b_panel) {
-  const Range b = panel_rows(scorer_.b, b_panel);
-  const auto offset = static_cast<int>(strip.begin - a_.begin);
-  std::array<Limits, kStripRows> limits{};
-  bool is_cold = false;
-  for (int at = 0; at < kStripRows; ++at) {
-    limits[at] = {a_needs_[offset + at], a_halves_[offset + at]};
-    is_cold |= at < strip.size() && scorer_.of_a.cutoff(strip.begin + at) == INFINITY;
+void FilterTiler::run_strip(Range strip, int num_chosen) {
+  const CpuBlock& a = scorer_.a;
+  const CpuBlock& b = scorer_.b;
+  const PanelBound& a_panel = a.panels[a_.begin / kPanelRows];
+  const PanelBound& b_panel = b.panels[strip.begin / kPanelRows];
+  if (!has_fresh_limits_) {
+    compute_limits({a, &scorer_.of_a, a_, b_panel, scorer_.of_b != nullptr}, a_needs_.data(),
+                   a_halves_.data());
+    is_cold_ = scorer_.of_a.cutoff(a_.begin) == INFINITY;
   }
+  alignas(64) std::array<int, kStripRows> needs;
+  alignas(64) std::array<int, kStripRows> halves;
+  compute_limits({b, scorer_.of_b, {strip.begin, strip.begin + kStripRows}, a_panel, true},
+                 needs.data(), halves.data());
+  const int count =
+      scorer_.kernels.filter({.a = sketches_.from(0),
+                              .a_limits = {a_needs_.data(), a_halves_.data(), &a.labels[a_.begin]},
+                              .chosen = chosen_.data(),
+                              .num_chosen = num_chosen,
+                              .strip = b.sketches_from(strip.begin),
+                              .b_limits = {needs.data(), halves.data(), &b.labels[strip.begin]},
+                              .hits = hits_.data()});
+  has_fresh_limits_ = count < a_.size();
   // Lists that are not full yet pass everything here, but most of it fails again in `consider`.
-  const bool is_own_panel = scorer_.is_diagonal && b.begin <= strip.begin;
-  const double most_share = is_cold || is_own_panel ? 1 : most_share_;
-  const FilterTask task{
-      .a = &a_bytes_[static_cast<std::size_t>(offset) * width_],
-      .a_sums = &a_sums_[offset],
-      .a_limits = limits.data(),
-      .num_groups = ceil_div(strip.size(), kGroupRows),
-      .b = reinterpret_cast<const std::uint8_t*>(&scorer_.b.sketches[b.begin * width_]),
-      .b_needs = b_needs_.data(),
-      .b_halves = b_halves_.data(),
-      .first_strip = is_own_panel ? static_cast<int>(strip.begin - b.begin) / kStripRows : 0,
-      .end_strip = ceil_div(b.size(), kStripRows),
-      .num_steps = width_ / kStepBytes,
-      .hits = hits_.data(),
-      .most_hits = static_cast<int>(most_share * (kStripRows * int{kPanelRows}))};
-  const int count = scorer_.kernels.filter(task);
-  if (count > task.most_hits) return false;
-
-  const float unit =
-      1 / (scorer_.a.panels[a_.begin / kPanelRows].steps * scorer_.b.panels[b_panel].steps);
-  for (const Hit& hit : std::span(hits_).first(count)) {
-    if (hit.a >= strip.size() || hit.b >= b.size()) continue;
-    scorer_.consider(strip.begin + hit.a, b.begin + hit.b, static_cast<float>(hit.product) * unit);
+  if (count > most_share_ * kStripRows * a_.size() && !is_cold_) {
+    exact_.run(scorer_, a_, strip);
+    return;
   }
-  return true;
+  const float unit = 1 / (a_panel.steps * b_panel.steps);
+  for (const Hit& hit : std::span(hits_).first(count)) {
+    if (hit.b >= strip.size()) continue;
+    scorer_.consider(a_.begin + hit.a, strip.begin + hit.b, static_cast<float>(hit.product) * unit);
+  }
 }
 
-void FilterTiler::run(std::int64_t b_panel) {
-  set_limits(b_panel);
-  for (std::int64_t first = a_.begin; first < a_.end; first += kStripRows) {
-    if (filter_strip({first, std::min(first + kStripRows, a_.end)}, b_panel)) continue;
-    // The other strips would most likely fare no better, and the exact kernel likes many rows.
-    exact_.run(scorer_, {first, a_.end}, panel_rows(scorer_.b, b_panel));
-    return;
+void FilterTiler::run(std::int64_t b_panel, const StripMasks& masks) {
+  const Range b = panel_rows(scorer_.b, b_panel);
+  has_fresh_limits_ = false;
+  for (std::int64_t first = b.begin; first < b.end; first += kStripRows) {
+    const Range strip{first, std::min(first + kStripRows, b.end)};
+    const int count = choose_rows(masks.words[(first - b.begin) / kStripRows], strip);
+    if (count > 0) run_strip(strip, count);
   }
 }
 

@@ -1,6 +1,6 @@
-// The floating-point kernels, written once for any vector width. `Isa` supplies the vector types
-// `Floats` and `Doubles`, and `passing(sums, limits)`: a bit for each sum that reaches its limit
-// and is not -0. Each `Isa` is private to its file, so no two builds share a function.
+// The exact dense kernels, written once for any vector width. `Isa` supplies the vector types
+// `Floats` and `Doubles`, and `at_most` and `at_least`, which give a bit for each lane. Each `Isa`
+// is private to its file, so no two builds share a function.
 #pragma once
 
 #include "cpu/kernels.hpp"
@@ -9,9 +9,7 @@ namespace nearkin::cpu {
 
 template <class Isa>
 struct FloatKernels {
-  using Floats = typename Isa::Floats;
   using Doubles = typename Isa::Doubles;
-  static constexpr int kFloats = sizeof(Floats) / sizeof(float);
   static constexpr int kDoubles = sizeof(Doubles) / sizeof(double);
 
   template <class Vector, class T>
@@ -57,6 +55,13 @@ struct FloatKernels {
       if (x.is_float64) return sum(static_cast<const double*>(x.values), y_doubles);
       return y.is_float64 ? sum(x_floats, y_doubles)
                           : sum(x_floats, static_cast<const float*>(y.values));
+    });
+  }
+
+  static double sparse_key(const Space& space, const SparseRow& x, const RowFacts& x_facts,
+                           const SparseRow& y, const RowFacts& y_facts) {
+    return with_metric(space.metric, [&]<int kMetric>() {
+      return nearkin::sparse_key(kMetric, space.width, x, x_facts, y, y_facts);
     });
   }
 
@@ -119,45 +124,6 @@ struct FloatKernels {
 
   static int exact(const ExactTask& task) {
     return with_metric(task.metric, [&]<int kMetric>() { return exact_for<kMetric>(task); });
-  }
-
-  static int scan(const ScanTask& shared_task) {
-    constexpr int kVectors = kScanRows / kFloats;
-    const ScanTask task = shared_task;  // A copy, which the stores below cannot alias.
-    const Floats untouched = -Floats{};
-    int count = 0;
-    for (int first = task.begin; first < task.end; first += kScanRows) {
-      Floats sums[kVectors];
-      for (int at = 0; at < kVectors; ++at) {
-        sums[at] = load<Floats>(task.sums + first + at * kFloats);
-        __builtin_memcpy(task.sums + first + at * kFloats, &untouched, sizeof(untouched));
-      }
-      for (int dense = 0; dense < task.num_dense; ++dense) {
-        const float weight = task.dense_weights[dense];
-        for (int at = 0; at < kVectors; ++at) {
-          const auto values = load<Floats>(task.dense_columns[dense] + first + at * kFloats);
-          sums[at] = values != 0 ? sums[at] + weight * values : sums[at];
-        }
-      }
-      std::uint64_t mask = 0;
-      for (int at = 0; at < kVectors; ++at) {
-        const Floats for_a = task.a_need + load<Floats>(task.b_halves + first + at * kFloats);
-        const Floats for_b = task.a_half + load<Floats>(task.b_needs + first + at * kFloats);
-        mask |= std::uint64_t{Isa::passing(sums[at], for_a < for_b ? for_a : for_b)}
-                << at * kFloats;
-      }
-      if (mask == 0) continue;
-      float products[kScanRows];
-      for (int at = 0; at < kVectors; ++at) {
-        const Floats vector = sums[at];
-        __builtin_memcpy(products + at * kFloats, &vector, sizeof(vector));
-      }
-      for (; mask != 0; mask &= mask - 1) {
-        const int at = __builtin_ctzll(mask);
-        task.hits[count++] = {first + at, products[at]};
-      }
-    }
-    return count;
   }
 };
 

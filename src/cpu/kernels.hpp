@@ -4,17 +4,31 @@
 
 #include <cstdint>
 
-#include "math/filter.h"
-#include "math/metric.h"
+#include "math/apart.h"
+#include "math/bound.h"
 
 namespace nearkin::cpu {
 
-// The filter multiplies groups of `a` rows with strips of `b` rows, four columns a step:
+// Sketches are multiplied as groups of `a` rows with strips of `b` rows, four columns a step:
 //
-//   a: [group][step][kGroupRows][4] signed      b: [strip][step][kStripRows][4] plus 128
+//   a: [row][step][4] signed        b: [strip][step][kStripRows][4] plus 128
 constexpr int kGroupRows = 8;
 constexpr int kStripRows = 32;
 constexpr int kStepBytes = 4;
+constexpr int kPanelStrips = kPanelRows / kStripRows;
+
+struct PlainRows {
+  const std::int8_t* bytes;
+  const int* sums;  // Of each row's bytes.
+  int width;
+};
+
+// What the filter knows of each row besides its sketch; see `Limits`.
+struct RowLimits {
+  const int* needs;
+  const int* halves;
+  const int* labels;
+};
 
 struct Hit {
   std::uint16_t a;
@@ -22,32 +36,36 @@ struct Hit {
   int product;
 };
 
+// Some rows of `a` against one strip.
 struct FilterTask {
-  const std::int8_t* a;
-  const int* a_sums;  // Of each row's bytes.
-  const Limits* a_limits;
-  int num_groups;
-  const std::uint8_t* b;
-  const int* b_needs;
-  const int* b_halves;
-  int first_strip;
-  int end_strip;
-  int num_steps;
-  Hit* hits;
-  int most_hits;  // The kernel gives up once past this; `hits` needs room for every pair.
+  PlainRows a;
+  RowLimits a_limits;
+  const std::uint8_t* chosen;  // It is read to the end of a group.
+  int num_chosen;
+  const std::uint8_t* strip;
+  RowLimits b_limits;
+  Hit* hits;  // With room for every pair.
 };
 
-// The whole task, from a function that adds the hits of one group and one strip.
-template <int (*kFilterTile)(const FilterTask& task, int group, int strip, int count)>
-int filter_tiles(const FilterTask& task) {
-  int count = 0;
-  for (int strip = task.first_strip; strip < task.end_strip && count <= task.most_hits; ++strip) {
-    for (int group = 0; group < task.num_groups; ++group) {
-      count = kFilterTile(task, group, strip, count);
-    }
-  }
-  return count;
-}
+// One panel's rows along an axis; see math/apart.h.
+struct AxisRows {
+  const float* places;
+  const float* reaches;  // Each row's `weight1`, or minus infinity if it has no list.
+  float spread;
+};
+
+// A row's products with some panels.
+struct NearestTask {
+  const int* products;
+  const float* units;  // Of each panel's products.
+  const float* halves;
+  const int* labels;
+  int num_panels;
+  int own_label;
+  int wanted;
+  float* scores;  // Scratch, one for each product.
+  int* found;     // Likewise.
+};
 
 // A dense row as it is stored.
 struct DenseRow {
@@ -81,8 +99,33 @@ struct ExactTask {
   ExactHit* hits;  // Gets the pairs with a key up to either row's cutoff.
 };
 
-// The inverted index scans one row's products with a segment, in chunks of this many rows.
-constexpr int kScanRows = 64;
+// Some of a column's rows in a segment. A last pack is filled up with rows that no one reads.
+constexpr int kPackPostings = 4;
+constexpr int kSpareSums = 4096;
+
+struct Postings {
+  std::uint16_t rows[kPackPostings];
+  float values[kPackPostings];
+};
+
+constexpr Postings kNoPostings{{kSpareSums, kSpareSums + 1, kSpareSums + 2, kSpareSums + 3}, {}};
+
+struct PostingList {
+  int begin;
+  int end;
+  float weight;
+};
+
+struct DenseColumn {
+  int slot;
+  float weight;
+};
+
+// One row's products with a segment are scanned in chunks. Rows r, r + 16, ... of a chunk make a
+// lane, and a first test holds the lane's largest product against its least limits.
+constexpr int kScanLanes = 16;
+constexpr int kLaneRows = 8;
+constexpr int kScanRows = kScanLanes * kLaneRows;
 
 struct ScanHit {
   int b;
@@ -91,27 +134,43 @@ struct ScanHit {
 
 struct ScanTask {
   float* sums;  // -0 where no column is shared. The scan resets them to that.
-  const float* const* dense_columns;
-  const float* dense_weights;
+  const float* dense_values;
+  const DenseColumn* dense;
   int num_dense;
   float a_need;
   float a_half;
   const float* b_needs;
   const float* b_halves;
-  int begin;
-  int end;
+  const float* least_needs;  // By chunk and lane.
+  const float* least_halves;
+  int begin;  // The scan moves it on, to `stride` or past the chunk that brings `most_hits`.
+  int stride;
+  int most_hits;
   ScanHit* hits;
 };
 
 // Those that find hits return how many.
 struct Kernels {
   int (*filter)(const FilterTask& task);
+  // All products of the first group of `a` with a panel, `stride` apart from row to row.
+  void (*multiply)(PlainRows a, const std::uint8_t* panel, int* products, int stride);
+  // The products of one row with a panel, times `unit`.
+  void (*place)(PlainRows axis, const std::uint8_t* panel, float unit, float* places);
+  // For each strip of `b`, which lies further along the axis, a bit for each row of `a` that the
+  // axis does not part from it.
+  void (*meet)(AxisRows a, AxisRows b, std::uint64_t (*masks)[kPanelRows / 64]);
+  // Finds the rows with other labels that look nearest: `wanted` or a few more, if there are.
+  int (*nearest)(const NearestTask& task);
   double (*dense_sum)(int metric, DenseRow x, DenseRow y, std::int64_t columns);
   int (*exact)(const ExactTask& task);
-  int (*scan)(const ScanTask& task);
+  double (*sparse_key)(const Space& space, const SparseRow& x, const RowFacts& x_facts,
+                       const SparseRow& y, const RowFacts& y_facts);
+  void (*scatter)(const Postings* postings, const PostingList* lists, int count, float* sums);
+  int (*scan)(ScanTask& task);
 };
 
 extern const Kernels kVnniKernels;
+extern const Kernels kAvx512Kernels;
 extern const Kernels kAvx2Kernels;
 extern const Kernels kPortableKernels;
 

@@ -10,6 +10,7 @@
 #include "cuda/runtime.hpp"
 #include "gpu/resident.hpp"
 #include "graph/disjoint.hpp"
+#include "prepare/cluster.hpp"
 
 namespace nearkin {
 namespace {
@@ -80,6 +81,7 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   if (is_sparse_) plan_ = plan_sparse(corpus_, column_ids_.limit(), request);
   plan_.is_sparse = is_sparse_;
   plan_.has_groups = has_groups_;
+  cluster(corpus_);
   fit(corpus_.survey.peak, corpus_.survey.longest_row);
 }
 
@@ -126,7 +128,18 @@ Side Engine::prepare_queries(const MatrixView& queries, std::span<const std::int
     fit(std::max(found.peak, corpus_.survey.peak),
         std::max(found.longest_row, corpus_.survey.longest_row));
   }
-  return arrange(std::move(rows), std::move(found), groups, kept_copies);
+  Side side = arrange(std::move(rows), std::move(found), groups, kept_copies);
+  cluster(side);
+  return side;
+}
+
+void Engine::cluster(Side& side) {
+  const std::size_t bytes = side.bytes() + cluster_bytes(side);
+  // Any order is right, so a tight budget only costs time.
+  const bool fits = options_.memory == 0 || meter_.used() + bytes <= options_.memory;
+  if (!plan_.is_clustered || side.size() <= kPanelRows || !fits) return;
+  const MemoryMeter::Lease lease = meter_.lease(target_.device == nullptr ? bytes : 0);
+  order_by_cluster(plan_, side);
 }
 
 SideFootprint Engine::measure(const Side& side, int list_size) const {

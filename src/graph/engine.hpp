@@ -1,6 +1,7 @@
 // A prepared corpus, and the path of every job that uses it:
 //
-//   rows -> survey -> set copies aside -> plan -> schedule -> joins -> disjoint rows -> store
+//   rows -> survey -> set copies aside -> plan -> cluster -> schedule -> joins -> disjoint rows ->
+//   store
 #pragma once
 
 #include <optional>
@@ -57,6 +58,7 @@ class Engine {
  private:
   Rows make_rows(const MatrixView& view, const std::string& name) const;
   Survey survey(const Rows& rows) const;
+  void cluster(Side& side);
   void fit(double peak, std::int64_t longest_row);
   std::unique_ptr<Store> make_store(const Asker& asker, const Side& other, const Goal& goal,
                                     const Monitor& monitor) const;

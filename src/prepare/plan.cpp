@@ -54,6 +54,15 @@ bool defeats_rounding(const Array<double>& sample, std::span<const double> centr
   return 3 * inseparable > rows;
 }
 
+// Clustering a row costs about as much as comparing it with a thousand others. A forced exact route
+// stays every pair, so that it can vouch for the others.
+bool pays_to_cluster(std::int64_t count, std::int64_t columns, const PlanRequest& request) {
+  constexpr std::int64_t kLeastRows = 2048;
+  constexpr std::int64_t kMostColumns = 1 << 14;
+  return !request.on_device && request.metric != kDot && request.route != Route::exact &&
+         std::min(count, request.queries) >= kLeastRows && columns > 0 && columns <= kMostColumns;
+}
+
 double slack_for(std::int64_t longest_row) {
   return 0x1p-48 * static_cast<double>(longest_row + 64);
 }
@@ -96,22 +105,22 @@ Plan plan_dense(Array<double> sample, std::int64_t count, std::int64_t columns,
   // Sketching costs about as much as comparing a row with a panel.
   const bool is_tiny = std::min(count, request.queries) <= (request.is_graph ? kPanelRows : 0) ||
                        count <= kPanelRows / 4;
-  Plan plan;
   const bool is_free = request.route == Route::automatic;
-  if (request.route == Route::exact || !can_quantize || (is_free && is_tiny)) return plan;
-
-  // Rows that will be refused later must not upset the statistics now.
-  for (double& value : sample) value = std::abs(value) <= 1e70 ? value : 0;
-  if (request.metric != kDot && !sample.empty()) {
+  const bool may_quantize = request.route != Route::exact && can_quantize && !(is_free && is_tiny);
+  Plan plan;
+  plan.is_clustered = pays_to_cluster(count, columns, request);
+  if (request.metric != kDot && !sample.empty() && (may_quantize || plan.is_clustered)) {
+    // Rows that will be refused later must not upset the statistics now.
+    for (double& value : sample) value = std::abs(value) <= 1e70 ? value : 0;
     for (std::size_t first = 0; first < sample.size(); first += columns) {
       const std::span<double> row(&sample[first], columns);
       const RowFacts facts = dense_facts(request.metric, row);
       embed_row(request.metric, facts.mean, unit_factor(request.metric, facts.norm), {}, row);
     }
-    std::vector<double> centre = find_centre(sample, columns);
-    if (is_free && defeats_rounding(sample, centre)) return plan;
-    plan.centre = std::move(centre);
+    plan.centre = find_centre(sample, columns);
+    if (is_free && defeats_rounding(sample, plan.centre)) return plan;
   }
+  if (!may_quantize) return plan;
   plan.route = Route::quantized;
   plan.sketch_width = padded_width(columns, request);
   return plan;

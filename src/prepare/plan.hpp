@@ -25,6 +25,8 @@ struct Plan {
   int sketch_width = 0;
   std::vector<double> centre = {};  // Taken off dense rows in sketch space, unless empty.
   std::vector<int> buckets = {};    // By column id, on the folded route.
+  // Whether dense rows are put in order by cluster, so that far panels need not meet.
+  bool is_clustered = false;
 };
 
 // What the planner knows of the job and the hardware besides the corpus.

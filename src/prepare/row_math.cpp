@@ -11,17 +11,20 @@ namespace nearkin {
 namespace {
 
 template <class Term>
-[[gnu::always_inline]] inline double lane_sum(std::span<const double> values, const Term& term_of) {
+[[gnu::always_inline]] inline double lane_sum_at(std::size_t count, const Term& term_at) {
   std::array<double, kLanes> lanes{};
   std::size_t at = 0;
-  for (; at + kLanes <= values.size(); at += kLanes) {
+  for (; at + kLanes <= count; at += kLanes) {
 #pragma GCC unroll 1
-    for (std::size_t lane = 0; lane < kLanes; ++lane) lanes[lane] += term_of(values[at + lane]);
+    for (std::size_t lane = 0; lane < kLanes; ++lane) lanes[lane] += term_at(at + lane);
   }
-  for (std::size_t lane = 0; at + lane < values.size(); ++lane) {
-    lanes[lane] += term_of(values[at + lane]);
-  }
+  for (std::size_t lane = 0; at + lane < count; ++lane) lanes[lane] += term_at(at + lane);
   return NK_SUM_LANES(lanes);
+}
+
+template <class Term>
+[[gnu::always_inline]] inline double lane_sum(std::span<const double> values, const Term& term_of) {
+  return lane_sum_at(values.size(), [&](std::size_t at) { return term_of(values[at]); });
 }
 
 bool is_constant(std::span<const double> values) {
@@ -42,6 +45,17 @@ NEARKIN_VECTOR_CLONES double peak_of(std::span<const double> values) {
 
 NEARKIN_VECTOR_CLONES double square_of(std::span<const double> values) {
   return lane_sum(values, [](double x) { return x * x; });
+}
+
+NEARKIN_VECTOR_CLONES double squared_distance(std::span<const double> x,
+                                              std::span<const double> y) {
+  return lane_sum_at(x.size(), [&](std::size_t at) { return (x[at] - y[at]) * (x[at] - y[at]); });
+}
+
+NEARKIN_VECTOR_CLONES void narrow_row(std::span<const double> values, double factor,
+                                      float* target) {
+  for (std::size_t at = 0; at < values.size(); ++at)
+    target[at] = static_cast<float>(values[at] * factor);
 }
 
 NEARKIN_VECTOR_CLONES RowFacts dense_facts(int metric, std::span<const double> values) {

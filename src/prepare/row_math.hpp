@@ -12,6 +12,10 @@ namespace nearkin {
 double peak_of(std::span<const double> values);
 
 double square_of(std::span<const double> values);
+double squared_distance(std::span<const double> x, std::span<const double> y);
+
+// Writes `values * factor` as float32.
+void narrow_row(std::span<const double> values, double factor, float* target);
 
 // A row's `norm` and `mean`. A dense row under a metric that does not use them gets zeros.
 RowFacts dense_facts(int metric, std::span<const double> values);

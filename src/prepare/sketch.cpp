@@ -14,24 +14,6 @@ std::size_t row_offset(const SketchLayout& layout, std::size_t width, std::size_
          row % layout.strip_rows * layout.step_bytes;
 }
 
-// All the columns of a dense or sparse row in sketch space, before prescaling.
-void embed_columns(const Plan& plan, const Side& side, int row, std::span<double> values) {
-  const Rows& rows = side.rows;
-  if (rows.is_sparse) {
-    std::ranges::fill(values, 0);
-    // Leaving out the columns that only queries have brings rows nearer, which is safe.
-    for (SparseRow entry = rows.sparse_row(row); next_column(entry) < std::ssize(values);
-         ++entry.at) {
-      values[next_column(entry)] = value_at(entry.values, entry.is_float64, entry.at);
-    }
-  } else {
-    rows.read(row, values.data());
-  }
-  const RowFacts& facts = side.survey.facts[row];
-  const int metric = plan.space.metric;
-  embed_row(metric, facts.mean, unit_factor(metric, facts.norm), plan.centre, values);
-}
-
 float quantize(const Plan& plan, const Slice& panel, const SketchLayout& layout, std::byte* bytes,
                RowBound* bounds) {
   Array<double> values(static_cast<std::size_t>(plan.space.width));
@@ -96,6 +78,23 @@ float fold(const Plan& plan, const Slice& panel, const SketchLayout& layout, std
 }
 
 }  // namespace
+
+void embed_columns(const Plan& plan, const Side& side, int row, std::span<double> values) {
+  const Rows& rows = side.rows;
+  if (rows.is_sparse) {
+    std::ranges::fill(values, 0);
+    // Leaving out the columns that only queries have brings rows nearer, which is safe.
+    for (SparseRow entry = rows.sparse_row(row); next_column(entry) < std::ssize(values);
+         ++entry.at) {
+      values[next_column(entry)] = value_at(entry.values, entry.is_float64, entry.at);
+    }
+  } else {
+    rows.read(row, values.data());
+  }
+  const RowFacts& facts = side.survey.facts[row];
+  const int metric = plan.space.metric;
+  embed_row(metric, facts.mean, unit_factor(metric, facts.norm), plan.centre, values);
+}
 
 double embed_entries(const Side& side, int row, const Space& space, Array<double>& values) {
   values.resize(side.rows.length(row));

@@ -27,6 +27,9 @@ constexpr Demand kNoDemand{INFINITY, 0};
 // The largest spreads of some rows. `steps` is left at 1.
 PanelBound widest_spreads(std::span<const RowBound> bounds);
 
+// All the columns of a dense or sparse row in sketch space, before prescaling.
+void embed_columns(const Plan& plan, const Side& side, int row, std::span<double> values);
+
 // A sparse row's entries in prescaled sketch space. Returns their squared norm.
 double embed_entries(const Side& side, int row, const Space& space, Array<double>& values);
 

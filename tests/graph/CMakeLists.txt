@@ -3,13 +3,13 @@ target_include_directories(graph_reference PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(graph_reference PUBLIC nearkin fmt::fmt GTest::gtest)
 
 add_executable(graph_tests
-  every_kernel.cpp calls_test.cpp cuda_memory_test.cpp errors_test.cpp hard_inputs_test.cpp
-  join_test.cpp memory_test.cpp property_test.cpp small_test.cpp)
+  every_kernel.cpp calls_test.cpp clusters_test.cpp cuda_memory_test.cpp errors_test.cpp
+  hard_inputs_test.cpp join_test.cpp memory_test.cpp property_test.cpp small_test.cpp)
 target_link_libraries(graph_tests PRIVATE graph_reference GTest::gtest_main)
 nearkin_compile_quickly(graph_tests)
 
 # One test per kernel, so that ctest lists those that this machine cannot run as skipped.
-foreach(kernel cpu_vnni cpu_avx2 cpu_portable cuda_wgmma cuda_mma
+foreach(kernel cpu_vnni cpu_avx512 cpu_avx2 cpu_portable cuda_wgmma cuda_mma
                opencl_mma opencl_dot8 opencl_portable opencl_hybrid)
   add_test(NAME graph_${kernel} COMMAND graph_tests --gtest_brief=1 --gtest_filter=*/${kernel})
   set_tests_properties(graph_${kernel} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests")

@@ -1,0 +1,48 @@
+// Leaves out the pairs of clustered panels that the bounds of math/apart.h rule out.
+#pragma once
+
+#include "cpu/tiles.hpp"
+
+namespace nearkin::cpu {
+
+// How far the rows of a block still reach. It is a copy, and safe when stale.
+class Horizons {
+ public:
+  static constexpr std::size_t kBytesPerRow = sizeof(float) + 1;
+
+  // Without lists, nothing reaches anywhere.
+  Horizons(const Space& space, const CpuBlock& block, const CpuLists* lists);
+  void refresh();
+
+  struct Panel {
+    double least_square = -INFINITY;  // Of the rows' `squared_reach`.
+    double most_square = -INFINITY;
+  };
+
+  const CpuBlock& block;
+  std::vector<Panel> panels;
+  Array<float> reaches;  // As in `AxisRows`. Empty on the exact route.
+
+ private:
+  const Space& space_;
+  const CpuLists* lists_;
+};
+
+// A panel of each side of a join.
+struct Tile {
+  const Horizons& a;
+  std::int64_t a_panel;
+  const Horizons& b;
+  std::int64_t b_panel;
+
+  double centre_distance() const;
+  // Whether no pair of it can enter a list.
+  bool is_idle(double centre_distance) const;
+  // The rows of `a` that each strip of `b` has to meet. `axis` is scratch of a sketch's width.
+  StripMasks meetings(const Kernels& kernels, double centre_distance,
+                      std::span<std::int8_t> axis) const;
+};
+
+StripMasks every_meeting();
+
+}  // namespace nearkin::cpu

@@ -1,0 +1,285 @@
+#include "prepare/cluster.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "core/clones.hpp"
+#include "core/prefix.hpp"
+#include "core/radix_sort.hpp"
+#include "prepare/directions.hpp"
+#include "prepare/row_math.hpp"
+#include "prepare/sketch.hpp"
+
+namespace nearkin {
+namespace {
+
+constexpr std::int64_t kComponents = 32;
+constexpr int kCellBits = 10;
+constexpr std::int64_t kCellRows = 384;
+constexpr std::int64_t kLeafRows = 32;
+constexpr std::int64_t kBatchRows = 48;
+
+std::int64_t sample_size(std::int64_t rows) {
+  return std::clamp<std::int64_t>(rows / 32, 64, 1024);
+}
+
+std::int64_t num_cells(std::int64_t rows) {
+  return std::min<std::int64_t>(ceil_div(rows, kCellRows), 1 << kCellBits);
+}
+
+// Gives a row a few coordinates, of about the size of 1.
+class Reducer {
+ public:
+  Reducer(const Plan& plan, const Side& side) : plan_(plan), side_(side) {
+    const std::int64_t columns = side.rows.columns;
+    Array<double> values(columns);
+    std::vector<double> peaks;
+    for (const int position : sample_rows(side.size(), 64)) {
+      embed_columns(plan, side, side.order[position], values);
+      peaks.push_back(peak_of(values));
+    }
+    std::ranges::sort(peaks);
+    scale_ = 1 / std::max(peaks[peaks.size() / 2], 1e-100);
+    if (columns <= kComponents) return;
+
+    const std::vector<int> chosen = sample_rows(side.size(), sample_size(side.size()));
+    FloatRows sample(std::ssize(chosen), columns);
+    parallel_for(sample.count, kBatchRows, [&](std::int64_t begin, std::int64_t end) {
+      Array<double> scratch(columns);
+      for (std::int64_t at = begin; at < end; ++at) {
+        read(side.order[chosen[at]], 4, scratch, sample[at]);
+      }
+    });
+    std::vector<float> mean(columns);
+    const float share = 1 / static_cast<float>(sample.count);
+    for (std::int64_t at = 0; at < sample.count; ++at) add_scaled(share, sample[at], mean);
+    for (std::int64_t at = 0; at < sample.count; ++at) add_scaled(-1, mean, sample[at]);
+    components_ = Directions(leading_directions(sample, kComponents));
+  }
+
+  std::int64_t width() const { return std::min(side_.rows.columns, kComponents); }
+
+  // Also gives each row a class of size, since a few huge rows would spoil a panel's scale.
+  void reduce(std::span<const int> rows, float* coordinates, std::uint32_t* classes) const {
+    Array<double> scratch(side_.rows.columns);
+    FloatRows batch(std::ssize(rows), side_.rows.columns);
+    for (std::int64_t at = 0; at < batch.count; ++at) {
+      const double peak = read(rows[at], 1e9, scratch, batch[at]);
+      classes[at] = std::ilogb(std::max(4 * peak, 1.0)) / 4;
+    }
+    if (components_.count() == 0) {
+      std::ranges::copy(batch.values, coordinates);
+    } else {
+      components_.multiply(batch.values.data(), batch.count, coordinates);
+    }
+  }
+
+ private:
+  // Shortens a row that peaks above `most`. Returns its peak before that.
+  double read(int row, double most, std::span<double> scratch, std::span<float> target) const {
+    embed_columns(plan_, side_, row, scratch);
+    const double peak = peak_of(scratch) * scale_;
+    narrow_row(scratch, peak > most ? scale_ * (most / peak) : scale_, target.data());
+    return peak;
+  }
+
+  const Plan& plan_;
+  const Side& side_;
+  double scale_ = 1;
+  Directions components_;
+};
+
+NEARKIN_VECTOR_CLONES int nearest_centre(float half_square, std::span<const float> halves,
+                                         const float* products) {
+  // A centre's number takes the last bits of its distance, so that one minimum finds both.
+  constexpr int kMask = (1 << kCellBits) - 1;
+  const auto count = static_cast<int>(halves.size());
+  int least = INT32_MAX;
+  for (int at = 0; at < count; ++at) {
+    const int bits = std::bit_cast<int>(half_square + halves[at] - products[at]);
+    least = std::min(least, (bits & ~kMask) | at);
+  }
+  return least & kMask;
+}
+
+Array<int> nearest_centres(const FloatRows& points, const FloatRows& centres) {
+  const Directions directions(centres);
+  std::vector<float> halves(centres.count);
+  for (std::int64_t at = 0; at < centres.count; ++at) {
+    halves[at] = product_of(centres[at], centres[at]) / 2;
+  }
+  Array<int> cells(points.count);
+  parallel_for(points.count, 8 * kBatchRows, [&](std::int64_t begin, std::int64_t end) {
+    FloatRows products(6, directions.count());
+    for (std::int64_t first = begin; first < end; first += products.count) {
+      const std::int64_t count = std::min(products.count, end - first);
+      directions.multiply(points[first].data(), count, products.values.data());
+      for (std::int64_t at = 0; at < count; ++at) {
+        const float square = product_of(points[first + at], points[first + at]);
+        cells[first + at] = nearest_centre(square / 2, halves, products[at].data());
+      }
+    }
+  });
+  return cells;
+}
+
+FloatRows sample_of(const FloatRows& points, std::int64_t most) {
+  const std::vector<int> chosen = sample_rows(points.count, most);
+  FloatRows sample(std::ssize(chosen), points.width);
+  for (std::int64_t at = 0; at < sample.count; ++at) {
+    std::ranges::copy(points[chosen[at]], sample[at].begin());
+  }
+  return sample;
+}
+
+// Lloyd's algorithm on a sample.
+FloatRows find_centres(const FloatRows& points) {
+  constexpr int kIterations = 4;
+  const std::int64_t count = num_cells(points.count);
+  const FloatRows sample = sample_of(points, 24 * count);
+  FloatRows centres = sample_of(sample, count);
+  for (int iteration = 0; iteration < kIterations; ++iteration) {
+    const Array<int> cells = nearest_centres(sample, centres);
+    std::vector<float> sizes(count);
+    for (const int cell : cells) {
+      if (sizes[cell]++ == 0) std::ranges::fill(centres[cell], 0);
+    }
+    for (std::int64_t at = 0; at < sample.count; ++at) {
+      add_scaled(1 / sizes[cells[at]], sample[at], centres[cells[at]]);
+    }
+  }
+  return centres;
+}
+
+// Puts after each centre the nearest that is left, since panels straddle cells.
+FloatRows chained(const FloatRows& centres) {
+  const FloatRows products = Directions(centres).multiply(centres);
+  std::vector<float> halves(centres.count);
+  for (std::int64_t at = 0; at < centres.count; ++at) halves[at] = products[at][at] / 2;
+  std::vector<int> order(centres.count);
+  std::iota(order.begin(), order.end(), 0);
+  FloatRows chain(centres.count, centres.width);
+  for (auto last = order.begin(); last != order.end(); ++last) {
+    std::ranges::copy(centres[*last], chain[last - order.begin()].begin());
+    const auto remoteness = [&](int other) { return halves[other] - products[*last][other]; };
+    const auto next = std::ranges::min_element(last + 1, order.end(), {}, remoteness);
+    if (next != order.end()) std::iter_swap(last + 1, next);
+  }
+  return chain;
+}
+
+// Orders the points of one cell.
+class Halver {
+ public:
+  // `heading` points from the cell before to the one after.
+  Halver(const FloatRows& points, std::span<const float> heading)
+      : points_(points), heading_(heading) {}
+
+  // `first` is the position of the first item.
+  void halve(std::span<Ranked> items, std::int64_t first) const {
+    // The cut is the edge of a panel, or else of a strip, that is nearest to the middle.
+    const std::int64_t size = std::ssize(items);
+    std::int64_t cut = 0;
+    for (const std::int64_t unit : {std::int64_t{kPanelRows}, kLeafRows}) {
+      if (cut <= 0 || cut >= size) cut = (first + (size + unit) / 2) / unit * unit - first;
+    }
+    if (cut <= 0 || cut >= size) return;
+
+    const std::vector<float> axis = longest_axis(items);
+    for (Ranked& item : items) {
+      const auto bits = std::bit_cast<std::uint32_t>(product_of(points_[item.index], axis));
+      item.key = bits >> 31 != 0 ? ~bits : bits | 1U << 31;
+    }
+    std::ranges::nth_element(items, items.begin() + cut, {}, &Ranked::key);
+    parallel_for(2, size > 1 << 12 ? 1 : 2, [&](std::int64_t begin, std::int64_t end) {
+      if (begin == 0) halve(items.first(cut), first);
+      if (end == 2) halve(items.subspan(cut), first + cut);
+    });
+  }
+
+ private:
+  // Two steps of the power method on a sample.
+  std::vector<float> longest_axis(std::span<const Ranked> items) const {
+    const std::int64_t size = std::ssize(items);
+    FloatRows sample(std::clamp<std::int64_t>(size / 4, 2, 64), points_.width);
+    std::vector<float> mean(points_.width);
+    for (std::int64_t at = 0; at < sample.count; ++at) {
+      std::ranges::copy(points_[items[at * size / sample.count].index], sample[at].begin());
+      add_scaled(1 / static_cast<float>(sample.count), sample[at], mean);
+    }
+    for (std::int64_t at = 0; at < sample.count; ++at) add_scaled(-1, mean, sample[at]);
+    std::vector<float> axis(sample[0].begin(), sample[0].end());
+    for (int step = 0; step < 2; ++step) {
+      const float factor = 1 / std::sqrt(product_of(axis, axis) + 1e-30F);
+      std::vector<float> next(points_.width);
+      for (std::int64_t at = 0; at < sample.count; ++at) {
+        add_scaled(factor * product_of(sample[at], axis), sample[at], next);
+      }
+      axis = std::move(next);
+    }
+    if (product_of(axis, heading_) < 0) std::ranges::transform(axis, axis.begin(), std::negate());
+    return axis;
+  }
+
+  const FloatRows& points_;
+  std::span<const float> heading_;
+};
+
+// The positions of `side`, in their new order.
+Array<Ranked> sort_positions(const Plan& plan, const Side& side) {
+  const Reducer reducer(plan, side);
+  FloatRows points(side.size(), reducer.width());
+  Array<std::uint32_t> classes(side.size());
+  parallel_for(side.size(), kBatchRows, [&](std::int64_t begin, std::int64_t end) {
+    reducer.reduce(std::span(side.order).subspan(begin, end - begin), points[begin].data(),
+                   &classes[begin]);
+  });
+  const FloatRows centres = chained(find_centres(points));
+  const Array<int> cells = nearest_centres(points, centres);
+  Array<Ranked> sorted = sort_by_key(
+      side.size(), [&](std::int64_t at) { return classes[at] << kCellBits | cells[at]; });
+  const Array<int> starts = indices_where(side.size() + 1, [&](std::int64_t at) {
+    return at == 0 || at == side.size() || sorted[at].key != sorted[at - 1].key;
+  });
+  parallel_for(std::ssize(starts) - 1, 1, [&](std::int64_t run, std::int64_t /*end*/) {
+    const std::span<Ranked> items(sorted.data() + starts[run], sorted.data() + starts[run + 1]);
+    const std::int64_t cell = cells[items[0].index];
+    const std::span<const float> next = centres[std::min(cell + 1, centres.count - 1)];
+    std::vector<float> heading(next.begin(), next.end());
+    add_scaled(-1, centres[std::max<std::int64_t>(cell - 1, 0)], heading);
+    Halver(points, heading).halve(items, starts[run]);
+  });
+  return sorted;
+}
+
+}  // namespace
+
+std::size_t cluster_bytes(const Side& side) {
+  const std::int64_t cells = num_cells(side.size());
+  const std::int64_t sampled =
+      2 * sample_size(side.size()) + 3 * kComponents + kBatchRows * current_threads();
+  return sizeof(float) *
+         (side.size() * (kComponents + 8) + cells * cells + sampled * side.rows.columns);
+}
+
+void order_by_cluster(const Plan& plan, Side& side) {
+  const Array<Ranked> sorted = sort_positions(plan, side);
+  Array<int> order(side.size());
+  Array<int> moved_to(side.size());
+  parallel_for(side.size(), kPrefixGrain, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t position = begin; position < end; ++position) {
+      order[position] = side.order[sorted[position].index];
+      moved_to[sorted[position].index] = static_cast<int>(position);
+    }
+  });
+  side.order = std::move(order);
+  parallel_for(side.rows.count, kPrefixGrain, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      side.positions[row] = moved_to[side.positions[row]];
+    }
+  });
+}
+
+}  // namespace nearkin

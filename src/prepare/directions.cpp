@@ -1,0 +1,132 @@
+#include "prepare/directions.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "core/clones.hpp"
+#include "core/numbers.hpp"
+#include "core/parallel.hpp"
+
+namespace nearkin {
+namespace {
+
+constexpr int kPack = Directions::kPack;
+constexpr int kRowsAtOnce = 6;  // Their sums fill twelve AVX2 registers.
+
+// Six rows, or as many as are left, against one pack.
+NEARKIN_VECTOR_CLONES void multiply_pack(const float* rows, std::int64_t num_rows,
+                                         std::int64_t width, const float* pack, float* products,
+                                         std::int64_t stride) {
+  using Floats = float __attribute__((vector_size(32), aligned(4), may_alias));
+  const float* starts[kRowsAtOnce];
+  Floats sums[kRowsAtOnce][2];
+#pragma GCC unroll 6
+  for (int row = 0; row < kRowsAtOnce; ++row) {
+    starts[row] = rows + std::min<std::int64_t>(row, num_rows - 1) * width;
+    sums[row][0] = sums[row][1] = Floats{};
+  }
+  for (std::int64_t column = 0; column < width; ++column) {
+    const auto* values = reinterpret_cast<const Floats*>(pack + column * kPack);
+#pragma GCC unroll 6
+    for (int row = 0; row < kRowsAtOnce; ++row) {
+      sums[row][0] += starts[row][column] * values[0];
+      sums[row][1] += starts[row][column] * values[1];
+    }
+  }
+#pragma GCC unroll 6
+  for (int row = 0; row < kRowsAtOnce; ++row) {
+    if (row >= num_rows) break;
+    auto* target = reinterpret_cast<Floats*>(products + row * stride);
+    target[0] = sums[row][0];
+    target[1] = sums[row][1];
+  }
+}
+
+FloatRows transposed(const FloatRows& rows) {
+  FloatRows columns(rows.width, rows.count);
+  parallel_for(rows.width, 64, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = 0; row < rows.count; ++row) {
+      for (std::int64_t at = begin; at < end; ++at) columns[at][row] = rows[row][at];
+    }
+  });
+  return columns;
+}
+
+void orthonormalize(FloatRows& vectors) {
+  for (std::int64_t at = 0; at < vectors.count; ++at) {
+    const std::span<float> vector = vectors[at];
+    const float before = product_of(vector, vector);
+    for (std::int64_t earlier = 0; earlier < at; ++earlier) {
+      add_scaled(-product_of(vectors[earlier], vector), vectors[earlier], vector);
+    }
+    // What is left of a vector within the span of the others is only rounding.
+    const float square = product_of(vector, vector);
+    const float factor = square > 1e-9F * before + 1e-30F ? 1 / std::sqrt(square) : 0;
+    for (float& value : vector) value *= factor;
+  }
+}
+
+}  // namespace
+
+Directions::Directions(const FloatRows& vectors)
+    : count_(round_up(vectors.count, kPack)), width_(vectors.width), packed_(count_ * width_, 0) {
+  for (std::int64_t at = 0; at < vectors.count; ++at) {
+    for (std::int64_t column = 0; column < width_; ++column) {
+      packed_[(at / kPack * width_ + column) * kPack + at % kPack] = vectors[at][column];
+    }
+  }
+}
+
+void Directions::multiply(const float* rows, std::int64_t num_rows, float* products) const {
+  for (std::int64_t row = 0; row < num_rows; row += kRowsAtOnce) {
+    for (std::int64_t first = 0; first < count_; first += kPack) {
+      multiply_pack(rows + row * width_, num_rows - row, width_, &packed_[first * width_],
+                    products + row * count_ + first, count_);
+    }
+  }
+}
+
+FloatRows Directions::multiply(const FloatRows& rows) const {
+  FloatRows products(rows.count, count_);
+  parallel_for(rows.count, 8 * kRowsAtOnce, [&](std::int64_t begin, std::int64_t end) {
+    multiply(rows[begin].data(), end - begin, products[begin].data());
+  });
+  return products;
+}
+
+NEARKIN_VECTOR_CLONES float product_of(std::span<const float> x, std::span<const float> y) {
+  constexpr std::size_t kLanes = 8;
+  std::array<float, kLanes> lanes{};
+  std::size_t at = 0;
+  for (; at + kLanes <= x.size(); at += kLanes) {
+#pragma GCC unroll 1
+    for (std::size_t lane = 0; lane < kLanes; ++lane) lanes[lane] += x[at + lane] * y[at + lane];
+  }
+  float sum = std::reduce(lanes.begin(), lanes.end());
+  for (; at < x.size(); ++at) sum += x[at] * y[at];
+  return sum;
+}
+
+NEARKIN_VECTOR_CLONES void add_scaled(float weight, std::span<const float> x, std::span<float> y) {
+  for (std::size_t at = 0; at < x.size(); ++at) y[at] += weight * x[at];
+}
+
+FloatRows leading_directions(const FloatRows& sample, std::int64_t count) {
+  constexpr int kIterations = 2;
+  const FloatRows columns = transposed(sample);
+  FloatRows vectors(count, sample.width);
+  for (std::int64_t at = 0; at < count; ++at) {
+    std::ranges::copy(sample[at * sample.count / count], vectors[at].begin());
+  }
+  orthonormalize(vectors);
+  for (int iteration = 0; iteration < kIterations; ++iteration) {
+    const FloatRows weights = transposed(Directions(vectors).multiply(sample));
+    vectors = transposed(Directions(weights).multiply(columns));
+    orthonormalize(vectors);
+  }
+  return vectors;
+}
+
+}  // namespace nearkin

@@ -1,0 +1,68 @@
+// Jobs large enough for rows to be ordered by cluster, and for far tiles to be left out.
+
+#include <string>
+
+#include "every_kernel.hpp"
+#include "samples.hpp"
+
+namespace nearkin::test {
+namespace {
+
+class Clusters : public EveryKernel {
+ protected:
+  void expect_planned_right(const Job& job, Options options) const {
+    EXPECT_EQ(Judge(job).fault_in(run(job, here(options))), "") << describe(job, options);
+  }
+  void expect_planned_right(const Job& job) const { expect_planned_right(job, job.options); }
+};
+NEARKIN_ON_EVERY_KERNEL(Clusters);
+
+TEST_P(Clusters, EveryKindOfData) {
+  for (int number = 0; number < kNumKinds; ++number) {
+    const auto kind = static_cast<Kind>(number);
+    Random random(7000 + number);
+    SCOPED_TRACE("seed " + std::to_string(7000 + number) + ", " + name_of(kind));
+    const Shape shape{2100 + random.below(600), random.pick({2, 3, 5, 12, 40})};
+    Job job{
+        .corpus = store(draw(kind, shape, random), Storage::row_major,
+                        random.pick({Scalar::float32, Scalar::float64})),
+        .options = {.k = random.pick({1, 5, 40}),
+                    .metric = random.pick({Metric::euclidean, Metric::sqeuclidean, Metric::cosine,
+                                           Metric::correlation, Metric::manhattan})}};
+    if (random.chance(0.3)) job.groups = draw_groups(shape.rows, random);
+    if (random.chance(0.3)) set_radius(job, random.below(shape.rows), random.below(12));
+    expect_planned_right(job);
+  }
+}
+
+TEST_P(Clusters, GroupsThatFollowThem) {
+  constexpr std::int64_t kRows = 4200;
+  Job job{.corpus = store(draw(Kind::sorted_clusters, {kRows, 10}))};
+  for (std::int64_t row = 0; row < kRows; ++row) job.groups.push_back(row / 600);
+  expect_planned_right(job);
+}
+
+TEST_P(Clusters, SearchesAndRadii) {
+  const Table table = draw(Kind::uniform, {5000, 3});
+  Job job{.corpus = store(table.slice(0, 2900)), .queries = store(table.slice(2900, 5000))};
+  expect_planned_right(job);
+  set_radius(job, 0, 8);
+  expect_planned_right(job);
+}
+
+TEST_P(Clusters, ManyBlocks) {
+  const Job job{.corpus = store(draw(Kind::sorted_clusters, {6000, 4}))};
+  for (const std::size_t memory : {1'400'000, 1'900'000}) {
+    if (on_cpu()) expect_planned_right(job, {.threads = 1, .memory = memory});
+  }
+}
+
+TEST_P(Clusters, SpareMostPairs) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU leaves out tiles";
+  constexpr std::int64_t kRows = 8000;
+  const Stats stats = knn_graph(store(draw(Kind::huge_column, {kRows, 8})), here()).stats;
+  EXPECT_LT(stats.tiled_pairs_per_row + stats.candidates_per_row, kRows / 8);
+}
+
+}  // namespace
+}  // namespace nearkin::test

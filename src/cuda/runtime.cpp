@@ -117,6 +117,7 @@ class CudaDevice final : public device::Device {
     std::uint64_t kept_bytes = std::uint64_t{256} << 20;
     check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
           "creating a memory pool");
+    allocate(1);  // The first takes milliseconds, and belongs with starting the device.
   }
 
   const DeviceInfo& info() const override { return info_; }

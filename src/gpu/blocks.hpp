@@ -1,27 +1,9 @@
 // Blocks and lists as a device holds them, and how they get there.
 #pragma once
 
-#include "gpu/kernels.hpp"
-#include "join/executor.hpp"
+#include "gpu/context.hpp"
 
 namespace nearkin::gpu {
-
-// What every step of one job needs.
-struct Context {
-  const Plan& plan;
-  device::Device& device;
-  std::unique_ptr<Kernels> kernels;
-  MemoryMeter& meter;
-
-  // Counts toward the job's memory for as long as it lives.
-  device::Buffer allocate(std::size_t bytes) const;
-};
-
-Footprint sketches_footprint(const Plan& plan);
-
-// Sketches on the host. `bounds` gets a copy of what the device has.
-Sketches upload_sketches(const Context& context, device::Queue& queue, const Slice& slice,
-                         Array<RowBound>& bounds);
 
 struct DeviceBlock : Block {
   Storage storage{};
@@ -49,9 +31,5 @@ struct DeviceLists : Lists {
 
 std::unique_ptr<DeviceLists> open_lists(const Context& context, device::Queue& queue,
                                         const DeviceBlock& block, Store& store, bool is_new);
-
-inline Footprint operator+(const Footprint& a, const Footprint& b) {
-  return {a.bytes + b.bytes, std::max(a.largest_buffer, b.largest_buffer)};
-}
 
 }  // namespace nearkin::gpu

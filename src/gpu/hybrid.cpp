@@ -9,6 +9,7 @@
 #include "cpu/executor.hpp"
 #include "gpu/executor.hpp"
 #include "gpu/filter.hpp"
+#include "gpu/sketches.hpp"
 
 namespace nearkin::gpu {
 namespace {
@@ -152,7 +153,6 @@ class HybridExecutor final : public Executor {
 std::unique_ptr<Executor> make_hybrid_executor(const Plan& plan, device::Device& device,
                                                std::unique_ptr<Kernels> kernels,
                                                MemoryMeter& meter) {
-  if (plan.route == Route::exact) return cpu::make_executor(plan, cpu::kernels_named(""), meter);
   return std::make_unique<HybridExecutor>(Context{plan, device, std::move(kernels), meter});
 }
 

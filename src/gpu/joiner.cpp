@@ -121,6 +121,7 @@ int Joiner::take(std::string_view kernel, const Sides& sides, const SiftTask& ta
                   sides.of_a.slots, b.sketches.bounds, sides.of_b.demands, sides.of_b.slots, pairs_,
                   counter_});
   const int count = count_pairs();
+  sort_pairs(sides, count);
   const bool is_sparse = context_.plan.is_sparse;
   queue_->launch(is_sparse ? "rescore_sparse" : "rescore_dense",
                  context_.kernels->grid_for(std::int64_t{count} * (is_sparse ? 1 : kLanes)),
@@ -154,6 +155,32 @@ int Joiner::count_pairs() {
   int count = 0;
   queue_->read(counter_, &count, sizeof(count));
   return count;
+}
+
+void Joiner::sort_pairs(const Sides& sides, int count) {
+  static const std::int64_t kCellBytes =
+      std::int64_t{getenv("NK_CELL") ? atoi(getenv("NK_CELL")) : 8} << 20;
+  constexpr std::int64_t kLongRowBytes = 256;
+  constexpr int kMostCells = 1 << 14;
+  const int a_rows = static_cast<int>(sides.a.slice.count);
+  const int b_rows = static_cast<int>(sides.b.slice.count);
+  const auto bytes = static_cast<std::int64_t>(sides.b.values.bytes + sides.b.ids.bytes);
+  if (bytes <= kLongRowBytes * b_rows || bytes <= kCellBytes || count < a_rows) return;
+  Cells cells{};
+  do {
+    ++cells.shift;
+    cells.across = (b_rows >> cells.shift) + 1;
+  } while ((bytes / b_rows << cells.shift) < kCellBytes / 2 ||
+           ((a_rows >> cells.shift) + 1) > kMostCells / cells.across);
+  cells.count = ((a_rows >> cells.shift) + 1) * cells.across;
+
+  // The keys and the links are free until the pairs are rescored.
+  const device::Grid grid = context_.kernels->grid_for(count);
+  queue_->fill(keys_, cells.count * sizeof(std::uint32_t), 0);
+  queue_->launch("count_cells", grid, {cells, pairs_, count, keys_});
+  queue_->launch("start_cells", {1, grid.group_size}, {cells, keys_});
+  queue_->launch("fill_cells", grid, {cells, pairs_, count, keys_, links_});
+  std::swap(pairs_, links_);
 }
 
 void Joiner::keep(const Sides& sides, int count) {

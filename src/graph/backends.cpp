@@ -113,12 +113,18 @@ Target choose_target(const Options& options, const Location& location, double cp
   return target;
 }
 
+Target target_for(const Plan& plan, const Target& target) {
+  if (!target.is_hybrid() || plan.route != Route::exact) return target;
+  Target cpu = start(Backend::cpu, 0, "");
+  cpu.startup_seconds = target.startup_seconds;
+  return cpu;
+}
+
 std::unique_ptr<Executor> make_executor(const Target& target, const Plan& plan,
                                         MemoryMeter& meter) {
   if (target.device == nullptr)
     return cpu::make_executor(plan, cpu::kernels_named(target.kernel), meter);
-  const bool is_hybrid = target.kernel == "hybrid" || !target.info.has_float64;
-  const auto make = is_hybrid ? gpu::make_hybrid_executor : gpu::make_executor;
+  const auto make = target.is_hybrid() ? gpu::make_hybrid_executor : gpu::make_executor;
   return make(plan, *target.device, make_kernels(target), meter);
 }
 

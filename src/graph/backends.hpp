@@ -19,11 +19,16 @@ struct Target {
     return location.memory == Memory::cuda && info.backend == Backend::cuda &&
            info.index == location.device;
   }
+  // Whether it can only filter, and leaves float64 to the host.
+  bool is_hybrid() const { return device != nullptr && (kernel == "hybrid" || !info.has_float64); }
   std::size_t free_bytes() const;
 };
 
 // Starts the device. `location` is the corpus's, and `cpu_seconds` a guess at one core's time.
 Target choose_target(const Options& options, const Location& location, double cpu_seconds);
+
+// The target itself, or the CPU if the plan leaves it nothing to do.
+Target target_for(const Plan& plan, const Target& target);
 
 std::unique_ptr<Executor> make_executor(const Target& target, const Plan& plan, MemoryMeter& meter);
 

@@ -81,6 +81,7 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   if (is_sparse_) plan_ = plan_sparse(corpus_, column_ids_.limit(), request);
   plan_.is_sparse = is_sparse_;
   plan_.has_groups = has_groups_;
+  target_ = target_for(plan_, target_);
   cluster(corpus_);
   fit(corpus_.survey.peak, corpus_.survey.longest_row);
 }

@@ -63,11 +63,12 @@ class OpenclKernels final : public gpu::Kernels {
   void build_others() {
     for (group_size = 128; group_size >= 8; group_size /= 2) {
       if (group_size > traits_of(device_).max_group_size) continue;
-      others_ = &build(device_,
-                       {source::kOpenclDialect, source::kDialect, source::kMetric, source::kFilter,
-                        source::kBound, source::kList, source::kRecords, source::kSift,
-                        source::kRescore, source::kExact, source::kLists, source::kSketch},
-                       fmt::format("-DGROUP_SIZE={}", group_size));
+      others_ =
+          &build(device_,
+                 {source::kOpenclDialect, source::kDialect, source::kMetric, source::kFilter,
+                  source::kBound, source::kList, source::kRecords, source::kSift, source::kRescore,
+                  source::kExact, source::kLists, source::kCells, source::kSketch},
+                 fmt::format("-DGROUP_SIZE={}", group_size));
       if (holds(*others_, {"exact_dense", "rescore_dense", "sketch_dense"}, group_size)) return;
     }
     throw Error(

@@ -59,7 +59,7 @@ bool defeats_rounding(const Array<double>& sample, std::span<const double> centr
 bool pays_to_cluster(std::int64_t count, std::int64_t columns, const PlanRequest& request) {
   constexpr std::int64_t kLeastRows = 2048;
   constexpr std::int64_t kMostColumns = 1 << 14;
-  return !request.on_device && request.metric != kDot && request.route != Route::exact &&
+  return (!request.on_device || getenv("NK_CLUSTER")) && request.metric != kDot && request.route != Route::exact &&
          std::min(count, request.queries) >= kLeastRows && columns > 0 && columns <= kMostColumns;
 }
 

@@ -20,7 +20,7 @@ namespace {
 
 constexpr int kProbes = 64;
 constexpr int kMaxQuantizedColumns = 4096;
-constexpr std::array kFoldWidths{128, 256, 384, 512, 768, 1024, 1536, 2048, 4096, 8192};
+constexpr std::array kFoldWidths{128, 256, 384, 512, 768, 1024, 1536, 2048, 4096, 8192, 16384};
 
 // The time of rescoring a candidate, fixed and per entry of its two rows, in 8-bit multiply-adds
 // of the filter kernel. Measured on an H100 and on Zen 5.
@@ -28,7 +28,7 @@ struct RescoringCost {
   double fixed;
   double per_entry;
 };
-constexpr RescoringCost kDeviceRescoring{100'000, 3'000};
+constexpr RescoringCost kDeviceRescoring{300'000, 2'000};
 constexpr RescoringCost kCpuRescoring{6'000, 900};
 // The same for an inverted index: per pair, per scattered product, and per dense product.
 constexpr double kScanCost = 30;
@@ -242,7 +242,7 @@ class SparsePlanner {
       if (cost(width, 0) >= least) break;
       const Array<PerProbe> folded = folded_products(sample_, plan.buckets, width);
       const double time = cost(width, passing_share(sample_, folded, thresholds, 0));
-      if (time >= least) break;
+      if (time >= least) continue;
       least = time;
       best = std::move(plan);
     }
@@ -298,6 +298,10 @@ Plan plan_sparse(const Side& corpus, int id_limit, const PlanRequest& request) {
   if (route == Route::inverted && request.on_device) refuse_route(route, "runs on the CPU only");
   if (route == Route::folded && !request.on_device) refuse_route(route, "runs on CUDA and OpenCL");
   if (corpus.size() == 0) return {};
+  // Planning and sketching would take longer than so few pairs do.
+  const bool is_tiny = corpus.size() <= kPanelRows && request.queries <= kPanelRows;
+  if (request.on_device && is_tiny && route == Route::automatic && request.fold_width == 0)
+    return {};
   if (route != Route::automatic && route != Route::folded) {
     const int width = route == Route::quantized ? padded_width(id_limit, request) : 0;
     return {.route = route, .sketch_width = width};

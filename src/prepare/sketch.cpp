@@ -47,10 +47,13 @@ float quantize(const Plan& plan, const Slice& panel, const SketchLayout& layout,
   return steps;
 }
 
-float fold(const Plan& plan, const Slice& panel, const SketchLayout& layout, std::byte* bytes,
-           RowBound* bounds) {
+// Calls `put(offset, byte)` for each used bucket.
+template <class Put>
+float fold(const Plan& plan, const Slice& panel, const SketchLayout& layout, RowBound* bounds,
+           const Put& put) {
   const Side& side = *panel.side;
   std::vector<std::pair<std::size_t, double>> cells;  // The offset and norm of each used bucket.
+  cells.reserve(panel.entries());
   Folder folder(plan.buckets, plan.sketch_width);
   Array<double> values;
   double peak = 0;
@@ -71,10 +74,20 @@ float fold(const Plan& plan, const Slice& panel, const SketchLayout& layout, std
     });
   }
   const float steps = steps_for(255, peak, std::sqrt(most_square));
-  for (const auto& [offset, norm] : cells) {
-    bytes[offset] = static_cast<std::byte>(static_cast<int>(norm * steps) + 1);
-  }
+  for (const auto& [offset, norm] : cells) put(offset, static_cast<int>(norm * steps) + 1);
   return steps;
+}
+
+Slice panel_of(const Slice& slice, std::int64_t panel) {
+  const std::int64_t first = panel * kPanelRows;
+  return {slice.side, slice.begin + first, std::min<std::int64_t>(kPanelRows, slice.count - first)};
+}
+
+PanelBound finish_panel(const Slice& rows, float steps, RowBound* bounds) {
+  std::fill(bounds + rows.count, bounds + kPanelRows, kPaddingBound);
+  PanelBound bound = widest_spreads({bounds, bounds + rows.count});
+  bound.steps = steps;
+  return bound;
 }
 
 }  // namespace
@@ -115,16 +128,26 @@ PanelBound widest_spreads(std::span<const RowBound> bounds) {
 
 PanelBound sketch_panel(const Plan& plan, const Slice& slice, std::int64_t panel,
                         const SketchLayout& layout, std::byte* bytes, RowBound* bounds) {
-  const std::int64_t first = panel * kPanelRows;
-  const Slice rows{slice.side, slice.begin + first,
-                   std::min<std::int64_t>(kPanelRows, slice.count - first)};
+  const Slice rows = panel_of(slice, panel);
   std::memset(bytes, layout.flip, std::size_t{kPanelRows} * plan.sketch_width);
-  std::fill(bounds + rows.count, bounds + kPanelRows, kPaddingBound);
-  const float steps = plan.route == Route::folded ? fold(plan, rows, layout, bytes, bounds)
+  const auto put = [&](std::size_t offset, int byte) {
+    bytes[offset] = static_cast<std::byte>(byte);
+  };
+  const float steps = plan.route == Route::folded ? fold(plan, rows, layout, bounds, put)
                                                   : quantize(plan, rows, layout, bytes, bounds);
-  PanelBound bound = widest_spreads({bounds, bounds + rows.count});
-  bound.steps = steps;
-  return bound;
+  return finish_panel(rows, steps, bounds);
+}
+
+PanelBound fold_panel(const Plan& plan, const Slice& slice, std::int64_t panel,
+                      const SketchLayout& layout, std::span<std::uint32_t> cells,
+                      RowBound* bounds) {
+  const Slice rows = panel_of(slice, panel);
+  auto next = cells.begin();
+  const float steps = fold(plan, rows, layout, bounds, [&](std::size_t offset, int byte) {
+    *next++ = static_cast<std::uint32_t>(offset << 8 | byte);
+  });
+  std::fill(next, cells.end(), 0);
+  return finish_panel(rows, steps, bounds);
 }
 
 }  // namespace nearkin

@@ -28,13 +28,15 @@ FUNCTION Pair tile_corner(Round round, int groups_per_tile) {
 
 FUNCTION void sum_patch(int metric, bool x_is_float64, bool y_is_float64, const DenseRow* x,
                         const DenseRow* y, int columns, double sums[kPatchRows][kPatchColumns]) {
-  for (int column = thread_index() % kLanes; column < columns; column += kLanes) {
+  const int lane = thread_index() % kLanes;
+  for (int first = 0; first + lane < columns; first += kLanes) {
+    const int place = place_of(first, lane, columns);
     double x_operands[kPatchRows];
     UNROLL for (int r = 0; r < kPatchRows; ++r) {
-      x_operands[r] = operand_at(metric, x_is_float64, x[r], column);
+      x_operands[r] = operand_at(metric, x_is_float64, x[r], place);
     }
     UNROLL for (int c = 0; c < kPatchColumns; ++c) {
-      const double y_operand = operand_at(metric, y_is_float64, y[c], column);
+      const double y_operand = operand_at(metric, y_is_float64, y[c], place);
       UNROLL for (int r = 0; r < kPatchRows; ++r) sums[r][c] +=
           term(metric, x_operands[r], y_operand);
     }

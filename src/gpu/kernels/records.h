@@ -95,6 +95,10 @@ NK_STRUCT(SiftTask) {
   int num_slots;  // Per row; see sift.cl.
 };
 
+// Within each whole stretch of a dense row, a lane's values lie side by side for it to read at
+// once: columns 0, 8, 16, 24, 1, 9 and so on. The columns after the last stretch keep their order.
+enum { kStretch = 32, kLaneValues = 4 };
+
 // How a block's dense values are stored.
 NK_STRUCT(Storage) {
   int columns;
@@ -105,6 +109,13 @@ NK_STRUCT(Storage) {
 // The exact dense kernel gives each `kLanes` threads a patch of a tile.
 enum { kPatchRows = 4, kPatchColumns = 8 };
 enum { kTilePatches = kPanelRows * kPanelRows / (kPatchRows * kPatchColumns) };
+
+// Pairs are sorted into cells of 2^shift rows by 2^shift rows. See cells.cl.
+NK_STRUCT(Cells) {
+  int shift;
+  int across;  // Cells along the rows of `b`.
+  int count;
+};
 
 // What the device finds in one row of a matrix that the caller keeps there.
 NK_STRUCT(RowReport) {

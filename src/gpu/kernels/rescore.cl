@@ -17,8 +17,8 @@ FUNCTION DenseRow dense_row(Storage storage, GLOBAL const void* values,
   return found;
 }
 
-FUNCTION double operand_at(int metric, bool is_float64, DenseRow row, int column) {
-  return operand(metric, value_at(row.values, is_float64, row.first + column), row.mean);
+FUNCTION double operand_at(int metric, bool is_float64, DenseRow row, int place) {
+  return operand(metric, value_at(row.values, is_float64, row.first + place), row.mean);
 }
 
 // Expands `CALL(metric, a_is_float64, b_is_float64)` with constants, as far as they matter to the
@@ -40,23 +40,54 @@ FUNCTION double operand_at(int metric, bool is_float64, DenseRow row, int column
     CALL(space.metric, false, false);                                 \
   }
 
-// Loads come in batches, since one at a time would leave the memory bus idle.
-FUNCTION void sum_lane(int metric, bool x_is_float64, bool y_is_float64, DenseRow x, DenseRow y,
-                       int columns, double* sum) {
-  enum { kBatch = 8 };
-  int column = thread_index() % kLanes;
-  for (; column + (kBatch - 1) * kLanes < columns; column += kBatch * kLanes) {
-    double terms[kBatch];
-    UNROLL for (int n = 0; n < kBatch; ++n) {
-      terms[n] = term(metric, operand_at(metric, x_is_float64, x, column + n * kLanes),
-                      operand_at(metric, y_is_float64, y, column + n * kLanes));
+// Where a lane finds its value of the `kLanes` columns from `first` on.
+FUNCTION int place_of(int first, int lane, int columns) {
+  const bool is_interleaved = first < columns / kStretch * kStretch;
+  return is_interleaved
+             ? first / kStretch * kStretch + lane * kLaneValues + first % kStretch / kLanes
+             : first + lane;
+}
+
+// A lane's values of one stretch.
+FUNCTION void read_lane(bool is_float64, DenseRow row, int stretch, double* values) {
+  const long at = row.first + stretch * kStretch + thread_index() % kLanes * kLaneValues;
+  if (is_float64) {
+    GLOBAL const double2* halves = (GLOBAL const double2*)((GLOBAL const double*)row.values + at);
+    UNROLL for (int n = 0; n < 2; ++n) {
+      const double2 two = halves[n];
+      values[2 * n] = two.x;
+      values[2 * n + 1] = two.y;
     }
-    UNROLL for (int n = 0; n < kBatch; ++n)* sum += terms[n];
+  } else {
+    const float4 four = *(GLOBAL const float4*)((GLOBAL const float*)row.values + at);
+    values[0] = four.x;
+    values[1] = four.y;
+    values[2] = four.z;
+    values[3] = four.w;
   }
-  for (; column < columns; column += kLanes) {
-    *sum += term(metric, operand_at(metric, x_is_float64, x, column),
-                 operand_at(metric, y_is_float64, y, column));
+}
+
+FUNCTION double sum_lane(int metric, bool x_is_float64, bool y_is_float64, DenseRow x, DenseRow y,
+                         int columns) {
+  double sum = 0;
+  // Several loads at a time keep the memory bus busy.
+#pragma unroll 4
+  for (int stretch = 0; stretch < columns / kStretch; ++stretch) {
+    double x_values[kLaneValues];
+    double y_values[kLaneValues];
+    read_lane(x_is_float64, x, stretch, x_values);
+    read_lane(y_is_float64, y, stretch, y_values);
+    UNROLL for (int n = 0; n < kLaneValues; ++n) {
+      sum +=
+          term(metric, operand(metric, x_values[n], x.mean), operand(metric, y_values[n], y.mean));
+    }
   }
+  for (int at = columns / kStretch * kStretch + thread_index() % kLanes; at < columns;
+       at += kLanes) {
+    sum += term(metric, operand_at(metric, x_is_float64, x, at),
+                operand_at(metric, y_is_float64, y, at));
+  }
+  return sum;
 }
 
 // `kLanes` threads take a pair.
@@ -69,7 +100,7 @@ KERNEL rescore_dense(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair*
   const DenseRow y = dense_row(b_storage, b_values, b_facts, pair.b);
   double sum = 0;
 #define SUM_LANE(metric, x_is_float64, y_is_float64) \
-  sum_lane(metric, x_is_float64, y_is_float64, x, y, a_storage.columns, &sum)
+  sum = sum_lane(metric, x_is_float64, y_is_float64, x, y, a_storage.columns)
   WITH_CONSTANTS(SUM_LANE)
   lanes[thread_index()] = sum;
   sync_group();

@@ -1,5 +1,4 @@
-// Rounds dense rows to 8 bits, as prepare/sketch.cpp does on the host. A group takes a panel, and
-// a thread one row at a time. `centre` may be null.
+// Readies a block that has just arrived.
 
 FUNCTION double coordinate_at(Space space, Storage storage, DenseRow row, double factor,
                               GLOBAL const double* centre, int column) {
@@ -15,6 +14,8 @@ FUNCTION double most_in_group(double value, LOCAL double* values) {
   return value;
 }
 
+// Rounds dense rows to 8 bits, as prepare/sketch.cpp does on the host. A group takes a panel, and
+// a thread one row at a time. `centre` may be null.
 KERNEL sketch_dense(Space space, int width, int rows, Storage storage, GLOBAL const void* values,
                     GLOBAL const RowFacts* facts, GLOBAL const double* centre,
                     GLOBAL uint4* sketches, GLOBAL RowBound* bounds, GLOBAL PanelBound* panels) {
@@ -74,4 +75,33 @@ KERNEL sketch_dense(Space space, int width, int rows, Storage storage, GLOBAL co
   panel.spread1 = (float)most_in_group(spread1, shared_values);
   panel.spread2 = (float)most_in_group(spread2, shared_values);
   if (thread_index() == 0) panels[group_index()] = panel;
+}
+
+#define INTERLEAVE(Word, stretch)                                    \
+  Word words[kStretch];                                              \
+  UNROLL for (int n = 0; n < kStretch; ++n) words[n] = (stretch)[n]; \
+  UNROLL for (int n = 0; n < kStretch; ++n)(stretch)[n] =            \
+      words[n / kLaneValues + n % kLaneValues * kLanes];
+
+// A thread takes a stretch.
+KERNEL interleave_rows(int rows, Storage storage, GLOBAL void* values) {
+  const long at = (long)group_index() * GROUP_SIZE + thread_index();
+  const int per_row = storage.columns / kStretch;
+  if (at >= (long)rows * per_row) return;
+  const long first = at / per_row * storage.stride + at % per_row * kStretch;
+  if (storage.is_float64) {
+    INTERLEAVE(ulong, (GLOBAL ulong*)values + first)
+  } else {
+    INTERLEAVE(uint, (GLOBAL uint*)values + first)
+  }
+}
+
+// A group takes the cells that `fold_panel` made of one panel.
+KERNEL scatter_cells(int width, int rows, GLOBAL const long* offsets, GLOBAL const uint* cells,
+                     GLOBAL unsigned char* sketches) {
+  const int first = group_index() * kPanelRows;
+  const long end = offsets[min(first + kPanelRows, rows)];
+  for (long at = offsets[first] + thread_index(); at < end; at += GROUP_SIZE) {
+    if (cells[at] != 0) sketches[(long)first * width + (cells[at] >> 8)] = cells[at] & 0xff;
+  }
 }

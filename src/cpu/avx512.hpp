@@ -16,8 +16,12 @@ struct Avx512 : Products {
   static constexpr int kPassVectors = 2;
 
   static unsigned signs(Ints ints) { return _mm512_movepi32_mask(reinterpret_cast<__m512i>(ints)); }
+  static unsigned equal(Ints a, Ints b) {
+    return _mm512_cmpeq_epi32_mask(reinterpret_cast<__m512i>(a), reinterpret_cast<__m512i>(b));
+  }
   static unsigned at_most(Doubles a, Doubles b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
   static unsigned at_least(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ); }
+  static float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
   static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
   static unsigned passing(Floats sums, Floats limits) {
     const __mmask16 touched =

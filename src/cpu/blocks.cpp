@@ -4,6 +4,18 @@
 #include <thread>
 
 namespace nearkin::cpu {
+namespace {
+
+// Inlined, since a compiler drops the call of a function that only prefetches.
+[[gnu::always_inline]] inline void fetch(const CpuBlock& block, const CpuLists* lists,
+                                         std::int64_t row) {
+  block.fetch(row);
+  if (lists == nullptr) return;
+  const int size = lists->store->list_size();
+  prefetch(lists->store->list(block.slice.begin + row), size * sizeof(Entry));
+}
+
+}  // namespace
 
 void CpuLists::publish(const Space& space, const CpuBlock& block, std::int64_t row) {
   const Entry& worst = *store->list(block.slice.begin + row);
@@ -57,29 +69,15 @@ void Scorer::announce(std::int64_t i, std::int64_t j) const {
   __builtin_prefetch(&of_b->demands[j]);
 }
 
-void Scorer::consider(std::span<Candidate> batch) {
-  const auto fetch = [](const CpuBlock& block, const CpuLists* lists, std::int64_t row) {
-    const Rows& rows = block.slice.side->rows;
-    for (const std::int64_t at : {block.extents[row].begin, block.extents[row].end}) {
-      __builtin_prefetch(rows.ids + at);
-      __builtin_prefetch(static_cast<const std::byte*>(rows.values) + at * rows.value_bytes());
+void Scorer::consider(std::span<const Candidate> batch) {
+  constexpr std::size_t kAhead = 4;
+  for (std::size_t at = 0; at < batch.size() + kAhead; ++at) {
+    if (at < batch.size()) {
+      fetch(a, &of_a, batch[at].a);
+      fetch(b, of_b, batch[at].b);
     }
-    if (lists == nullptr) return;
-    const Entry* list = lists->store->list(block.slice.begin + row);
-    for (int at = 0; at < std::min(lists->store->list_size(), 12); at += 4)
-      __builtin_prefetch(list + at);
-  };
-  // In a flood, the pairs that look nearest go first, and then rule out most of the others.
-  if (std::ssize(batch) > 64) {
-    std::ranges::nth_element(batch, batch.begin() + 12, std::greater(), [&](const Candidate& pair) {
-      return pair.product - b.bounds[pair.b].half_square;
-    });
-  }
-  for (const Candidate& pair : batch) {
-    fetch(a, &of_a, pair.a);
-    fetch(b, of_b, pair.b);
-  }
-  for (const Candidate& pair : batch) {
+    if (at < kAhead) continue;
+    const Candidate& pair = batch[at - kAhead];
     if (!may_enter_either(pair.a, pair.b, pair.product) || !is_wanted(pair.a, pair.b)) continue;
     ++tally.candidates;
     keep(pair.a, pair.b, key_of(pair));
@@ -91,7 +89,8 @@ double Scorer::key_of(const Candidate& pair) const {
   const double y = b.facts[pair.b].norm;
   // Sets tie often. The product of two small ones is within 2^-24 (x + y + 16) of their cosine,
   // which leaves no doubt about the number of columns that they share.
-  if (plan.space.metric != kJaccard || x + y > 1024) return key(pair.a, pair.b);
+  if (plan.space.metric != kJaccard || plan.route != Route::inverted || x + y > 1024)
+    return key(pair.a, pair.b);
   const double area = plan.space.prescale * plan.space.prescale;
   const auto shared = static_cast<int>(pair.product / area * std::sqrt(x * y) + 0.5);  // NOLINT
   return shared == 0 ? NAN : key_of_sum(kJaccard, shared, x, y);

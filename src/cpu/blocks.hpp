@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/parallel.hpp"
+#include "core/prefetch.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/segment.hpp"
 #include "join/executor.hpp"
@@ -37,6 +38,15 @@ struct CpuBlock : Block {
     const Rows& rows = slice.side->rows;
     return {rows.ids, rows.values, extents[row].begin, extents[row].end, rows.is_float64};
   }
+  // Starts to fetch a row's values.
+  [[gnu::always_inline]] void fetch(std::int64_t row) const {
+    const Rows& rows = slice.side->rows;
+    if (!rows.is_sparse) return prefetch(addresses[row], rows.columns * rows.value_bytes());
+    const auto [begin, end] = extents[row];
+    prefetch(rows.ids + begin, (end - begin) * sizeof(int));
+    prefetch(static_cast<const std::byte*>(rows.values) + begin * rows.value_bytes(),
+             (end - begin) * rows.value_bytes());
+  }
   // `row` is the first of a strip.
   const std::uint8_t* sketches_from(std::int64_t row) const {
     return reinterpret_cast<const std::uint8_t*>(sketches.data()) + row * sketch_width;
@@ -62,7 +72,7 @@ struct CpuLists : Lists {
   void lower(const Space& space, const CpuBlock& block, std::int64_t row, double key);
 };
 
-// A pair that the inverted index has passed.
+// A pair that a filter has passed.
 struct Candidate {
   int a;
   int b;
@@ -100,9 +110,9 @@ class Scorer {
     keep(i, j, key(i, j));
   }
 
-  // The same for a batch of sparse pairs, each of which has been announced.
-  void consider(std::span<Candidate> batch);
-  // Starts to fetch what is known of the two rows.
+  // The same for a batch, whose rows it fetches ahead.
+  void consider(std::span<const Candidate> batch);
+  // Starts to fetch what is known of two sparse rows.
   void announce(std::int64_t i, std::int64_t j) const;
 
   double key(std::int64_t i, std::int64_t j) const;

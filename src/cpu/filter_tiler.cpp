@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <numeric>
 
 #include "core/clones.hpp"
 #include "core/numbers.hpp"
@@ -43,8 +42,18 @@ double break_even_share(const Scorer& scorer) {
   return (1.5 + 0.07 * columns) / (20 + 0.25 * columns);
 }
 
-NEARKIN_VECTOR_CLONES int sum_of(std::span<const std::int8_t> bytes) {
-  return std::accumulate(bytes.begin(), bytes.end(), 0);
+// Returns the sum of the bytes.
+int unpack_row(const std::uint8_t* source, std::span<std::int8_t> target) {
+  unsigned sum = 0;
+  for (std::size_t column = 0; column < target.size(); column += kStepBytes) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, source + column * kStripRows, kStepBytes);
+    const std::uint32_t pairs = (word & 0x00ff00ffU) + (word >> 8 & 0x00ff00ffU);
+    sum += (pairs & 0xffff) + (pairs >> 16);
+    word ^= kLayout.flip * 0x01010101U;
+    std::memcpy(&target[column], &word, kStepBytes);
+  }
+  return static_cast<int>(sum - kLayout.flip * target.size());
 }
 
 }  // namespace
@@ -53,21 +62,15 @@ PlainSketches::PlainSketches(const CpuBlock& block, Range rows, int width)
     : width_(width), bytes_(static_cast<std::size_t>(round_up(rows.size(), kGroupRows)) * width) {
   const std::size_t size = width;
   for (int row = 0; row < round_up(rows.size(), kGroupRows); ++row) {
-    const std::byte* source = &block.sketches[(rows.begin + row - row % kStripRows) * size +
-                                              std::size_t{kStepBytes} * (row % kStripRows)];
-    std::int8_t* target = &bytes_[row * size];
-    for (std::size_t column = 0; column < size; column += kStepBytes) {
-      std::uint32_t word = 0;
-      std::memcpy(&word, source + column * kStripRows, kStepBytes);
-      word ^= kLayout.flip * 0x01010101U;
-      std::memcpy(target + column, &word, kStepBytes);
-    }
-    sums_[row] = sum_of({target, size});
+    const std::uint8_t* strip = block.sketches_from(rows.begin + row - row % kStripRows);
+    sums_[row] = unpack_row(strip + std::size_t{kStepBytes} * (row % kStripRows),
+                            {&bytes_[row * size], size});
   }
 }
 
 std::size_t FilterTiler::scratch_bytes(const Plan& plan) {
-  return std::size_t{kPanelRows} * (plan.sketch_width + kStripRows * sizeof(Hit)) +
+  return std::size_t{kPanelRows} *
+             (plan.sketch_width + kStripRows * (sizeof(Hit) + sizeof(Candidate))) +
          sizeof(FilterTiler);
 }
 
@@ -98,10 +101,17 @@ void FilterTiler::run_strip(Range strip, int num_chosen) {
   const CpuBlock& b = scorer_.b;
   const PanelBound& a_panel = a.panels[a_.begin / kPanelRows];
   const PanelBound& b_panel = b.panels[strip.begin / kPanelRows];
-  if (!has_fresh_limits_) {
-    compute_limits({a, &scorer_.of_a, a_, b_panel, scorer_.of_b != nullptr}, a_needs_.data(),
-                   a_halves_.data());
-    is_cold_ = scorer_.of_a.cutoff(a_.begin) == INFINITY;
+  const bool is_mutual = scorer_.of_b != nullptr;
+  if (!has_fresh_limits_ && num_chosen > 2 * kGroupRows) {
+    compute_limits({a, &scorer_.of_a, a_, b_panel, is_mutual}, a_needs_.data(), a_halves_.data());
+    has_fresh_limits_ = true;
+  }
+  for (int at = 0; !has_fresh_limits_ && at < num_chosen; ++at) {
+    const int row = chosen_[at];
+    const Limits limits = limits_of(scorer_.of_a.demand(a_.begin + row), a.bounds[a_.begin + row],
+                                    a_panel.steps, b_panel, true, is_mutual);
+    a_needs_[row] = limits.need;
+    a_halves_[row] = limits.half_square;
   }
   alignas(64) std::array<int, kStripRows> needs;
   alignas(64) std::array<int, kStripRows> halves;
@@ -115,17 +125,20 @@ void FilterTiler::run_strip(Range strip, int num_chosen) {
                               .strip = b.sketches_from(strip.begin),
                               .b_limits = {needs.data(), halves.data(), &b.labels[strip.begin]},
                               .hits = hits_.data()});
-  has_fresh_limits_ = count < a_.size();
+  has_fresh_limits_ &= count < a_.size();
   // Lists that are not full yet pass everything here, but most of it fails again in `consider`.
-  if (count > most_share_ * kStripRows * a_.size() && !is_cold_) {
+  if (count > most_share_ * kStripRows * a_.size() && scorer_.of_a.cutoff(a_.begin) != INFINITY) {
     exact_.run(scorer_, a_, strip);
     return;
   }
   const float unit = 1 / (a_panel.steps * b_panel.steps);
+  batch_.clear();
   for (const Hit& hit : std::span(hits_).first(count)) {
-    if (hit.b >= strip.size()) continue;
-    scorer_.consider(a_.begin + hit.a, strip.begin + hit.b, static_cast<float>(hit.product) * unit);
+    const Candidate pair{static_cast<int>(a_.begin + hit.a), static_cast<int>(strip.begin + hit.b),
+                         static_cast<float>(hit.product) * unit};
+    if (pair.b < strip.end && (!scorer_.is_diagonal || pair.a < pair.b)) batch_.push_back(pair);
   }
+  scorer_.consider(batch_);
 }
 
 void FilterTiler::run(std::int64_t b_panel, const StripMasks& masks) {

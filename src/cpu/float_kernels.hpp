@@ -58,13 +58,6 @@ struct FloatKernels {
     });
   }
 
-  static double sparse_key(const Space& space, const SparseRow& x, const RowFacts& x_facts,
-                           const SparseRow& y, const RowFacts& y_facts) {
-    return with_metric(space.metric, [&]<int kMetric>() {
-      return nearkin::sparse_key(kMetric, space.width, x, x_facts, y, y_facts);
-    });
-  }
-
   // `term` for a vector of rows.
   template <int kMetric>
   static Doubles terms(double x, Doubles y) {

@@ -66,16 +66,22 @@ class Scanner {
       lists_.resize(cells.size());
       dense_.resize(cells.size());
     }
+    PostingList* const lists = lists_.data();
+    DenseColumn* const dense = dense_.data();
+    const Segment::Column* const matches = matches_.data();
+    for (std::size_t at = 0; at < cells.size(); ++at) {
+      const Segment::Column column = matches[cells[at].column];
+      __builtin_prefetch(b_.postings.data() + (column.end > 0 ? column.begin : 0));
+      lists[at] = {column.begin, column.end, cells[at].value};
+    }
     int num_lists = 0;
     int num_dense = 0;
     // Each column is written to both arrays, since a branch on its kind would be mispredicted.
-    for (const Segment::Cell& cell : cells) {
-      const Segment::Column column = matches_[cell.column];
-      __builtin_prefetch(b_.postings.data() + std::min(column.begin, std::max(column.end, 0)));
-      lists_[num_lists] = {column.begin, column.end, cell.value};
-      dense_[num_dense] = {column.begin, cell.value};
-      num_lists += column.end > column.begin ? 1 : 0;
-      num_dense += column.end == Segment::Column::kDense ? 1 : 0;
+    for (const PostingList list : std::span(lists, cells.size())) {
+      lists[num_lists] = list;
+      dense[num_dense] = {list.begin, list.weight};
+      num_lists += list.end > list.begin ? 1 : 0;
+      num_dense += list.end == Segment::Column::kDense ? 1 : 0;
     }
     num_dense_ = num_dense;
     scorer_.kernels.scatter(b_.postings.data(), lists_.data(), num_lists, sums_.data());
@@ -115,6 +121,12 @@ class Scanner {
 
   void rescore() {
     const std::span batch = std::span(batch_).first(std::exchange(batch_size_, 0));
+    // In a flood, the pairs that look nearest go first, and then rule out most of the others.
+    if (std::ssize(batch) > 2 * kBatchHits) {
+      std::ranges::nth_element(
+          batch, batch.begin() + kBatchHits / 2, std::greater(),
+          [&](const Candidate& pair) { return pair.product - halves_[pair.b - first_b_]; });
+    }
     scorer_.consider(batch);
     for (const Candidate& pair : batch) {
       const auto row = static_cast<int>(pair.b - first_b_);

@@ -104,11 +104,11 @@ constexpr int kPackPostings = 4;
 constexpr int kSpareSums = 4096;
 
 struct Postings {
-  std::uint16_t rows[kPackPostings];
+  std::uint64_t rows;  // 16 bits each, from the lowest up.
   float values[kPackPostings];
 };
 
-constexpr Postings kNoPostings{{kSpareSums, kSpareSums + 1, kSpareSums + 2, kSpareSums + 3}, {}};
+constexpr Postings kNoPostings{kSpareSums * 0x0001'0001'0001'0001U + 0x0003'0002'0001'0000U, {}};
 
 struct PostingList {
   int begin;

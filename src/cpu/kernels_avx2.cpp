@@ -15,10 +15,12 @@ struct Avx2 {
   static constexpr unsigned kBias = 0;
 
   static unsigned signs(Ints ints) { return _mm256_movemask_ps(reinterpret_cast<Floats>(ints)); }
+  static unsigned equal(Ints a, Ints b) { return signs(a == b); }
   static unsigned at_most(Doubles a, Doubles b) {
     return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ));
   }
   static unsigned at_least(Floats a, Floats b) { return signs(a >= b); }
+  static float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
   static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
   static unsigned passing(Floats sums, Floats limits) {
     return signs(~(sums < limits) & (reinterpret_cast<Ints>(sums) != INT32_MIN));

@@ -17,11 +17,15 @@ struct Portable {
     const Ints bits = (ints < 0) & Ints{1, 2, 4, 8};
     return bits[0] | bits[1] | bits[2] | bits[3];
   }
+  static unsigned equal(Ints a, Ints b) { return signs(a == b); }
   static unsigned at_most(Doubles a, Doubles b) {
     return (a[0] <= b[0] ? 1 : 0) | (a[1] <= b[1] ? 2 : 0);
   }
   static unsigned at_least(Floats a, Floats b) { return signs(a >= b); }
-  static Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
+  template <class T>
+  static T multiply_add(T a, T b, T c) {
+    return a * b + c;
+  }
   static unsigned passing(Floats sums, Floats limits) {
     return signs(~(sums < limits) & (reinterpret_cast<Ints>(sums) != INT32_MIN));
   }

@@ -46,6 +46,7 @@ void seed_lists(Scorer& scorer, Range rows, std::span<const int> b_panels) {
                                        units.data(), halves.data(), labels.data(), num_panels,
                                        scorer.a.labels[i], k, scores.data(), found.data()}));
     if (count < k) continue;
+    for (int at = 0; at < count; ++at) b.fetch(row_at(found[at]));
     for (int at = 0; at < count; ++at) keys[at] = scorer.key(i, row_at(found[at]));
     scorer.tally.candidates += count;
     const auto last = keys.begin() + count;

@@ -105,7 +105,7 @@ Segment build_segment(const Space& space, const Slice& rows, std::span<RowBound>
     segment.columns[at].end = packs += ceil_div(starts[at + 1] - starts[at], kPackPostings);
   }
   segment.dense_values.assign(dense.size() * segment.stride, -0.0F);
-  segment.postings.assign(packs, kNoPostings);
+  segment.postings.assign(packs + 1, kNoPostings);
 
   for (int place = 0; place < std::ssize(segment.columns); ++place) {
     const Segment::Column column = segment.columns[place];
@@ -118,7 +118,9 @@ Segment build_segment(const Space& space, const Slice& rows, std::span<RowBound>
         continue;
       }
       Postings& pack = segment.postings[column.begin + at / kPackPostings];
-      pack.rows[at % kPackPostings] = static_cast<std::uint16_t>(row);
+      const int shift = 16 * (at % kPackPostings);
+      pack.rows = (pack.rows & ~(std::uint64_t{0xffff} << shift)) | static_cast<std::uint64_t>(row)
+                                                                        << shift;
       pack.values[at % kPackPostings] = cell.value;
     }
   }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "cpu/sparse_kernels.hpp"
+#include "cpu/sparse_key.hpp"
 
 namespace nearkin::cpu {
 
@@ -271,7 +272,7 @@ constexpr Kernels kernels_for() {
           Sketch::nearest,
           Float::dense_sum,
           Float::exact,
-          Float::sparse_key,
+          SparseKey<Isa>::key,
           SparseKernels<Isa>::scatter,
           SparseKernels<Isa>::scan};
 }

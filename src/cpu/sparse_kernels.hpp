@@ -16,15 +16,27 @@ struct SparseKernels {
     return FloatKernels<Isa>::template load<Floats>(source);
   }
 
+  // One more pack must follow the last.
   static void scatter(const Postings* postings, const PostingList* lists, int count, float* sums) {
     for (const PostingList* list = lists; list < lists + count; ++list) {
       const float weight = list->weight;
       const Postings* pack = postings + list->begin;
       const Postings* end = postings + list->end;
+      // A load may have to wait for the address of every store before it. So a pack's rows are
+      // read a turn early, and its sums all before the first is written.
+      std::uint64_t next = pack->rows;
       do {
+        float* targets[kPackPostings];
+        float totals[kPackPostings];
+        const std::uint64_t rows = next;
+        next = pack[1].rows;
 #pragma GCC unroll 4
-        for (int at = 0; at < kPackPostings; ++at)
-          sums[pack->rows[at]] += weight * pack->values[at];
+        for (int at = 0; at < kPackPostings; ++at) {
+          targets[at] = sums + (rows >> 16 * at & 0xffff);
+          totals[at] = Isa::multiply_add(weight, pack->values[at], *targets[at]);
+        }
+#pragma GCC unroll 4
+        for (int at = 0; at < kPackPostings; ++at) *targets[at] = totals[at];
       } while (++pack < end);
     }
   }

@@ -80,8 +80,8 @@ class FilterTiler {
   ExactTiler exact_;
   PlainSketches sketches_;
   Array<Hit> hits_;
+  Array<Candidate> batch_;
   bool has_fresh_limits_ = false;
-  bool is_cold_ = false;
   std::array<std::uint8_t, kPanelRows + kGroupRows> chosen_{};
   std::array<int, kPanelRows> a_needs_{};
   std::array<int, kPanelRows> a_halves_{};

@@ -18,9 +18,9 @@ NK_STRUCT(Entry) {
   int owner;  // The list's position, where entries are kept apart from their lists.
 };
 
-// False for a NaN key.
+// False for a NaN key. It has no branch to mispredict.
 NK_FUNCTION bool comes_before(double key, int id, Entry other) {
-  return key < other.key || (key == other.key && id < other.id);
+  return (key < other.key) | ((key == other.key) & (id < other.id));
 }
 
 // Puts (key, id) in place of the worst entry if it is better, and says whether it was.
@@ -28,8 +28,8 @@ NK_FUNCTION bool offer(NK_GLOBAL Entry* heap, int k, double key, int id) {
   if (!comes_before(key, id, heap[0])) return false;
   long hole = 0;
   for (long child = 1; child < k; child = 2 * hole + 1) {
-    Entry worse = heap[child];
-    if (child + 1 < k && comes_before(worse.key, worse.id, heap[child + 1])) worse = heap[++child];
+    if (child + 1 < k) child += comes_before(heap[child].key, heap[child].id, heap[child + 1]);
+    const Entry worse = heap[child];
     if (!comes_before(key, id, worse)) break;
     heap[hole] = worse;
     hole = child;

@@ -93,15 +93,29 @@ NK_FUNCTION double lone_term(int metric, double x) {
   return metric == kCorrelation ? x : term(metric, x, 0.0);
 }
 
-// The sum of two sparse rows, or NaN if they share no column: see `disjoint_key`.
+NK_STRUCT(SparseSums) {
+  double shared;
+  double only_x;
+  double only_y;
+  int num_shared;
+};
+
+// The sum of two sparse rows with this many entries in all, or NaN if they share no column: see
+// `disjoint_key`.
+NK_FUNCTION double total_of(int metric, double width, SparseSums sums, long entries, double x_mean,
+                            double y_mean) {
+  if (sums.num_shared == 0) return NAN;
+  if (metric != kCorrelation) return sums.shared + (sums.only_x + sums.only_y);
+  const double in_neither = width - (double)(entries - sums.num_shared);
+  return (sums.shared + in_neither * (x_mean * y_mean)) -
+         (y_mean * sums.only_x + x_mean * sums.only_y);
+}
+
 NK_FUNCTION double sparse_sum(int metric, double width, SparseRow x, double x_mean, SparseRow y,
                               double y_mean) {
   const bool lone_values_count = sums_differences(metric) || metric == kCorrelation;
   const long entries = (x.end - x.at) + (y.end - y.at);
-  int num_shared = 0;
-  double shared = 0;
-  double only_x = 0;
-  double only_y = 0;
+  SparseSums sums = {0, 0, 0, 0};
   int x_column = next_column(x);
   int y_column = next_column(y);
   while (lone_values_count ? x_column != kNoColumn || y_column != kNoColumn
@@ -109,22 +123,19 @@ NK_FUNCTION double sparse_sum(int metric, double width, SparseRow x, double x_me
     const bool in_x = x_column <= y_column;
     const bool in_y = y_column <= x_column;
     if (in_x && in_y) {
-      shared += term(metric, next_operand(metric, x, x_mean), next_operand(metric, y, y_mean));
-      ++num_shared;
+      sums.shared += term(metric, next_operand(metric, x, x_mean), next_operand(metric, y, y_mean));
+      ++sums.num_shared;
     } else if (lone_values_count && in_x) {
-      only_x += lone_term(metric, next_operand(metric, x, x_mean));
+      sums.only_x += lone_term(metric, next_operand(metric, x, x_mean));
     } else if (lone_values_count) {
-      only_y += lone_term(metric, next_operand(metric, y, y_mean));
+      sums.only_y += lone_term(metric, next_operand(metric, y, y_mean));
     }
     x.at += in_x;
     y.at += in_y;
     x_column = next_column(x);
     y_column = next_column(y);
   }
-  if (num_shared == 0) return NAN;
-  if (metric != kCorrelation) return shared + (only_x + only_y);
-  const double in_neither = width - (double)(entries - num_shared);
-  return (shared + in_neither * (x_mean * y_mean)) - (y_mean * only_x + x_mean * only_y);
+  return total_of(metric, width, sums, entries, x_mean, y_mean);
 }
 
 NK_FUNCTION double sparse_key(int metric, double width, SparseRow x, RowFacts x_facts, SparseRow y,

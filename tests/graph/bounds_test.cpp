@@ -1,0 +1,145 @@
+// No bound may exceed a true distance: each pair must pass every test with its own key as the
+// threshold, which is the least that could still admit it.
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+#include <string>
+
+#include "math/apart.h"
+#include "prepare/ball.hpp"
+#include "prepare/sketch.hpp"
+#include "prepared.hpp"
+#include "samples.hpp"
+
+namespace nearkin::test {
+namespace {
+
+constexpr std::int64_t kRows = kPanelRows + 40;
+
+// Every row's sketch and bounds, by position.
+class Sketched {
+ public:
+  Sketched(const Job& job, Route route, int fold_width) {
+    PlanRequest request = graph_of(job.corpus, job.options.metric, route, route == Route::folded);
+    request.fold_width = fold_width;
+    prepared = prepare(job.corpus, request);
+    const std::size_t width = prepared.plan.sketch_width;
+    bytes_.resize(2 * kPanelRows * width);
+    for (std::int64_t panel = 0; panel < 2; ++panel) {
+      panels_.push_back(sketch_panel(prepared.plan, {&prepared.side, 0, kRows}, panel, {1, 4, 0},
+                                     &bytes_[panel * kPanelRows * width],
+                                     &bounds[panel * kPanelRows]));
+    }
+  }
+
+  Prepared prepared;
+  std::vector<RowBound> bounds = std::vector<RowBound>(2 * kPanelRows);
+
+  const PanelBound& panel_of(int position) const { return panels_[position / kPanelRows]; }
+  std::vector<int> sketch(int position) const {
+    const std::size_t width = prepared.plan.sketch_width;
+    std::vector<int> values;
+    for (const std::byte byte : std::span(bytes_).subspan(position * width, width)) {
+      const bool is_unsigned = prepared.plan.route == Route::folded;
+      values.push_back(is_unsigned ? static_cast<int>(byte) : static_cast<std::int8_t>(byte));
+    }
+    return values;
+  }
+
+ private:
+  std::vector<std::byte> bytes_;
+  std::vector<PanelBound> panels_;
+};
+
+int product_of(const std::vector<int>& x, const std::vector<int>& y) {
+  return std::inner_product(x.begin(), x.end(), y.begin(), 0);
+}
+
+// Calls `check(sketched, i, j, key)` for some near and far pairs of every metric and kind of data.
+template <class Check>
+void for_many_pairs(std::uint64_t seed, Route route, bool sparse, const Check& check) {
+  for (const Metric metric : kMetrics) {
+    for (int number = 0; number < kNumKinds; ++number) {
+      if (metric == Metric::manhattan && route == Route::quantized) continue;
+      const auto kind = static_cast<Kind>(number);
+      Random random(++seed);
+      SCOPED_TRACE("seed " + std::to_string(seed) + ", " + name_of(kind) + ", " + name_of(metric));
+      const Shape shape = sparse ? Shape{kRows, random.pick({5, 200}), random.pick({2, 12})}
+                                 : Shape{kRows, random.pick({1, 2, 9, 40})};
+      const Job job{
+          .corpus = store(draw(kind, shape, random), sparse ? Storage::csr32 : Storage::row_major,
+                          random.pick({Scalar::float32, Scalar::float64})),
+          .options = {.k = kRows - 1, .metric = metric}};
+      const Sketched sketched(job, route, route == Route::folded ? random.pick({64, 256}) : 0);
+      const Array<int>& positions = sketched.prepared.side.positions;
+      for (int turn = 0; turn < 6; ++turn) {
+        const std::int64_t row = random.below(kRows);
+        const List list = reference_list(job, row);
+        for (std::size_t at = 0; at < list.size(); at += 1 + at / 4) {
+          const double key = metric == Metric::dot ? -list[at].distance : list[at].distance;
+          check(sketched, positions[row], positions[list[at].index], key);
+        }
+      }
+    }
+  }
+}
+
+void expect_filter_to_pass(const Sketched& rows, int i, int j, double key) {
+  const Demand demand = demand_for(rows.prepared.plan.space, rows.bounds[i], key);
+  const PanelBound own = rows.panel_of(i);
+  const PanelBound other = rows.panel_of(j);
+  const int product = product_of(rows.sketch(i), rows.sketch(j));
+  EXPECT_GE(product, least_product(limits_of(demand, rows.bounds[i], own.steps, other, true, false),
+                                   limits_of({}, rows.bounds[j], other.steps, own, false, true)));
+  const float unit = 1 / (own.steps * other.steps);
+  EXPECT_TRUE(
+      may_enter(static_cast<float>(product) * unit, demand, rows.bounds[i], rows.bounds[j]));
+}
+
+TEST(Bounds, OfQuantizedDenseRows) {
+  for_many_pairs(100, Route::quantized, false, expect_filter_to_pass);
+}
+
+TEST(Bounds, OfQuantizedSparseRows) {
+  for_many_pairs(300, Route::quantized, true, expect_filter_to_pass);
+}
+
+TEST(Bounds, OfFoldedRows) { for_many_pairs(500, Route::folded, true, expect_filter_to_pass); }
+
+// Balls of one row leave nothing but the margins.
+TEST(Bounds, OfBalls) {
+  for_many_pairs(700, Route::quantized, false, [](const Sketched& rows, int i, int j, double key) {
+    const auto& [side, plan] = rows.prepared;
+    if (plan.space.metric == kDot) return;
+    for (const int count : {1, 4}) {
+      const Ball a = enclose(plan, {&side, i - i % count, count});
+      const Ball b = enclose(plan, {&side, j - j % count, count});
+      double square = 0;
+      for (std::size_t at = 0; at < a.centre.size(); ++at)
+        square += std::pow(a.centre[at] - b.centre[at], 2);
+      EXPECT_FALSE(balls_are_apart(std::sqrt(square), a.radius + b.radius,
+                                   squared_reach(plan.space.metric, key, plan.space.slack)));
+    }
+  });
+}
+
+// No axis parts two rows further than the one from the first to the second.
+TEST(Bounds, OfPlacesAlongAnAxis) {
+  for_many_pairs(900, Route::quantized, false, [](const Sketched& rows, int i, int j, double key) {
+    const Space& space = rows.prepared.plan.space;
+    std::vector<int> axis = rows.sketch(j);
+    std::ranges::transform(axis, rows.sketch(i), axis.begin(), std::minus());
+    const int square = product_of(axis, axis);
+    if (space.metric == kDot || square == 0) return;
+    const auto place_of = [&](int position) {
+      return static_cast<float>(product_of(axis, rows.sketch(position))) *
+             place_unit(square, rows.panel_of(position).steps);
+    };
+    const float reach = demand_for(space, rows.bounds[i], key).weight1;
+    EXPECT_LE(place_of(j), farthest_place(place_of(i), reach, rows.bounds[j].spread1));
+  });
+}
+
+}  // namespace
+}  // namespace nearkin::test

@@ -1,0 +1,113 @@
+// The planner and the order of rows, without a back end.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <string>
+
+#include "prepare/cluster.hpp"
+#include "prepared.hpp"
+#include "samples.hpp"
+
+namespace nearkin::test {
+namespace {
+
+Plan plan_for(const Input& input, bool on_device, Metric metric = Metric::cosine) {
+  return prepare(input, graph_of(input, metric, Route::automatic, on_device)).plan;
+}
+
+TEST(Planner, AlwaysGivesAPlanThatTheHardwareCanRun) {
+  for (std::uint64_t seed = 1; seed <= 120; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random(seed);
+    const bool sparse = random.chance(0.6);
+    const bool on_device = random.chance(0.5);
+    const Metric metric = kMetrics[random.below(kMetrics.size())];
+    const Shape shape{random.pick({1, 30, 400}),
+                      sparse ? random.pick({3, 500, 90'000}) : random.pick({1, 33}),
+                      sparse ? random.pick({1, 20}) : 0};
+    const Input input = store(draw(static_cast<Kind>(random.below(kNumKinds)), shape, random),
+                              sparse ? Storage::csr32 : Storage::row_major);
+    const Plan plan = plan_for(input, on_device, metric);
+
+    EXPECT_NE(plan.route, Route::automatic);
+    EXPECT_NE(plan.route, on_device ? Route::inverted : Route::folded);
+    EXPECT_TRUE(sparse || plan.route == Route::exact || plan.route == Route::quantized);
+    EXPECT_TRUE(metric != Metric::manhattan || plan.route != Route::quantized);
+    EXPECT_TRUE(plan.route != Route::quantized || plan.sketch_width >= shape.columns);
+    EXPECT_EQ(plan.sketch_width > 0, plan.route == Route::quantized || plan.route == Route::folded);
+    EXPECT_EQ(plan.sketch_width % (on_device ? 64 : 4), 0);
+    EXPECT_TRUE(std::ranges::all_of(
+        plan.buckets, [&](int bucket) { return bucket >= 0 && bucket < plan.sketch_width; }));
+    EXPECT_TRUE((!sparse && metric != Metric::dot) || (plan.centre.empty() && !plan.is_clustered));
+
+    const Plan again = plan_for(input, on_device, metric);
+    EXPECT_EQ(std::tie(again.route, again.sketch_width, again.centre, again.buckets),
+              std::tie(plan.route, plan.sketch_width, plan.centre, plan.buckets));
+  }
+}
+
+TEST(Planner, FoldsLongerRowsWider) {
+  const Plan of_short =
+      plan_for(store(draw(Kind::uniform, {3000, 30'000, 4}), Storage::csr32), true);
+  const Plan of_long =
+      plan_for(store(draw(Kind::uniform, {3000, 30'000, 80}), Storage::csr32), true);
+  ASSERT_EQ(of_short.route, Route::folded);
+  ASSERT_EQ(of_long.route, Route::folded);
+  EXPECT_LT(of_short.sketch_width, of_long.sketch_width);
+}
+
+TEST(Planner, IndexesSparseRowsOnTheCpuUnlessTheyAreNearlyFull) {
+  EXPECT_EQ(plan_for(store(draw(Kind::uniform, {3000, 4000, 8}), Storage::csr32), false).route,
+            Route::inverted);
+  EXPECT_EQ(plan_for(store(draw(Kind::bell, {3000, 64}), Storage::csr32), false).route,
+            Route::quantized);
+}
+
+TEST(Planner, CentresDataFarFromTheOrigin) {
+  const Plan plan =
+      plan_for(store(draw(Kind::far_from_origin, {1000, 6})), false, Metric::euclidean);
+  EXPECT_EQ(plan.route, Route::quantized);
+  ASSERT_EQ(plan.centre.size(), 6U);
+  for (const double value : plan.centre) EXPECT_NEAR(value, 1e4, 2);
+}
+
+TEST(Planner, SamplesDistinctRowsFromEveryPart) {
+  for (const std::int64_t count : {0, 1, 63, 64, 65, 100'000}) {
+    const std::vector<int> rows = sample_rows(count, 64);
+    ASSERT_EQ(std::ssize(rows), std::min<std::int64_t>(count, 64));
+    for (std::int64_t at = 0; at < std::ssize(rows); ++at) {
+      EXPECT_GE(rows[at], at * count / std::ssize(rows));
+      EXPECT_LT(rows[at], (at + 1) * count / std::ssize(rows));
+    }
+  }
+}
+
+TEST(ClusterOrder, KeepsEveryRowAndPutsClustersTogether) {
+  constexpr std::int64_t kRows = 7000;
+  for (const std::int64_t columns : {6, 50}) {
+    // In this kind, each thousand rows are one cluster. A long stride mixes them.
+    const Table sorted = draw(Kind::sorted_clusters, {kRows, columns});
+    Table mixed{.columns = columns, .rows = {}};
+    for (std::int64_t row = 0; row < kRows; ++row)
+      mixed.rows.push_back(sorted.rows[row * 1013 % kRows]);
+    const Input input = store(mixed);
+    auto [side, plan] = prepare(input, graph_of(input, Metric::euclidean, Route::automatic, false));
+    ASSERT_TRUE(plan.is_clustered);
+    order_by_cluster(plan, side);
+
+    ASSERT_EQ(side.size(), kRows);
+    const auto cluster_at = [&](std::int64_t position) {
+      return side.order[position] * 1013 % kRows / 1000;
+    };
+    std::int64_t changes = 0;
+    for (std::int64_t position = 0; position < kRows; ++position) {
+      ASSERT_EQ(side.positions[side.order[position]], position);
+      changes += position > 0 && cluster_at(position) != cluster_at(position - 1) ? 1 : 0;
+    }
+    EXPECT_LT(changes, kRows / 10);
+  }
+}
+
+}  // namespace
+}  // namespace nearkin::test

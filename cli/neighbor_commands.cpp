@@ -40,6 +40,11 @@ Options job_options(const Arguments& arguments) {
   options.include_self = arguments.has("--include-self");
   options.memory = arguments.bytes("--memory").value_or(0);
   options.checkpoint = arguments.text("--checkpoint").value_or("");
+  if (const std::optional<double> seconds = arguments.real("--checkpoint-seconds")) {
+    if (options.checkpoint.empty()) throw UsageError("--checkpoint-seconds needs --checkpoint DIR");
+    if (*seconds < 0) throw UsageError("--checkpoint-seconds cannot be negative");
+    options.checkpoint_seconds = *seconds;
+  }
   options.kernel = arguments.text("--kernel").value_or("");
   options.route = parse_route(arguments.text("--route").value_or("auto"));
   options.fold_width =
@@ -202,6 +207,7 @@ std::vector<FlagGroup> flags_with(FlagGroup own) {
                           "working memory, such as 2GiB: the device's, or on the CPU what is used "
                           "beyond input and result"});
   device.flags.push_back({"--checkpoint", "DIR", "save progress there, and go on from it"});
+  device.flags.push_back({"--checkpoint-seconds", "S", "the least time between saves, default 10"});
   return {own,
           {"Neighbours",
            {{"-k", "N", "neighbours per row, default 5"},

@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <cfenv>
 #include <map>
+#include <utility>
 
 #include "core/host.hpp"
 #include "core/numbers.hpp"
+#include "core/stop.hpp"
 #include "nearkin/error.hpp"
 
 namespace nearkin {
@@ -29,7 +31,20 @@ class DefaultFloatMode {
   std::fenv_t saved_{};
 };
 
+thread_local const std::stop_token* current_stop = nullptr;
+
+void check(const std::stop_token* stop) {
+  if (stop != nullptr && stop->stop_requested()) throw Interrupted();
+}
+
 }  // namespace
+
+StopScope::StopScope(std::stop_token stop)
+    : stop_(std::move(stop)), outer_(std::exchange(current_stop, &stop_)) {}
+
+StopScope::~StopScope() { current_stop = outer_; }
+
+void check_stop() { check(current_stop); }
 
 void with_threads(int threads, const std::function<void()>& work) {
   if (threads < 0) throw UsageError("the number of threads cannot be negative");
@@ -56,7 +71,10 @@ void parallel_for(std::int64_t count, std::int64_t grain,
   context.capture_fp_settings();
   tbb::parallel_for(
       std::int64_t{0}, ceil_div(count, grain),
-      [&](std::int64_t chunk) { body(chunk * grain, std::min(count, (chunk + 1) * grain)); },
+      [&, stop = current_stop](std::int64_t chunk) {
+        check(stop);
+        body(chunk * grain, std::min(count, (chunk + 1) * grain));
+      },
       tbb::simple_partitioner(), context);
 }
 

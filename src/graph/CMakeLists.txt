@@ -1,2 +1,2 @@
-target_sources(nearkin PRIVATE backends.cpp checkpoint.cpp collect.cpp disjoint.cpp engine.cpp
-  graph.cpp request.cpp runner.cpp schedule.cpp)
+target_sources(nearkin PRIVATE assembly.cpp backends.cpp checkpoint.cpp checkpoint_file.cpp
+  collect.cpp disjoint.cpp engine.cpp graph.cpp request.cpp runner.cpp schedule.cpp)

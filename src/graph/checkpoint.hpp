@@ -1,12 +1,7 @@
-// A job's progress on disk. docs/scaling.md describes the format.
+// The progress of a job in one process, on disk. docs/scaling.md describes the format.
 #pragma once
 
-#include <array>
-#include <cstdio>
-#include <filesystem>
-#include <functional>
-
-#include "core/stopwatch.hpp"
+#include "graph/checkpoint_file.hpp"
 #include "graph/schedule.hpp"
 
 namespace nearkin {
@@ -28,24 +23,20 @@ class Checkpoint {
   // so that no neighbour is found twice; the thresholds that they gave are kept.
   void restore(Ledger& ledger, Store& store, const Side& corpus);
 
-  bool is_due() const { return since_save_.seconds() >= wait_seconds_; }
+  bool is_due() const { return file_.is_due(); }
   // `fetch` brings `store` up to date.
   void save(const Ledger& ledger, const Store& store, const std::function<void()>& fetch);
 
  private:
-  using Fingerprint = std::array<std::uint64_t, 2>;
-  class Reader;
-
   // Reads up to the ledger.
-  void read_head(Reader& reader);
+  std::optional<CheckpointFile::Reader> read_order();
 
-  std::filesystem::path path_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_;
+  CheckpointFile file_;
   Job job_;
-  Fingerprint fingerprint_{};
-  double interval_seconds_;
-  double wait_seconds_;
-  Stopwatch since_save_;
+  Digest fingerprint_{};
 };
+
+// The lists, and then the batches of edges.
+void write_store(CheckpointFile::Writer& writer, const Store& store);
 
 }  // namespace nearkin

@@ -77,7 +77,7 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   if (!is_sparse_)
     plan_ = plan_dense(read_sample(rows, target_.device), rows.count, columns_, request);
   Survey found = survey(rows);
-  corpus_ = arrange(std::move(rows), std::move(found), purpose.groups, purpose.kept_copies);
+  corpus_ = arrange(std::move(rows), std::move(found), purpose.copy_labels, purpose.kept_copies);
   if (is_sparse_) plan_ = plan_sparse(corpus_, column_ids_.limit(), request);
   plan_.is_sparse = is_sparse_;
   plan_.has_groups = has_groups_;
@@ -182,6 +182,9 @@ void Engine::keep_loaded() {
     }
   } catch (const OutOfMemory&) {
     loaded_.clear();  // Each search streams the corpus instead.
+  } catch (const Interrupted&) {
+    loaded_.clear();
+    throw;
   }
 }
 

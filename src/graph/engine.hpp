@@ -19,6 +19,8 @@ struct Purpose {
   std::int64_t kept_copies = kEveryCopy;
   std::int64_t least_columns = 0;  // Sparse matrices are padded to the widest.
   std::span<const std::int64_t> groups = {};
+  // Only equal rows with one of these labels are copies. They are at least as fine as `groups`.
+  std::span<const std::int64_t> copy_labels = groups;
 };
 
 // The lists of a job's one or two sides.

@@ -2,10 +2,13 @@
 
 #include "nearkin/graph.hpp"
 
+#include <bit>
+#include <map>
 #include <mutex>
 #include <new>
 
 #include "core/parallel.hpp"
+#include "core/stop.hpp"
 #include "cuda/runtime.hpp"
 #include "graph/collect.hpp"
 #include "graph/engine.hpp"
@@ -18,7 +21,10 @@ namespace {
 class Call {
  public:
   Call(const Options& options, const SearchOptions& search, const OutputView* output = nullptr)
-      : monitor(search.progress, search.stop), options_(options), output_(output) {
+      : monitor(search.progress, search.stop),
+        stop_(search.stop),
+        options_(options),
+        output_(output) {
     check_fold_width(options.fold_width);
     if (output == nullptr) return;
     if (search.radius) throw UsageError("a radius search is ragged, so it cannot fill two tables");
@@ -34,6 +40,7 @@ class Call {
   auto run(const Work& work) {
     decltype(work()) result;
     try {
+      const StopScope scope(stop_);
       monitor.check();
       with_threads(options_.threads, [&] { result = work(); });
     } catch (const std::bad_alloc&) {
@@ -80,15 +87,31 @@ class Call {
   }
 
  private:
+  std::stop_token stop_;
   const Options& options_;
   const OutputView* output_;
   Stopwatch stopwatch_;
 };
 
-// Rows with their own thresholds cannot stand in for each other.
-std::int64_t copies_to_keep(const Part& part, std::int64_t enough) {
-  return part.thresholds.empty() ? enough : kEveryCopy;
-}
+// Equal rows can stand in for each other only if they share both group and threshold.
+class CopyLabels {
+ public:
+  explicit CopyLabels(const Part& part) : groups_(part.groups), labels_(part.thresholds.size()) {
+    std::map<std::pair<std::int64_t, double>, std::int64_t> numbers;
+    for (std::size_t row = 0; row < labels_.size(); ++row) {
+      const double threshold = part.thresholds[row];
+      labels_[row] = groups_.empty()
+                         ? std::bit_cast<std::int64_t>(threshold)
+                         : numbers.try_emplace({groups_[row], threshold}, row).first->second;
+    }
+  }
+
+  std::span<const std::int64_t> get() const { return labels_.empty() ? groups_ : labels_; }
+
+ private:
+  std::span<const std::int64_t> groups_;
+  Array<std::int64_t> labels_;
+};
 
 Neighbors run_graph(const Part& part, const Options& options, const Request& request,
                     const OutputView* output) {
@@ -98,8 +121,9 @@ Neighbors run_graph(const Part& part, const Options& options, const Request& req
                   {.goal = request.goal,
                    .queries = rows_of(part.rows),
                    .is_graph = true,
-                   .kept_copies = copies_to_keep(part, request.kept_copies()),
-                   .groups = part.groups});
+                   .kept_copies = request.kept_copies(),
+                   .groups = part.groups,
+                   .copy_labels = CopyLabels(part).get()});
     set_labels({{&engine.corpus(), part.groups}});
     const Found found =
         engine.find({engine.corpus(), part.thresholds}, {}, request.goal, call.monitor);
@@ -116,7 +140,7 @@ Neighbors run_search(const Part& queries, const MatrixView& corpus, const Option
                    .queries = rows_of(queries.rows),
                    .kept_copies = request.kept_copies(),
                    .least_columns = columns_of(queries.rows)});
-    Side side = engine.prepare_queries(queries.rows, {}, copies_to_keep(queries, 1));
+    Side side = engine.prepare_queries(queries.rows, CopyLabels(queries).get(), 1);
     const Found found = engine.find({side, queries.thresholds}, {}, request.goal, call.monitor);
     return call.finish(side, engine, found, request, engine.startup_seconds());
   });
@@ -177,10 +201,11 @@ std::pair<Neighbors, Neighbors> join_between(const Part& a, const Part& b, const
     Engine engine(b.rows, own_options,
                   {.goal = request.goal,
                    .queries = rows_of(a.rows),
-                   .kept_copies = copies_to_keep(b, request.kept_copies()),
+                   .kept_copies = request.kept_copies(),
                    .least_columns = columns_of(a.rows),
-                   .groups = b.groups});
-    Side side = engine.prepare_queries(a.rows, a.groups, copies_to_keep(a, request.kept_copies()));
+                   .groups = b.groups,
+                   .copy_labels = CopyLabels(b).get()});
+    Side side = engine.prepare_queries(a.rows, CopyLabels(a).get(), request.kept_copies());
     set_labels({{&side, a.groups}, {&engine.corpus(), b.groups}});
     const Found found = engine.find({side, a.thresholds}, b.thresholds, request.goal, call.monitor);
     Neighbors of_b = call.collect(engine.corpus(), side, *found.of_b, request);

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "core/parallel.hpp"
+#include "core/stop.hpp"
 
 namespace nearkin {
 namespace {
@@ -28,6 +29,8 @@ class Runner {
     for (std::size_t a = 0; a < ledger_.num_a(); ++a) {
       share_done_ += static_cast<double>(rows_seen(true, a)) * share_of_row(a);
     }
+    // From here on the work stops only where it asks the monitor, so that it can be saved.
+    const StopScope shield;
     try {
       visit_all(plan_visits(ledger_, run_.layout.held_blocks, is_graph_));
     } catch (const Interrupted&) {

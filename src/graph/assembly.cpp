@@ -1,0 +1,137 @@
+#include "graph/assembly.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "graph/checkpoint.hpp"
+#include "graph/collect.hpp"
+
+namespace nearkin {
+namespace {
+
+Request request_for(std::int64_t corpus_rows, std::optional<std::int64_t> query_rows,
+                    const Options& options) {
+  if (const std::int64_t rows = std::max(corpus_rows, query_rows.value_or(0)); rows > kMaxRows) {
+    throw Error(fmt::format("there are {} rows, and the limit is {}", rows, kMaxRows));
+  }
+  if (!query_rows) return graph_request(corpus_rows, options);
+  refuse_graph_options(options);
+  return search_request(corpus_rows, options.metric, search_options(options));
+}
+
+// Between a reported value and its key, either way.
+double flip_for(Metric metric, double value) { return metric == Metric::dot ? 0.0 - value : value; }
+
+}  // namespace
+
+Assembly::Assembly(std::int64_t corpus_rows, std::optional<std::int64_t> query_rows,
+                   std::int64_t num_tasks, const Options& options)
+    : options_(options),
+      corpus_rows_(corpus_rows),
+      request_(request_for(corpus_rows, query_rows, options)),
+      store_(request_.goal, Array<double>(query_rows.value_or(corpus_rows), request_.goal.limit),
+             monitor_),
+      done_(num_tasks) {
+  options_.groups = {};
+  store_.clear(0, store_.size());
+}
+
+std::optional<std::int64_t> Assembly::task_k() const {
+  return store_.is_capped() ? std::optional(request_.goal.k) : std::nullopt;
+}
+
+void Assembly::resume(std::string_view data) {
+  CheckpointFile file(options_.checkpoint, options_.checkpoint_seconds);
+  const std::array<std::int64_t, 3> goal{static_cast<int>(options_.metric), request_.goal.k,
+                                         std::bit_cast<std::int64_t>(request_.goal.limit)};
+  Hasher hasher;
+  hasher.add(data.data(), data.size());
+  hasher.add(goal.data(), sizeof(goal));
+  fingerprint_ = hasher.digest();
+  if (auto reader = file.open(fingerprint_)) {
+    reader->read_bytes(done_.data(), done_.size());
+    reader->read_bytes(store_.list(0), store_.size() * store_.list_size() * sizeof(Entry));
+    for (auto batches = reader->read<std::uint64_t>(); batches > 0; --batches) {
+      const auto edges = reader->read_array<Array<Entry>>();
+      reader->expect(std::ranges::all_of(
+          edges, [&](const Entry& edge) { return edge.owner >= 0 && edge.owner < store_.size(); }));
+      store_.add_edges(edges);
+    }
+  }
+  checkpoint_ = std::move(file);
+}
+
+Array<double> Assembly::thresholds(std::int64_t begin, std::int64_t end) const {
+  if (!store_.is_capped()) return {};
+  Array<double> values(end - begin);
+  for (std::int64_t row = begin; row < end; ++row) {
+    values[row - begin] = flip_for(options_.metric, store_.list(row)->key);
+  }
+  return values;
+}
+
+void Assembly::add(std::int64_t task, const Edges& edges) {
+  Array<Entry> entries(edges.rows.size());
+  for (std::size_t at = 0; at < entries.size(); ++at) {
+    if (edges.rows[at] < 0 || edges.rows[at] >= store_.size()) {
+      throw Error("a task returned a row that does not exist");
+    }
+    entries[at] = {flip_for(options_.metric, edges.distances[at]),
+                   static_cast<int>(edges.neighbors[at]), static_cast<int>(edges.rows[at])};
+  }
+  if (store_.is_capped()) {
+    for (const Entry& entry : entries) {
+      offer(store_.list(entry.owner), store_.list_size(), entry.key, entry.id);
+    }
+  } else {
+    // The store judges the size of the whole result by the share that is done.
+    const auto share =
+        static_cast<double>(std::ranges::count(done_, 1) + 1) / static_cast<double>(done_.size());
+    monitor_.begin_stage(share, share);
+    store_.add_edges(entries);
+  }
+  done_.at(task) = 1;
+  if (checkpoint_ && checkpoint_->is_due()) save();
+}
+
+void Assembly::save() {
+  if (!checkpoint_) return;
+  checkpoint_->save(fingerprint_, [&](CheckpointFile::Writer& writer) {
+    writer.write_bytes(done_.data(), done_.size());
+    write_store(writer, store_);
+  });
+}
+
+void Assembly::close() {
+  try {
+    save();
+  } catch (const Error&) {
+    checkpoint_.reset();
+    throw;
+  }
+  checkpoint_.reset();
+}
+
+Neighbors Assembly::finish() {
+  if (!request_.wants_others) store_.clear(0, store_.size());
+  Side side;
+  side.rows.count = store_.size();
+  side.positions.resize(store_.size());
+  std::iota(side.positions.begin(), side.positions.end(), 0);
+  const Collector collector(side, store_, options_.metric, options_.include_self, monitor_);
+  Neighbors result;
+  result.rows = store_.size();
+  result.corpus_rows = corpus_rows_;
+  result.k = request_.k;
+  result.metric = options_.metric;
+  result.offsets = collector.offsets();
+  result.indices.resize(result.offsets.back());
+  result.distances.resize(result.offsets.back());
+  collector.write(result.offsets, result.indices.data(), result.distances.data());
+  return result;
+}
+
+}  // namespace nearkin

@@ -1,0 +1,54 @@
+// Puts together the lists of a distributed job, from the results of its tasks in any order.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "graph/checkpoint_file.hpp"
+#include "graph/request.hpp"
+#include "join/store.hpp"
+
+namespace nearkin {
+
+// Rows that found a neighbour, by their numbers in the whole job. The spans have one length.
+struct Edges {
+  std::span<const std::int64_t> rows;
+  std::span<const std::int64_t> neighbors;
+  std::span<const double> distances;
+};
+
+class Assembly {
+ public:
+  // Without `query_rows` the job is a graph. It checks `options` as a single process does.
+  Assembly(std::int64_t corpus_rows, std::optional<std::int64_t> query_rows, std::int64_t num_tasks,
+           const Options& options);
+
+  // The k for the tasks, which is unset if only the radius limits a list.
+  std::optional<std::int64_t> task_k() const;
+  // Opens the checkpoint of the options. `data` tells these blocks and groups from any others.
+  void resume(std::string_view data);
+
+  bool is_done(std::int64_t task) const { return done_.at(task) != 0; }
+  // What `Part::thresholds` takes for these rows.
+  Array<double> thresholds(std::int64_t begin, std::int64_t end) const;
+  // Takes a task's result, and saves if that is due.
+  void add(std::int64_t task, const Edges& edges);
+  // Saves, and lets go of the checkpoint.
+  void close();
+  // It uses up the lists.
+  Neighbors finish();
+
+ private:
+  void save();
+
+  Options options_;
+  std::int64_t corpus_rows_;
+  Request request_;
+  Monitor monitor_{{}, {}};
+  Store store_;
+  std::vector<std::uint8_t> done_;
+  std::optional<CheckpointFile> checkpoint_;
+  Digest fingerprint_{};
+};
+
+}  // namespace nearkin

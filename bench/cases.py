@@ -139,6 +139,10 @@ SUITES: dict[str, list[Case]] = {
         grouped(on("cpu", BLOBS, rows=200_000)),
         WARM,
     ],
+    "cpu-approximate": [
+        on("cpu", replace(case, label=f"{case.label}-approximate"), "PyNNDescent")
+        for case in (FASHION, GLOSSES)
+    ],
     "cpu-growth": growth("cpu", 50_000),
     "cpu-narrow": [
         on("cpu", replace(noise(100_000, columns), metric="euclidean"), "scikit-learn default")

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from cores import CORES
-from verify import Graph, Job, count_wrong_rows
+from verify import Graph, Job, count_wrong_rows, recall_of
 
 Search = Callable[[np.ndarray], Any]
 
@@ -161,8 +162,31 @@ PEERS = {
 }
 
 
+def measure_pynndescent(job: Job, graph: Graph) -> dict[str, Any]:
+    """It is approximate, and builds only whole graphs. A small one first compiles its code."""
+    import pynndescent
+
+    def build(data: Any) -> np.ndarray:
+        options = {"n_neighbors": wanted(job), "n_jobs": CORES, "random_state": 0}
+        return pynndescent.NNDescent(data, job.metric, **options).neighbor_graph[0]
+
+    data = job.data.copy() if sp.issparse(job.data) else np.array(job.data)
+    build(data[:2000])
+    start = time.perf_counter()
+    found = build(data)
+    seconds = time.perf_counter() - start
+    judged = np.random.default_rng(0).permutation(graph.rows)[:JUDGED_ROWS]
+    return {
+        "version": version("pynndescent"),
+        "seconds": seconds,
+        "recall": recall_of(job, graph, judged, found[judged]),
+    }
+
+
 def measure_peer(name: str, job: Job, graph: Graph, least_seconds: float) -> dict[str, Any]:
     """Times the peer on enough random rows to take `least_seconds`, and scales that to all."""
+    if name == "PyNNDescent":
+        return measure_pynndescent(job, graph)
     peer = PEERS[name]
     package = __import__(peer.package)
     search = peer.prepare(job)

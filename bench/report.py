@@ -61,6 +61,8 @@ def job_text(case: Case) -> str:
 
 
 def peer_text(peer: Record) -> str:
+    if "recall" in peer:
+        return f"{duration(peer['seconds'])} ({100 * peer['recall']:.1f}% recall)"
     if "wrong_rows" not in peer:
         return duration(peer["seconds"])
     share = figure(100 * peer["wrong_rows"] / peer["judged_rows"])

@@ -242,6 +242,21 @@ def count_wrong_rows(job: Job, graph: Graph, rows: np.ndarray, lists: list[np.nd
     return sum(parallel_map(count, spans(len(rows), 128)))
 
 
+def recall_of(job: Job, graph: Graph, rows: np.ndarray, table: np.ndarray) -> float:
+    """The share of true neighbours in another tool's lists, where -1 is a gap and ties count."""
+    assert job.k is not None
+
+    def count(span: slice) -> int:
+        pairs = zip(rows[span], table[span], strict=True)
+        theirs = [np.unique(found[(found != row) & (found >= 0)][: job.k]) for row, found in pairs]
+        owner = np.repeat(np.arange(len(theirs)), [len(found) for found in theirs])
+        keys, margins = job.keys(rows[span][owner], np.concatenate(theirs))
+        limits = np.array([limit_of(job, graph, row)[0] for row in rows[span]])
+        return int((keys - margins <= limits[owner]).sum())
+
+    return sum(parallel_map(count, spans(len(rows), 128))) / (len(rows) * job.k)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)

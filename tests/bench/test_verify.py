@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 from metrics import METRICS
-from verify import Graph, Job, count_wrong_rows, find_faults
+from verify import Graph, Job, count_wrong_rows, find_faults, recall_of
 
 ROWS = 40
 
@@ -85,3 +85,11 @@ def test_a_peer_is_wrong_for_far_or_missing_neighbours_but_not_for_ties():
         return count_wrong_rows(job, graph, np.array([0]), [np.array(found)])
 
     assert [wrong([0, 1]), wrong([0, 2]), wrong([0, 3]), wrong([0])] == [0, 0, 1, 1]
+
+
+def test_recall_counts_ties_but_not_gaps_or_repeats():
+    job = Job(np.array([[0.0], [1], [2], [-2], [5]]), "euclidean", 2)
+    graph = brute_force(job)
+    lists = [[0, 1, 2], [0, 1, 3], [0, 1, 4], [0, 1, -1], [0, 1, 1]]
+    recalls = [recall_of(job, graph, np.array([0]), np.array([found])) for found in lists]
+    assert recalls == [1, 1, 0.5, 0.5, 0.5]

@@ -3,6 +3,7 @@ project(nearkin VERSION 0.1.0 DESCRIPTION "Exact nearest-neighbour graphs" LANGU
 
 option(NEARKIN_CUDA "Build the CUDA back end if the toolkit is found" ON)
 option(NEARKIN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(NEARKIN_PYTHON "Build the Python module" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -21,7 +22,7 @@ include(cmake/Embed.cmake)
 # A fused multiply-add rounds differently, and every device must give the same bytes.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-fno-math-errno;-fno-trapping-math>")
 
-add_library(nearkin)
+add_library(nearkin STATIC)
 add_library(nearkin::nearkin ALIAS nearkin)
 target_compile_features(nearkin PUBLIC cxx_std_20)
 target_include_directories(nearkin
@@ -46,6 +47,12 @@ add_subdirectory(src/io)
 add_subdirectory(cli)
 
 add_subdirectory(bench)
+
+include(cmake/Install.cmake)
+
+if(NEARKIN_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(NEARKIN_TESTS)
   enable_testing()

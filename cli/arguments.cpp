@@ -78,19 +78,9 @@ std::optional<double> Arguments::real(const std::string& name, std::size_t at) c
 std::optional<std::size_t> Arguments::bytes(const std::string& name) const {
   const std::optional<std::string> word = text(name);
   if (!word) return std::nullopt;
-  const char* const end = word->data() + word->size();
-  const io::Number number = io::parse_number(word->data(), end);
-  const std::string unit = number.end != nullptr ? io::lowercase(io::trim({number.end, end})) : "";
-  double size = unit.empty() || unit == "b" ? number.value : 0;
-  const std::size_t prefix = unit.empty() ? std::string::npos : std::string("kmgt").find(unit[0]);
-  if (prefix != std::string::npos) {
-    const std::string rest = unit.substr(1);
-    const auto power = static_cast<double>(prefix + 1);
-    if (rest == "b") size = number.value * std::pow(1000, power);
-    if (rest.empty() || rest == "i" || rest == "ib") size = number.value * std::pow(1024, power);
-  }
-  if (size < 1 || size >= 0x1p63) refuse(name, *word, "a size such as 2GiB or 500MB");
-  return static_cast<std::size_t>(size);
+  const std::optional<std::size_t> size = io::parse_size(*word);
+  if (!size) refuse(name, *word, "a size such as 2GiB or 500MB");
+  return size;
 }
 
 std::string did_you_mean(const std::string& word, const std::vector<std::string>& names) {

@@ -181,4 +181,20 @@ std::string explain_non_number(std::string_view field) {
   }
 }
 
+std::optional<std::size_t> parse_size(std::string_view text) {
+  const char* const end = text.data() + text.size();
+  const Number number = parse_number(text.data(), end);
+  const std::string unit = number.end != nullptr ? lowercase(trim({number.end, end})) : "";
+  double size = unit.empty() || unit == "b" ? number.value : 0;
+  const std::size_t prefix = unit.empty() ? std::string::npos : std::string("kmgt").find(unit[0]);
+  if (prefix != std::string::npos) {
+    const std::string rest = unit.substr(1);
+    const auto power = static_cast<double>(prefix + 1);
+    if (rest == "b") size = number.value * std::pow(1000, power);
+    if (rest.empty() || rest == "i" || rest == "ib") size = number.value * std::pow(1024, power);
+  }
+  if (size < 1 || size >= 0x1p63) return std::nullopt;
+  return static_cast<std::size_t>(size);
+}
+
 }  // namespace nearkin::io

@@ -105,4 +105,7 @@ std::optional<double> to_non_finite(std::string_view field);
 // Why `field` is no number and what to do about it, such as "'NA' is a missing value; ...".
 std::string explain_non_number(std::string_view field);
 
+// The bytes in a size such as 2GiB or 500MB.
+std::optional<std::size_t> parse_size(std::string_view text);
+
 }  // namespace nearkin::io

@@ -1,0 +1,109 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "arrays.hpp"
+#include "core/scalar.hpp"
+#include "nearkin/io.hpp"
+#include "waiting.hpp"
+
+namespace nearkin::python {
+namespace {
+
+using namespace nb::literals;
+using Names = std::vector<std::string>;
+
+// A file's text need not be UTF-8.
+nb::list to_python(const Names& names) {
+  nb::list texts;
+  for (const std::string& name : names) {
+    texts.append(nb::bytes(name.data(), name.size()).attr("decode")("utf-8", "replace"));
+  }
+  return texts;
+}
+
+// One array or a CSR matrix's three. They are writable unless they may be a mapped file.
+template <class... Access>
+nb::tuple arrays_of(const Matrix& matrix) {
+  using Numpy = nb::ndarray<nb::numpy, Access...>;
+  const nb::capsule owner = owner_of(std::make_unique<Matrix>(matrix));
+  const auto wrap = [&](const Values& values, std::initializer_list<std::size_t> shape,
+                        std::initializer_list<std::int64_t> strides) {
+    return Numpy(const_cast<void*>(values.data), shape, owner, strides, dtype_of(values.type))
+        .cast();
+  };
+  const auto rows = static_cast<std::size_t>(matrix.rows());
+  if (const auto* dense = std::get_if<DenseView>(&matrix.view())) {
+    return nb::make_tuple(wrap(dense->values, {rows, static_cast<std::size_t>(dense->columns)},
+                               {dense->row_stride, dense->column_stride}));
+  }
+  const auto& csr = std::get<CsrView>(matrix.view());
+  const auto entries = static_cast<std::size_t>(index_at(csr.offsets, csr.rows));
+  return nb::make_tuple(wrap(csr.values, {entries}, {}), wrap(csr.indices, {entries}, {}),
+                        wrap(csr.offsets, {rows + 1}, {}));
+}
+
+nb::tuple read(const std::filesystem::path& path, const std::string& format, bool transpose,
+               const Names& skip_columns, const std::optional<std::string>& id_column,
+               std::optional<std::int64_t> max_rows, std::optional<std::int64_t> columns,
+               std::optional<int> index_base, std::optional<bool> header,
+               std::optional<char> decimal, int threads) {
+  Dataset dataset;
+  interruptibly(nb::none(), [&](const ProgressFunction& /*report*/, std::stop_token stop) {
+    dataset =
+        read_dataset(path, {parse_format(format), transpose, skip_columns, id_column, max_rows,
+                            columns, index_base, header, decimal, threads, std::move(stop)});
+  });
+  const bool is_text = dataset.format == Format::libsvm || dataset.format == Format::mtx ||
+                       dataset.format == Format::csv;
+  const Matrix& matrix = dataset.matrix;
+  return nb::make_tuple(is_text ? arrays_of<>(matrix) : arrays_of<nb::ro>(matrix),
+                        nb::make_tuple(matrix.rows(), matrix.columns()),
+                        to_python(dataset.row_names), to_python(dataset.column_names),
+                        to_python(dataset.notes));
+}
+
+template <class T>
+Array<T> copy_of(const HostVector<T>& vector) {
+  return {vector.data(), vector.data() + vector.size()};
+}
+
+void write(const std::filesystem::path& path, const HostVector<std::int64_t>& offsets,
+           const HostVector<std::int64_t>& indices, const HostVector<double>& distances,
+           std::int64_t corpus_rows, std::optional<std::int64_t> k, const std::string& metric,
+           const Names& row_names, const Names& neighbor_names) {
+  without_gil([&] {
+    const Neighbors graph{static_cast<std::int64_t>(offsets.size()) - 1,
+                          corpus_rows,
+                          k,
+                          parse_metric(metric),
+                          copy_of(offsets),
+                          copy_of(indices),
+                          copy_of(distances),
+                          {}};
+    // The caller may have written to the arrays, as UMAP does.
+    const auto is_row = [&](std::int64_t index) { return index >= 0 && index < corpus_rows; };
+    if (graph.rows < 0 || graph.offsets[0] != 0 || !std::ranges::is_sorted(graph.offsets) ||
+        graph.offsets.back() != std::ssize(graph.indices) ||
+        graph.indices.size() != graph.distances.size() ||
+        !std::ranges::all_of(graph.indices, is_row)) {
+      throw Error("the arrays were changed, and no longer make a graph");
+    }
+    OutputFile file(path);
+    write_graph(file, graph, {.row_names = row_names, .neighbor_names = neighbor_names});
+    file.commit();
+  });
+}
+
+}  // namespace
+
+void bind_files(nb::module_& module) {
+  module.def("read", read, "path"_a, "format"_a, "transpose"_a, "skip_columns"_a, "id_column"_a,
+             "max_rows"_a, "columns"_a, "index_base"_a, "header"_a, "decimal"_a, "threads"_a);
+  module.def("write", write);
+}
+
+}  // namespace nearkin::python

@@ -1,0 +1,121 @@
+"""A matrix as row blocks on a Dask cluster, and what a worker does with a pair of them."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import dask
+import dask.array as da
+import numpy as np
+from distributed import Client, Future
+from numpy.typing import NDArray
+from scipy import sparse
+
+from . import _core
+from ._arrays import MatrixLike, as_matrix, check_shape, csr_parts, is_on_cuda, numbers
+from ._neighbors import from_core
+from ._options import search_options
+
+# Rows, their neighbours and the distances, by the numbers of the whole job.
+Edges = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
+
+
+class Block(NamedTuple):
+    begin: int
+    end: int
+    rows: Future
+
+
+@dataclass
+class Side:
+    """What a task needs of a block besides its rows."""
+
+    begin: int
+    groups: NDArray[np.int64] | None
+    thresholds: NDArray[np.float64] | None
+
+
+def large_graphs() -> Any:
+    """Keeps Dask from warning of the arrays that are sent with tasks on purpose."""
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"})
+
+
+def sliceable(matrix: MatrixLike, name: str) -> Any:
+    """A Dask array whose blocks have known sizes, or else a NumPy array or a CSR matrix."""
+    if dask.is_dask_collection(matrix):
+        array = matrix if isinstance(matrix, da.Array) else matrix.to_dask_array(lengths=True)
+        check_shape(array.shape, name)
+        return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
+    if is_on_cuda(matrix):
+        raise TypeError(f"{name} is on a GPU; pass it from the host, or as a Dask array")
+    if parts := csr_parts(matrix):
+        check_shape(matrix.shape, name)
+        offsets, indices, values = (numbers(part, name) for part in parts)
+        return sparse.csr_matrix((values, indices, offsets), shape=matrix.shape)
+    array = numbers(matrix, name)
+    check_shape(array.shape, name)
+    return array
+
+
+def _whole_rows(pieces: list[Any], columns: int) -> Any:
+    """Joins the pieces of a block, and pads a sparse one, whose width a correlation depends on."""
+    if not any(map(sparse.issparse, pieces)):
+        return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
+    csr = pieces[0].tocsr() if len(pieces) == 1 else sparse.hstack(pieces, format="csr")
+    return sparse.csr_matrix((csr.data, csr.indices, csr.indptr), shape=(csr.shape[0], columns))
+
+
+def spread(client: Client, matrix: Any, block_rows: int, columns: int) -> list[Block]:
+    """A Dask array keeps its own blocks. Dask can make each again if its worker is lost."""
+    if isinstance(matrix, da.Array):
+        cuts = [0, *itertools.accumulate(matrix.chunks[0])]
+        pieces = [list(row) for row in matrix.to_delayed()]
+    else:
+        count = max(-(-matrix.shape[0] // block_rows), 1)
+        cuts = [matrix.shape[0] * at // count for at in range(count + 1)]
+        pieces = [[matrix[begin:end]] for begin, end in itertools.pairwise(cuts)]
+    spans = [(at, *span) for at, span in enumerate(itertools.pairwise(cuts)) if span[0] < span[1]]
+    make = dask.delayed(_whole_rows, name="nearkin-block", pure=False)
+    with large_graphs():
+        futures = client.compute([make(pieces[at], columns) for at, _, _ in spans])
+    return [Block(begin, end, rows) for (_, begin, end), rows in zip(spans, futures, strict=True)]
+
+
+def digest(rows: Any) -> bytes:
+    found = hashlib.sha256(repr(rows.shape).encode())
+    for part in csr_parts(rows) or [rows]:
+        values = numbers(part, "the data")
+        values = np.ascontiguousarray(values.get() if is_on_cuda(values) else values)
+        found.update(values.dtype.str.encode())
+        found.update(values.data)
+    return found.digest()
+
+
+def _part(rows: Any, side: Side, name: str) -> _core.Part:
+    return _core.Part(as_matrix(rows, name), side.groups, side.thresholds)
+
+
+def _edges(found: _core.Found, own: Side, other: Side) -> Edges:
+    rows, neighbors, distances = from_core(found, is_graph=False).edges()
+    return rows + own.begin, neighbors + other.begin, distances
+
+
+def join_within(rows: Any, side: Side, options: dict[str, Any]) -> Edges:
+    found = _core.join_within(_part(rows, side, "the data"), search_options(**options))
+    return _edges(found, side, side)
+
+
+def join_between(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> Edges:
+    parts = _part(a_rows, a, "the data"), _part(b_rows, b, "the data")
+    of_a, of_b = _core.join_between(*parts, search_options(**options))
+    both = zip(_edges(of_a, a, b), _edges(of_b, b, a), strict=True)
+    rows, neighbors, distances = map(np.concatenate, both)
+    return rows, neighbors, distances
+
+
+def join_search(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> Edges:
+    parts = _part(a_rows, a, "the queries"), _part(b_rows, b, "the data")
+    return _edges(_core.join_search(*parts, search_options(**options)), a, b)

@@ -1,0 +1,121 @@
+import os
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Path: TypeAlias = str | os.PathLike[str]
+_Integers: TypeAlias = NDArray[np.int64]
+_Floats: TypeAlias = NDArray[np.float64]
+_Report: TypeAlias = Callable[[float], object] | None
+# The back end, the device and the threads.
+Place: TypeAlias = tuple[str, int, int]
+# Offsets, indices, distances, the rows of the corpus, k, the metric and the statistics.
+Found: TypeAlias = tuple[_Integers, _Integers, _Floats, int, int | None, str, dict[str, Any]]
+
+version: str
+
+class Error(ValueError, RuntimeError): ...
+
+class Matrix:
+    @property
+    def rows(self) -> int: ...
+    @property
+    def columns(self) -> int: ...
+
+class Options:
+    def __init__(
+        self,
+        k: int | None,
+        metric: str,
+        radius: float | None,
+        include_self: bool,
+        backend: str,
+        device: int,
+        threads: int,
+        memory: str | None,
+        checkpoint: _Path | None,
+        checkpoint_seconds: float,
+        kernel: str,
+        route: str,
+        fold_width: int,
+        max_allocation: str | None,
+    ) -> None: ...
+
+class Index:
+    def __init__(self, corpus: Matrix, options: Options, /) -> None: ...
+    def search(self, queries: Matrix, options: Options, progress: _Report) -> Found: ...
+
+class Assembly:
+    def __init__(
+        self,
+        corpus_rows: int,
+        query_rows: int | None,
+        tasks: int,
+        groups: _Integers | None,
+        options: Options,
+    ) -> None: ...
+    @property
+    def task_k(self) -> int | None: ...
+    def resume(self, data: bytes, /) -> None: ...
+    def is_done(self, task: int, /) -> bool: ...
+    def thresholds(self, begin: int, end: int, /) -> _Floats: ...
+    def add(
+        self, task: int, rows: _Integers, neighbors: _Integers, distances: _Floats, /
+    ) -> None: ...
+    def close(self) -> None: ...
+    def finish(self) -> Found: ...
+
+class Part:
+    def __init__(
+        self, rows: Matrix, groups: _Integers | None, thresholds: _Floats | None
+    ) -> None: ...
+
+def join_within(part: Part, options: Options, /) -> Found: ...
+def join_between(a: Part, b: Part, options: Options, /) -> tuple[Found, Found]: ...
+def join_search(queries: Part, corpus: Part, options: Options, /) -> Found: ...
+def devices() -> list[tuple[str, list[dict[str, Any]], str]]: ...
+def dense(array: Any, /) -> Matrix: ...
+def csr(
+    offsets: Any, indices: Any, values: Any, rows: int, columns: int, last_offset: int, /
+) -> Matrix: ...
+def knn_graph(
+    data: Matrix, groups: _Integers | None, options: Options, progress: _Report
+) -> Found: ...
+def search(corpus: Matrix, queries: Matrix, options: Options, progress: _Report) -> Found: ...
+def read(
+    path: _Path,
+    format: str,
+    transpose: bool,
+    skip_columns: list[str],
+    id_column: str | None,
+    max_rows: int | None,
+    columns: int | None,
+    index_base: int | None,
+    header: bool | None,
+    decimal: str | None,
+    threads: int,
+) -> tuple[tuple[NDArray[Any], ...], tuple[int, int], list[str], list[str], list[str]]: ...
+def write(
+    path: _Path,
+    offsets: _Integers,
+    indices: _Integers,
+    distances: _Floats,
+    corpus_rows: int,
+    k: int | None,
+    metric: str,
+    row_names: list[str],
+    neighbor_names: list[str],
+    /,
+) -> None: ...
+def sum(array: Any, place: Place, /) -> float: ...
+def minmax(array: Any, place: Place, /) -> tuple[float, float, int, int]: ...
+def histogram(
+    array: Any, bins: int | None, range: tuple[float, float] | None, place: Place, /
+) -> tuple[_Integers, _Floats]: ...
+def scan(array: Any, exclusive: bool, out: Any, place: Place) -> NDArray[Any]: ...
+def topk(array: Any, k: int, smallest: bool, place: Place, /) -> tuple[NDArray[Any], _Integers]: ...
+def outer(
+    array: Any, divide: bool, out: Any, place: Place
+) -> tuple[float, float, int, int, float]: ...

@@ -1,0 +1,244 @@
+"""Graphs and searches on a Dask cluster, with the same bytes as from one process.
+
+A task joins two row blocks. The client keeps the neighbours found so far, and gives each task the
+distances that its rows must beat. So a lost worker costs only the tasks that it was running.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import math
+import uuid
+from collections.abc import Callable, Hashable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import dask.array as da
+import numpy as np
+from distributed import Client, Future, as_completed, get_client
+
+from . import _blocks, _core
+from ._arrays import MatrixLike, as_groups, check_same_columns, column_names
+from ._blocks import Block, Side
+from ._neighbors import Neighbors, from_core
+from ._options import JobOptions, Progress, integer, reporting, search_options
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = ["knn_graph", "radius_graph", "search"]
+
+_BLOCK_BYTES = 1 << 30
+
+
+def knn_graph(
+    X: MatrixLike,
+    k: int | None = None,
+    *,
+    client: Client | None = None,
+    block_rows: int | None = None,
+    metric: str = "euclidean",
+    radius: float | None = None,
+    groups: Iterable[Hashable] | None = None,
+    include_self: bool = False,
+    progress: Progress = False,
+    **options: Unpack[JobOptions],
+) -> Neighbors:
+    """Finds each row's nearest other rows. The other arguments are those of `nearkin.knn_graph`.
+
+    Args:
+        X: a Dask array of NumPy or SciPy sparse blocks, or a matrix in memory.
+        client: the default is the current one.
+        block_rows: the default keeps a Dask array's blocks, and cuts a matrix to suit the cluster.
+        threads: for each task. The default is 1, since a worker runs a task on each of its threads.
+        memory: for each task.
+        checkpoint: a folder on the client's machine.
+    """
+    job = _Job(client, block_rows, k, metric, radius, include_self, options)
+    return job.run(X, None, groups, progress)
+
+
+def radius_graph(X: MatrixLike, radius: float, k: int | None = None, **options: Any) -> Neighbors:
+    """Finds each row's neighbours within `radius`. See `knn_graph` for the arguments."""
+    return knn_graph(X, k, radius=float(radius), **options)
+
+
+def search(
+    X: MatrixLike,
+    Q: MatrixLike,
+    k: int | None = None,
+    *,
+    client: Client | None = None,
+    block_rows: int | None = None,
+    metric: str = "euclidean",
+    radius: float | None = None,
+    progress: Progress = False,
+    **options: Unpack[JobOptions],
+) -> Neighbors:
+    """Finds the nearest rows of `X` for each row of `Q`. See `knn_graph` for the arguments."""
+    check_same_columns(column_names(X), Q)
+    return _Job(client, block_rows, k, metric, radius, False, options).run(X, Q, None, progress)
+
+
+def _graph_phases(blocks: list[Block]) -> list[list[tuple[Block, Block]]]:
+    """Each block with itself. Then in wave w with the one w places on, so all advance together."""
+    count = len(blocks)
+    waves = [
+        (blocks[at], blocks[(at + wave) % count])
+        for wave in range(1, count // 2 + 1)
+        for at in range(wave if 2 * wave == count else count)
+    ]
+    return [[(block, block) for block in blocks], waves]
+
+
+def _search_phases(queries: list[Block], corpus: list[Block]) -> list[list[tuple[Block, Block]]]:
+    waves = itertools.product(range(len(corpus)), enumerate(queries))
+    return [[(block, corpus[(at + wave) % len(corpus)]) for wave, (at, block) in waves]]
+
+
+def _work(a: Block, b: Block) -> float:
+    return (a.end - a.begin) * (b.end - b.begin) / (2 if a is b else 1)
+
+
+class _Job:
+    def __init__(
+        self,
+        client: Client | None,
+        block_rows: int | None,
+        k: int | None,
+        metric: str,
+        radius: float | None,
+        include_self: bool,
+        options: JobOptions,
+    ) -> None:
+        self.settings = search_options(k, metric, radius, include_self, **options)
+        if block_rows is not None and integer("block_rows", block_rows, bits=64) < 1:
+            raise _core.Error(f"block_rows must be at least 1, not {block_rows}")
+        self.block_rows = block_rows
+        self.client = client or get_client()
+        self.has_checkpoint = bool(options.get("checkpoint"))
+        self.task_options: dict[str, Any] = {
+            **options,
+            "metric": metric,
+            "radius": radius,
+            "threads": options.get("threads") or 1,
+            "checkpoint": None,
+        }
+
+    def run(self, X: MatrixLike, Q: MatrixLike, groups: Any, progress: Progress) -> Neighbors:
+        self.is_graph = Q is None
+        with self.client.as_current():
+            data = _blocks.sliceable(X, "the data")
+            queries = data if self.is_graph else _blocks.sliceable(Q, "the queries")
+        self.groups = as_groups(groups, data.shape[0])
+        columns = max(data.shape[1], queries.shape[1])
+        corpus = self._spread(data, columns)
+        askers = [] if self.is_graph else self._spread(queries, columns)
+        phases = _graph_phases(corpus) if self.is_graph else _search_phases(askers, corpus)
+        self.assembly = _core.Assembly(
+            data.shape[0],
+            None if self.is_graph else queries.shape[0],
+            sum(map(len, phases)),
+            self.groups,
+            self.settings,
+        )
+        self.task_options["k"] = self.assembly.task_k
+        if self.has_checkpoint:
+            self.assembly.resume(self._fingerprint(corpus, askers))
+        try:
+            with reporting(progress) as report:
+                self._run_phases(phases, report or (lambda share: None))
+        finally:
+            self.assembly.close()
+        return from_core(self.assembly.finish(), self.is_graph, has_stats=False)
+
+    def _threads(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
+    def _spread(self, matrix: Any, columns: int) -> list[Block]:
+        if isinstance(matrix, da.Array):
+            if self.block_rows:
+                matrix = matrix.rechunk({0: self.block_rows})
+            return _blocks.spread(self.client, matrix, 0, columns)
+        # About six tasks a thread even out the load. More would prepare each block more often.
+        # A checkpoint's blocks must not depend on the cluster.
+        count = 16 if self.has_checkpoint else math.ceil(math.sqrt(12 * self._threads()))
+        count = max(count, math.ceil(matrix.size * matrix.dtype.itemsize / _BLOCK_BYTES))
+        rows = self.block_rows or max(math.ceil(matrix.shape[0] / count), 1024)
+        return _blocks.spread(self.client, matrix, rows, columns)
+
+    def _fingerprint(self, corpus: list[Block], askers: list[Block]) -> bytes:
+        digests = self.client.map(_blocks.digest, [block.rows for block in corpus + askers])
+        found = hashlib.sha256(f"dask {len(corpus)} {len(askers)}".encode())
+        found.update(b"".join(self.client.gather(digests)))
+        if self.groups is not None:
+            found.update(self.groups.data)
+        return found.digest()
+
+    def _side(self, block: Block, asks: bool) -> Side:
+        groups = None if self.groups is None else self.groups[block.begin : block.end]
+        thresholds = self.assembly.thresholds(block.begin, block.end) if asks else np.empty(0)
+        return Side(block.begin, groups, thresholds if np.isfinite(thresholds).any() else None)
+
+    def _submit(self, a: Block, b: Block) -> Future:
+        task: Callable[..., _blocks.Edges] = _blocks.join_within
+        arguments = [a.rows, self._side(a, asks=a is not b)]
+        if a is not b:
+            task = _blocks.join_between if self.is_graph else _blocks.join_search
+            arguments += [b.rows, self._side(b, asks=self.is_graph)]
+        key = f"nearkin-{task.__name__}-{uuid.uuid4().hex}"
+        with _blocks.large_graphs():
+            return self.client.submit(task, *arguments, self.task_options, key=key)
+
+    def _run_phases(
+        self, phases: list[list[tuple[Block, Block]]], report: Callable[[float], object]
+    ) -> None:
+        numbers = itertools.count()
+        total = sum(_work(*pair) for phase in phases for pair in phase)
+        todo: list[list[tuple[int, Block, Block]]] = []
+        for phase in phases:
+            tasks = [(next(numbers), a, b) for a, b in phase]
+            todo.append([task for task in tasks if not self.assembly.is_done(task[0])])
+        left = sum(_work(a, b) for tasks in todo for _, a, b in tasks)
+        report(1 - left / total if total else 1)
+        for tasks in todo:
+            for a, b in self._run_tasks(tasks):
+                left -= _work(a, b)
+                report(1 - left / total)
+
+    def _run_tasks(self, tasks: list[tuple[int, Block, Block]]) -> Iterable[tuple[Block, Block]]:
+        """Submits each only when a thread will soon be free for it.
+
+        Its thresholds are then fresh, and no worker collects blocks for a long queue.
+        """
+        waiting = iter(tasks)
+        running: dict[Future, tuple[int, Block, Block]] = {}
+        completed = as_completed(loop=self.client.loop)
+        try:
+            while True:
+                for task in itertools.islice(waiting, max(2 * self._threads() - len(running), 0)):
+                    future = self._submit(*task[1:])
+                    running[future] = task
+                    completed.add(future)
+                if not running:
+                    return
+                future = next(completed)
+                number, a, b = running.pop(future)
+                self.assembly.add(number, *self._result(future, a, b))
+                yield a, b
+        finally:
+            for future in running:
+                future.release()
+
+    def _result(self, future: Future, a: Block, b: Block) -> _blocks.Edges:
+        try:
+            return future.result()
+        except _core.Error as error:
+            if "row " not in str(error):
+                raise
+            starts = (
+                f"row {b.begin}"
+                if self.is_graph
+                else (f"row {b.begin} of the data and row {a.begin} of the queries")
+            )
+            raise _core.Error(f"{error} (counting from {starts})") from None

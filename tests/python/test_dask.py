@@ -1,0 +1,165 @@
+"""Worker processes on loopback must give the bytes of one process."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from checks import METRICS, assert_same
+from scipy import sparse
+
+import nearkin
+
+distributed = pytest.importorskip("distributed")
+da = pytest.importorskip("dask.array")
+
+FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
+# One block is empty, two are smaller than k, and the copies of row 17 are in three others.
+UNEVEN = (2, 100, 0, 1, 120, 77)
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    os.chdir(tmp_path_factory.mktemp("cluster"))
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(params=["dense", "sparse"])
+def table(request, counts):
+    return counts if request.param == "sparse" else counts.toarray()
+
+
+def blocks(matrix, rows=UNEVEN, columns=-1):
+    return da.from_array(matrix, chunks=(rows, columns), asarray=False)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_every_metric(client, table, metric):
+    options = {"k": 6, "metric": metric}
+    found = nearkin.dask.knn_graph(blocks(table), client=client, **options)
+    assert_same(found, nearkin.knn_graph(table, **options))
+    found = nearkin.dask.search(blocks(table), blocks(table[:40], (39, 1)), **options)
+    assert_same(found, nearkin.search(table, table[:40], **options))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"radius": 2.5},
+        {"radius": 0.5, "k": 3, "metric": "cosine", "include_self": True},
+        {"radius": 6, "metric": "dot"},
+        {"groups": [f"g{row % 3}" for row in range(300)]},
+        {"groups": np.arange(300) // 110, "radius": 3},
+        {"k": 1, "include_self": True},
+        {"k": 299},
+    ],
+)
+def test_radius_groups_and_self(client, table, options):
+    found = nearkin.dask.knn_graph(blocks(table), **options)
+    assert_same(found, nearkin.knn_graph(table, **options))
+
+
+@pytest.mark.parametrize("block_rows", [None, 75, 60])
+def test_a_matrix_in_memory(client, table, block_rows):
+    assert_same(nearkin.dask.knn_graph(table, block_rows=block_rows), nearkin.knn_graph(table))
+    found = nearkin.dask.search(table, table[:9], radius=3, block_rows=block_rows)
+    assert_same(found, nearkin.search(table, table[:9], radius=3))
+
+
+def test_blocks_large_enough_to_filter_with_many_copies(client):
+    random = np.random.default_rng(5)
+    rows = random.normal(size=(3000, 24)).astype(np.float32)
+    rows[random.integers(3000, size=900)] = rows[0]
+    assert_same(nearkin.dask.knn_graph(rows, 9, block_rows=700), nearkin.knn_graph(rows, 9))
+
+
+def test_blocks_cut_by_column(client, table):
+    assert_same(nearkin.dask.knn_graph(blocks(table, 130, 15)), nearkin.knn_graph(table))
+
+
+def test_blocks_of_unknown_size(client, points):
+    lazy = blocks(points)
+    found = nearkin.dask.knn_graph(lazy[lazy[:, 0] > 0], block_rows=50)
+    assert_same(found, nearkin.knn_graph(points[points[:, 0] > 0]))
+
+
+def test_sparse_widths_are_padded(client, counts):
+    for corpus, queries in (counts[:, :30], counts[:9]), (counts, counts[:9, :30]):
+        found = nearkin.dask.search(blocks(corpus), queries, metric="correlation")
+        assert_same(found, nearkin.search(corpus, queries, metric="correlation"))
+
+
+def test_no_queries(client, points):
+    assert_same(nearkin.dask.search(points, points[:0]), nearkin.search(points, points[:0]))
+
+
+def test_errors(client, points):
+    with pytest.raises(ValueError, match="k is 300, but the data has 300 rows"):
+        nearkin.dask.knn_graph(blocks(points), 300)
+    with pytest.raises(ValueError, match="12 columns, but the queries have 3"):
+        nearkin.dask.search(blocks(points), points[:, :3])
+    points[110, 4] = np.nan
+    with pytest.raises(ValueError, match=r"row 7, column 4.*counting from row 103"):
+        nearkin.dask.knn_graph(blocks(points))
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, sparse.csr_matrix, blocks])
+def test_a_worker_is_killed_midway(client, points, wrap):
+    client.wait_for_workers(2)
+    victims = [next(iter(client.run(os.getpid).values()))]
+
+    def kill(share):
+        if share > 0.3 and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    found = nearkin.dask.knn_graph(wrap(points), block_rows=30, progress=kill)
+    assert not victims
+    assert_same(found, nearkin.knn_graph(wrap(points) if wrap is not blocks else points))
+
+
+def stop_at(limit):
+    def progress(share):
+        if share > limit:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+@pytest.mark.parametrize("options", [{}, {"radius": 3, "groups": np.arange(300) % 4}])
+def test_a_checkpoint_resumes(client, table, options):
+    with pytest.raises(KeyboardInterrupt):
+        nearkin.dask.knn_graph(blocks(table), checkpoint="c", progress=stop_at(0.5), **options)
+    shares = []
+    found = nearkin.dask.knn_graph(blocks(table), checkpoint="c", progress=shares.append, **options)
+    assert 0.5 < shares[0] < shares[-1] == 1
+    assert_same(found, nearkin.knn_graph(table, **options))
+
+
+def test_a_checkpoint_of_another_job_is_refused(client, points):
+    nearkin.dask.knn_graph(blocks(points), checkpoint="c")
+    for attempt in (
+        lambda: nearkin.dask.knn_graph(blocks(points + 1), checkpoint="c"),
+        lambda: nearkin.dask.knn_graph(blocks(points, 100), checkpoint="c"),
+        lambda: nearkin.dask.knn_graph(blocks(points), 4, checkpoint="c"),
+        lambda: nearkin.dask.knn_graph(blocks(points), groups=range(300), checkpoint="c"),
+        lambda: nearkin.knn_graph(points, checkpoint="c"),
+    ):
+        with pytest.raises(ValueError, match="from another job"):
+            attempt()
+
+
+def test_a_checkpoint_of_version_1(client):
+    rows = np.arange(120.0).reshape(40, 3) ** 2 % 31
+    Path("c").mkdir()
+    shutil.copy(FIXTURES / "checkpoint-v1-dask", "c/checkpoint")
+    shares = []
+    found = nearkin.dask.knn_graph(rows, 3, block_rows=10, checkpoint="c", progress=shares.append)
+    assert 0 < shares[0] < 1
+    assert_same(found, nearkin.knn_graph(rows, 3))

@@ -1,0 +1,63 @@
+"""The scripts in examples/, on the real data that they name."""
+
+import csv
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(script, *arguments):
+        monkeypatch.setattr(sys, "argv", [script, *arguments])
+        return runpy.run_path(str(EXAMPLES / script)), capsys.readouterr().out
+
+    return run
+
+
+def need(*paths):
+    for path in paths:
+        if not Path(path).exists():
+            pytest.skip(f"{path} is missing")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_umap_fashion(run):
+    pytest.importorskip("umap")
+    need("/usr/share/datasets/fashion-mnist")
+    names, _ = run("umap_fashion.py", "--rows", "1000")
+    nearest = names["nearkin"].knn_graph(names["points"], k=1).indices[:, 0]
+    assert (names["labels"][nearest] == names["labels"]).mean() > 0.5
+    assert Path("fashion.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_match_countries(run):
+    need("/usr/share/zoneinfo/iso3166.tab", "/usr/share/iso-codes")
+    rows = list(csv.DictReader(run("match_names.py")[1].splitlines()))
+    assert sum(row["id"] == row["match_id"] for row in rows) > 0.9 * len(rows) > 200
+
+
+def test_match_names_keeps_ids_as_typed(run):
+    Path("a.csv").write_text("id,name\n007,Jon Smith\nNA,Ana Lopez\n")
+    Path("b.csv").write_text("id,name\n1.0,Anna Lopez\n02,John Smith\n")
+    rows = csv.DictReader(run("match_names.py", "a.csv", "b.csv")[1].splitlines())
+    assert [(row["id"], row["match_id"]) for row in rows] == [("007", "02"), ("NA", "1.0")]
+
+
+def test_near_duplicates(run):
+    text = " ".join(f"word{at}" for at in range(100))
+    texts = {
+        "a": text,
+        "b": "quite another text",
+        "c": text + " more",
+        "d": "",
+        "e": "",
+        "f": "quite another text",
+    }
+    for name, content in texts.items():
+        Path(name).write_text(content)
+    assert run("near_duplicates.py", *texts)[1] == "2 files:\n  a\n  c\n2 files:\n  b\n  f\n"

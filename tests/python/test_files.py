@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import nearkin
+
+
+def test_libsvm_gives_a_writable_csr_matrix():
+    Path("a.svm").write_text("+1 2:1 1:3\n0\n")
+    matrix = nearkin.load("a.svm", columns=3)
+    assert type(matrix) is sparse.csr_matrix
+    matrix.data *= 2
+    assert matrix.toarray().tolist() == [[6, 2, 0], [0, 0, 0]]
+    assert nearkin.load("a.svm", index_base=0, max_rows=1).toarray().tolist() == [[0, 3, 1]]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int64", "uint8"])
+def test_an_array_outlives_its_file(dtype):
+    table = np.asfortranarray(np.arange(6, dtype=dtype).reshape(2, 3))
+    np.save("a.npy", table)
+    assert not nearkin.load("a.npy", mmap=True).flags.writeable
+    loaded = nearkin.load(Path("a.npy"))
+    Path("a.npy").write_bytes(b"")
+    np.testing.assert_array_equal(loaded, table, strict=True)
+    assert loaded.flags.writeable
+
+
+def test_npz(counts):
+    sparse.save_npz("a.npz", counts, compressed=False)
+    assert (nearkin.load("a.npz", transpose=True) != counts.T).nnz == 0
+
+
+def test_names_and_notes():
+    Path("a.csv").write_text("name,x,y,kind\nÅsa,1,2,cat\nBo,3,4,dog\n", encoding="utf-8")
+    dataset = nearkin.load_dataset("a.csv", id_column="name", skip_columns=["y", -1])
+    assert (dataset.ids, dataset.column_names) == (["Åsa", "Bo"], ["x"])
+    with pytest.warns(UserWarning, match="kind"):
+        assert nearkin.load("a.csv", skip_columns=0).tolist() == [[1, 2], [3, 4]]
+
+
+def test_bad_files():
+    with pytest.raises(FileNotFoundError):
+        nearkin.load("absent.csv")
+    Path("a.svm").write_bytes(b"1 1:1\n1 2:\xe9\n")
+    with pytest.raises(ValueError, match="a.svm:2"):
+        nearkin.load("a.svm")
+
+
+def test_save():
+    found = nearkin.search([[0], [5]], [[4], [1]], k=1)
+    found.save("a.csv", ids=["zero", "=five"], query_ids=["a,b", 7])
+    assert Path("a.csv").read_text() == 'row,neighbor,distance\n"a,b",\'=five,1\n7,zero,1\n'
+    found.save("a.tsv", ids=["zero", "five"])
+    assert Path("a.tsv").read_text().splitlines()[1] == "0\tfive\t1"
+    found.save("a.npz")
+    assert (sparse.load_npz("a.npz") != found.to_csr()).nnz == 0
+    nearkin.knn_graph([[0], [5]], k=1).save("a.tsv", ids="ab")
+    assert Path("a.tsv").read_text().splitlines()[1] == "a\tb\t5"
+    found.indices[0] = -1
+    with pytest.raises(ValueError, match="changed"):
+        found.save("b.csv", ids="ab")
+    assert not Path("b.csv").exists()

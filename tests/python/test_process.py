@@ -1,0 +1,89 @@
+"""Threads, signals, forks and the end of the interpreter."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from checks import assert_same, run_python
+
+import nearkin
+
+# It would take hours, so a test that fails to stop it runs into its time limit.
+ENDLESS = {"metric": "manhattan", "route": "exact", "backend": "cpu"}
+
+
+@pytest.fixture
+def many():
+    return np.random.default_rng(0).random((300_000, 16), np.float32)
+
+
+def test_threads_share_an_index(points):
+    index = nearkin.Index(points)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda k: index.search(points[k:], k), range(1, 40)))
+    for k, each in enumerate(found, 1):
+        assert_same(each, nearkin.search(points, points[k:], k))
+
+
+def test_progress_rises_to_one(points, capsys):
+    shares = []
+    nearkin.knn_graph(points, progress=shares.append)
+    assert shares == sorted(shares) and shares[-1] == 1
+    assert capsys.readouterr() == ("", "")
+    nearkin.knn_graph(points, progress=True)
+    assert "100%" in capsys.readouterr().err
+
+
+def test_other_threads_run_and_a_callback_can_stop_the_search(many):
+    ran = threading.Event()
+
+    def stop_once_it_ran(share):
+        if ran.is_set():
+            raise LookupError
+
+    threading.Timer(0.2, ran.set).start()
+    with pytest.raises(LookupError):
+        nearkin.knn_graph(many, progress=stop_once_it_ran, **ENDLESS)
+
+
+def test_ctrl_c():
+    done = run_python(f"""
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            nearkin.knn_graph(np.random.rand(1_000_000, 16), **{ENDLESS})
+        except KeyboardInterrupt:
+            print(nearkin.knn_graph([[0], [1]], k=1).indices.tolist())
+    """)
+    assert done.stdout == "[[1], [0]]\n"
+
+
+def test_forked_children_work():
+    done = run_python("""
+        import multiprocessing
+        X = np.random.rand(5000, 8)
+        index = nearkin.Index(X, backend="cpu")
+        def work(_):
+            return nearkin.knn_graph(X).indices.sum() + index.search(X[:9]).indices.sum()
+        for _ in range(5):
+            expected = work(0)
+            with multiprocessing.get_context("fork").Pool(2) as pool:
+                print(pool.map(work, range(2)) == [expected] * 2)
+    """)
+    assert done.stdout.split() == ["True"] * 5
+
+
+def test_the_interpreter_may_end_during_a_search():
+    done = run_python(f"""
+        import threading, time
+        X = np.random.rand(300_000, 16)
+        threading.Thread(target=nearkin.knn_graph, args=[X], kwargs={ENDLESS}, daemon=True).start()
+        class SlowToGo:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        last = SlowToGo()
+        time.sleep(0.5)
+    """)
+    assert done.stderr == ""

@@ -1,43 +1,20 @@
 // Compiles the kernels of `kernels/` as CUDA, once for each type of value.
 
-#include <map>
 #include <vector>
 
 #include "cuda/stream.hpp"
+#include "device/cuda_dialect.cuh"
 #include "ops/cuda_scan.hpp"
 #include "ops/kernels.hpp"
 
 namespace nearkin::ops {
 namespace {
 
-// CUDA's words for those of `opencl_dialect.cl`.
-#define KERNEL __global__ __launch_bounds__(kGroupSize) void
-#define FUNCTION __device__ __forceinline__
-#define GLOBAL
-#define LOCAL
-#define SHARED __shared__
-#define UNROLL _Pragma("unroll")
-
-using uint = unsigned int;
-using ulong = unsigned long;
-FUNCTION uint thread_index() { return threadIdx.x; }
-FUNCTION uint group_index() { return blockIdx.x; }
-FUNCTION uint num_groups() { return gridDim.x; }
-FUNCTION void sync_group() { __syncthreads(); }
-FUNCTION int to_int(float real) { return __float2int_rz(real); }
-FUNCTION int to_int(double real) { return __double2int_rz(real); }
-FUNCTION uint atomic_inc(uint* counter) { return atomicAdd(counter, 1U); }
-FUNCTION void atomic_add(uint* counter, uint amount) { atomicAdd(counter, amount); }
-FUNCTION void atomic_or(uint* flags, uint bits) { atomicOr(flags, bits); }
-
 #define GROUP_SIZE kGroupSize
 #define SCAN_ITEMS kScanItems
 #define OUTER_ITEMS kOuterItems
 #define DIGITS kDigits
 #define GROUP_COUNTERS kGroupCounters
-
-using KernelTable = std::map<std::string_view, const void*>;
-#define NAMED(kernel) {#kernel, reinterpret_cast<const void*>(&kernel)}
 
 #include "ops/kernels/outer.cl"
 

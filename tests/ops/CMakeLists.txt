@@ -1,4 +1,11 @@
-nearkin_add_tests(opencl_tests opencl_runtime_test.cpp)
+nearkin_test_program(opencl_tests opencl_runtime_test.cpp)
 target_include_directories(opencl_tests SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+nearkin_add_test(opencl_runtime opencl_tests *)
 
-nearkin_add_tests(ops_tests cases_test.cpp every_place.cpp property_test.cpp)
+nearkin_test_program(ops_tests cases_test.cpp every_place.cpp property_test.cpp)
+target_compile_options(ops_tests PRIVATE -O1)
+foreach(place cpu_host cuda_host cuda_resident opencl_host opencl_resident)
+  nearkin_add_test(ops_${place} ops_tests */${place})
+endforeach()
+nearkin_add_test(ops_any_place ops_tests -Ops/*:Huge.*)
+nearkin_add_test(ops_past_31_bits ops_tests Huge.*)

@@ -15,6 +15,7 @@
 #include <cstdlib>
 #include <span>
 #include <system_error>
+#include <tuple>
 
 #include "core/host.hpp"
 #include "core/numbers.hpp"
@@ -52,12 +53,10 @@ Bytes collect(std::size_t expected_size, const std::stop_token& stop,
     }
     if (size == capacity) {
       capacity = std::max({2 * capacity, expected_size + 1, std::size_t{4096}});
-      char* const old = memory.release();
-      memory.reset(static_cast<char*>(std::realloc(old, capacity)));
-      if (!memory) {
-        memory.reset(old);
-        throw std::bad_alloc();
-      }
+      char* const grown = static_cast<char*>(std::realloc(memory.get(), capacity));
+      if (grown == nullptr) throw std::bad_alloc();
+      std::ignore = memory.release();  // realloc has freed it.
+      memory.reset(grown);
     }
     const std::size_t count = fill({memory.get() + size, std::min(capacity - size, kStepBytes)});
     if (count == 0) return {{memory.get(), size}, std::move(memory)};

@@ -12,7 +12,6 @@ nearkin_compile_quickly(graph_tests)
 # One test per kernel, so that ctest lists those that this machine cannot run as skipped.
 foreach(kernel cpu_vnni cpu_avx512 cpu_avx2 cpu_portable cuda_wgmma cuda_mma
                opencl_mma opencl_dot8 opencl_portable opencl_hybrid)
-  add_test(NAME graph_${kernel} COMMAND graph_tests --gtest_brief=1 --gtest_filter=*/${kernel})
-  set_tests_properties(graph_${kernel} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests")
+  nearkin_add_test(graph_${kernel} graph_tests */${kernel})
 endforeach()
-add_test(NAME graph_any_kernel COMMAND graph_tests --gtest_brief=1 --gtest_filter=-On/*)
+nearkin_add_test(graph_any_kernel graph_tests -On/*)

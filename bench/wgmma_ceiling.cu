@@ -23,7 +23,7 @@ __global__ __launch_bounds__(128 * kWarpgroups, 1) void multiply_on(uint mask, i
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   __syncthreads();
   const auto operand = [&](int n) {
-    return operand_at(address_of(words) + n % kOperands * kOperandBytes, kOperandBytes / 2);
+    return operand_at(local_address(words) + n % kOperands * kOperandBytes, kOperandBytes / 2);
   };
   int sums[kThreadSums]{};
   for (int repeat = 0; repeat < kRepeats; ++repeat) {

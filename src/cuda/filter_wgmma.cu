@@ -1,6 +1,6 @@
 // The filter on Hopper. A cluster of two blocks takes a tile, each block half the rows of `a`:
 //
-//   copier (1 thread)  --- steps of `a` and `b` --->  2 warpgroups of 64 x 256 sums --> hits
+//   copier (1 warp)    --- steps of `a` and `b` --->  2 warpgroups of 64 x 256 sums --> hits
 //   limiters (3 warps) --- a tile's limits ------->
 //
 // Each block fetches half of a step of `b` for both. Rows of `a` stay for a whole run if they fit.
@@ -25,7 +25,7 @@ constexpr int kTesterWarps = 8;
 constexpr int kLimiters = 3;
 constexpr int kBlockRows = kPanelRows / kClusterSize;
 constexpr int kSharedBytes = 227 << 10;
-constexpr int kMostStages = 12;
+constexpr int kMostStages = 9;
 constexpr uint kAPiece = kBlockRows * kPieceBytes;
 constexpr uint kBPiece = uint{kPanelRows} * kPieceBytes;
 constexpr uint kAStep = kStepPieces * kAPiece;
@@ -72,24 +72,26 @@ struct Side {
 };
 
 struct Pipeline {
-  int steps;    // Of a tile.
-  int stages;   // Steps of `b` in shared memory.
-  int a_slots;  // Likewise of `a`. With at least `stages`, a free stage implies a free slot.
-  int lead;     // Steps by which a warpgroup starts ahead of the other.
-  bool keeps_a;
+  int steps;   // Of a tile.
+  int stages;  // Steps of `b` in shared memory.
+  // The runs whose rows of `a` are there together. They span at least `stages` steps, so a free
+  // stage implies a free place. If this is 0, each stage has its own step of `a` instead.
+  int kept_runs;
+  int lead;  // Steps by which a warpgroup starts ahead of the other.
 };
 
 Pipeline pipeline_for(int width) {
-  constexpr int kRoom = kSharedBytes - sizeof(Control);
-  constexpr int kStreamedStages = kRoom / (kAStep + kBStep);
+  constexpr uint kRoom = kSharedBytes - sizeof(Control);
+  static_assert(kMostStages * (kAStep + kBStep) <= kRoom);
   static const int kLeastStages = getenv("NK_STAGES") ? atoi(getenv("NK_STAGES")) : 5;
+  static const int kLead = getenv("NK_LEAD") ? atoi(getenv("NK_LEAD")) : 2;
   const int steps = width / kStepBytes;
-  const int beside_a = std::min<int>((kRoom - steps * int{kAStep}) / int{kBStep}, kStreamedStages);
-  const bool keeps_a = beside_a >= kLeastStages;
-  const int stages = keeps_a ? beside_a : kStreamedStages;
-  static const int kLead = getenv("NK_LEAD") ? atoi(getenv("NK_LEAD")) : 0;
-  return {steps, stages, keeps_a ? std::max(steps, stages) : stages,
-          std::min(steps, kLead ? kLead : stages / 2), keeps_a};
+  const int lead = std::min(steps, kLead);
+  for (int stages = kMostStages; stages >= kLeastStages; --stages) {
+    const int runs = (stages + steps - 1) / steps;
+    if (runs * steps * kAStep + stages * kBStep <= kRoom) return {steps, stages, runs, lead};
+  }
+  return {steps, kMostStages, 0, lead};
 }
 
 // A place in a ring of buffers, and the parity of the laps made.
@@ -106,7 +108,12 @@ struct Cursor {
 
 FUNCTION uint block_rank() { return blockIdx.x % kClusterSize; }
 FUNCTION uint b_stage(const Control& control, int stage) {
-  return address_of(&control + 1) + stage * kBStep;
+  return local_address(&control + 1) + stage * kBStep;
+}
+
+// Of a step of `a`, among those in shared memory.
+FUNCTION int slot_of(const Pipeline& pipeline, int kept_run, int step, int stage) {
+  return pipeline.kept_runs > 0 ? kept_run * pipeline.steps + step : stage;
 }
 
 FUNCTION uint a_slot(const Control& control, const Pipeline& pipeline, int slot) {
@@ -128,25 +135,27 @@ FUNCTION void copy_steps(const FilterTask& task, const Side& a, const Side& b,
   const long panel_bytes = long{kPanelRows} * task.width;
   constexpr uint kShare = kBStep / kClusterSize;
   Cursor stage;
-  Cursor slot;
+  Cursor kept_run;
   for_each_tile(task, [&](const TileRun& run, int n) {
     const int partner = partner_of(task.round, run.panel, run.first_shift + n);
     const std::byte* a_step = a.sketches + run.panel * panel_bytes + block_rank() * kAPiece;
     const std::byte* b_step = b.sketches + partner * panel_bytes + block_rank() * kShare;
-    const bool brings_a = n == 0 || !pipeline.keeps_a;
+    const bool brings_a = n == 0 || pipeline.kept_runs == 0;
+#pragma unroll 1
     for (int step = 0; step < pipeline.steps; ++step, a_step += kBStep, b_step += kBStep) {
       Barrier& full = control.full[stage.at];
+      const uint slot = a_slot(control, pipeline, slot_of(pipeline, kept_run.at, step, stage.at));
       control.empty[stage.at].wait(stage.parity ^ 1);
-      full.arrive_expecting(brings_a ? kAStep + kBStep : kBStep);
-      copy_to_all(b_stage(control, stage.at) + block_rank() * kShare, b_step, kShare, full);
-      stage.advance(pipeline.stages);
-      if (!brings_a) continue;
-      UNROLL for (uint piece = 0; piece < kStepPieces; ++piece) {
-        copy_in(a_slot(control, pipeline, slot.at) + piece * kAPiece, a_step + piece * kBPiece,
-                kAPiece, full);
+      if (is_elected()) {
+        full.arrive_expecting(brings_a ? kAStep + kBStep : kBStep);
+        copy_to_all(b_stage(control, stage.at) + block_rank() * kShare, b_step, kShare, full);
+        UNROLL for (uint piece = 0; piece < kStepPieces; ++piece) {
+          if (brings_a) copy_in(slot + piece * kAPiece, a_step + piece * kBPiece, kAPiece, full);
+        }
       }
-      slot.advance(pipeline.a_slots);
+      stage.advance(pipeline.stages);
     }
+    if (n + 1 == run.num_shifts) kept_run.advance(pipeline.kept_runs);
   });
 }
 
@@ -197,7 +206,8 @@ FUNCTION void make_limits(const FilterTask& task, const Side& a, const Side& b, 
     }
 
     TileLimits& limits = control.limits[limiter];
-    control.limits_empty[limiter].wait(own.parity ^ 1);
+    // There are two tiles' time to spare, and spinning would slow the warpgroups.
+    while (!control.limits_empty[limiter].has_ended(own.parity ^ 1)) __nanosleep(200);
     UNROLL for (int r = 0; r < kBlockRows / kWarp; ++r) limits.rows[r * kWarp + lane] = rows[r];
     UNROLL for (int c = 0; c < kChunkColumns; ++c) limits.columns[lane % 4][lane / 4][c] =
         columns[c];
@@ -233,15 +243,17 @@ FUNCTION void test_sums(const FilterTask& task, const Side& a, const Side& b,
   const int quad_lane = threadIdx.x % 4;
   const int upper_row = (threadIdx.x - kWarpgroup) / kWarp * 16 + threadIdx.x % kWarp / 4;
   const Limits rows[2] = {limits.rows[upper_row], limits.rows[upper_row + 8]};
-  uint flags = 0;
-  UNROLL for (int flag = 0; flag < 2 * kChunks; ++flag) {
+  uint failed = ~0U;
+  UNROLL for (int flag = 2 * kChunks - 1; flag >= 0; --flag) {
     int most = INT_MIN;
-    UNROLL for (int c = 0; c < kChunkColumns; ++c) most =
-        max(most, sums[sum_of(flag % 2, flag / 2, c)]);
+    UNROLL for (int c = 0; c < kChunkColumns; ++c) {
+      most = max(most, sums[sum_of(flag % 2, flag / 2, c)]);
+    }
     const int least = least_product(rows[flag % 2], limits.chunks[quad_lane][flag / 2]);
-    if (most >= least && most >= task.least_product) flags |= 1U << flag;
+    failed = __funnelshift_l(most - max(least, task.least_product), failed, 1);  // Takes the sign.
   }
 
+  uint flags = ~failed;
   while (flags != 0) {
     const int flag = highest_bit(flags);
     flags ^= 1U << flag;
@@ -272,40 +284,50 @@ FUNCTION void test_sums(const FilterTask& task, const Side& a, const Side& b,
 
 template <bool kIsSigned>
 FUNCTION void multiply_and_test(const FilterTask& task, const Side& a, const Side& b,
-                                const Pipeline& pipeline, Control& control, Hit* hits) {
-  // The shuffle shows the compiler that the whole warp agrees.
-  const uint warpgroup = __shfl_sync(~0U, threadIdx.x / kWarpgroup - 1, 0);
+                                const Pipeline& pipeline, uint warpgroup, Control& control,
+                                Hit* hits) {
   const uint lane = threadIdx.x % kWarp;
   const auto release = [&](int stage) {
     if (lane < kClusterSize) control.empty[stage].arrive_in(lane);
   };
+  const uint first_a =
+      operand_at(a_slot(control, pipeline, 0) + warpgroup * (kAPiece / 2), kAPiece);
+  const uint first_b = operand_at(b_stage(control, 0), kBPiece);
   Cursor stage;
   Cursor limiter;
-  Cursor slot;
-  Cursor first_slot;
+  Cursor kept_run;
   int sums[kThreadSums];
   if (warpgroup == 1) give_turn(0);
-  for_each_tile(task, [&](const TileRun& /*run*/, int n) {
-    if (n == 0 || !pipeline.keeps_a) first_slot = slot;
-    slot = first_slot;
-    await_turn(warpgroup);
+  for_each_tile(task, [&](const TileRun& run, int n) {
+    stage.at = uniform(stage.at);
+    uint a_rows = uniform(first_a + slot_of(pipeline, kept_run.at, 0, stage.at) * (kAStep / 16));
+    uint b_rows = uniform(first_b + stage.at * (kBStep / 16));
     int last_stage = 0;
-    for (int step = 0; step < pipeline.steps; ++step) {
-      const uint a_rows = a_slot(control, pipeline, slot.at) + warpgroup * (kAPiece / 2);
-      const uint b_rows = b_stage(control, stage.at);
+    const auto queue_step = [&](int step) {
       control.full[stage.at].wait(stage.parity);
       begin_products();
-      multiply<kIsSigned>(sums, operand_at(a_rows, kAPiece), operand_at(b_rows, kBPiece), step);
-      multiply<kIsSigned>(sums, operand_at(a_rows + 2 * kAPiece, kAPiece),
-                          operand_at(b_rows + 2 * kBPiece, kBPiece), 1);
+      multiply<kIsSigned>(sums, a_rows, b_rows, step);
+      multiply<kIsSigned>(sums, a_rows + 2 * kAPiece / 16, b_rows + 2 * kBPiece / 16, 1);
       end_products();
       if (step + 1 == pipeline.lead) give_turn(1 - warpgroup);
-      await_earlier_products();
-      if (step > 0) release(last_stage);
+      // The next step is worked out while the tensor cores are busy.
+      const int earlier_stage = last_stage;
       last_stage = stage.at;
       stage.advance(pipeline.stages);
-      slot.advance(pipeline.a_slots);
+      a_rows = stage.at == 0 && pipeline.kept_runs == 0 ? first_a : a_rows + kAStep / 16;
+      b_rows = first_b + stage.at * (kBStep / 16);
+      if (step == 0) return;
+      await_earlier_products();
+      release(earlier_stage);
+    };
+    await_turn(warpgroup);
+    queue_step(0);
+#pragma unroll 1
+    for (int step = 1; step < pipeline.steps; ++step) {
+      __builtin_assume(step > 0);
+      queue_step(step);
     }
+    if (n + 1 == run.num_shifts) kept_run.advance(pipeline.kept_runs);
     control.limits_full[limiter.at].wait(limiter.parity);
     await_products(sums);
     release(last_stage);
@@ -331,16 +353,17 @@ __global__ __cluster_dims__(kClusterSize, 1, 1)
     for (Barrier& barrier : control.limits_empty) barrier.start(kTesterWarps);
   }
   sync_cluster();
+  const int warp = uniform(threadIdx.x / kWarp);
   // No block may leave while the other can still write to it.
-  if (threadIdx.x < kWarpgroup) {
+  if (warp < kWarpgroup / kWarp) {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 104;");
-    if (threadIdx.x == 0) copy_steps(task, a, b, pipeline, control);
-    if (threadIdx.x >= kWarp) make_limits(task, a, b, threadIdx.x / kWarp - 1, control);
+    if (warp == 0) copy_steps(task, a, b, pipeline, control);
+    if (warp > 0) make_limits(task, a, b, warp - 1, control);
     sync_cluster();
     if (threadIdx.x == 0) counts[blockIdx.x] = control.num_hits;
   } else {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 200;");
-    multiply_and_test<kIsSigned>(task, a, b, pipeline, control,
+    multiply_and_test<kIsSigned>(task, a, b, pipeline, warp / 4 - 1, control,
                                  hits + long{blockIdx.x} * task.segment_hits);
     sync_cluster();
   }

@@ -19,12 +19,15 @@ FUNCTION uint thread_index() { return threadIdx.x; }
 FUNCTION uint group_index() { return blockIdx.x; }
 FUNCTION uint num_groups() { return gridDim.x; }
 FUNCTION void sync_group() { __syncthreads(); }
+FUNCTION uint local_address(const void* shared) {
+  return static_cast<uint>(__cvta_generic_to_shared(shared));
+}
 FUNCTION int to_int(float real) { return __float2int_rz(real); }
 FUNCTION int to_int(double real) { return __double2int_rz(real); }
 FUNCTION int as_int(float real) { return __float_as_int(real); }
 FUNCTION int highest_bit(uint word) { return 31 - __clz(word); }
 FUNCTION uint atomic_inc(uint* counter) { return atomicAdd(counter, 1U); }
-FUNCTION void atomic_add(uint* counter, uint amount) { atomicAdd(counter, amount); }
+FUNCTION uint atomic_add(uint* counter, uint amount) { return atomicAdd(counter, amount); }
 FUNCTION void atomic_or(uint* flags, uint bits) { atomicOr(flags, bits); }
 FUNCTION void atomic_max(int* most, int value) { atomicMax(most, value); }
 FUNCTION int atomic_xchg(int* target, int value) { return atomicExch(target, value); }

@@ -21,3 +21,5 @@ FUNCTION uint num_groups(void) { return get_num_groups(0); }
 #define to_int(real) convert_int(real)
 #define make_uint4(x, y, z, w) ((uint4)(x, y, z, w))
 #define highest_bit(word) (31 - (int)clz(word))
+// For PTX, on NVIDIA's driver.
+#define local_address(pointer) ((uint)(size_t)(pointer))

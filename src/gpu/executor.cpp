@@ -45,6 +45,10 @@ class DeviceExecutor final : public Executor {
 
   void fetch(const Block& block, Lists& lists) override {
     const device::Buffer& heaps = static_cast<DeviceLists&>(lists).heaps;
+    const int rows = static_cast<int>(block.slice.count);
+    if (const int k = lists.store->list_size(); k > kShortList) {
+      joiner_->queue().launch("sort_lists", context_.kernels->grid_for(rows), {rows, k, heaps});
+    }
     joiner_->queue().read(heaps, lists.store->list(block.slice.begin), heaps.bytes);
   }
 

@@ -1,7 +1,6 @@
 #include "gpu/filter.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <cmath>
 #include <numeric>
 
@@ -49,7 +48,7 @@ Segments Filter::run(device::Queue& queue, const Round& round, const FilterSide&
                   .width = plan.sketch_width,
                   .run_tiles = run_tiles_for(round, kernels.tiles_at_once),
                   .segment_hits = 0,
-                  .least_product = is_signed ? INT_MIN : 1,
+                  .least_product = is_signed ? kAlwaysReached : 1,
                   .has_groups = plan.has_groups ? 1 : 0};
   const int groups = std::min(runs_in(task), kernels.tiles_at_once) * kernels.groups_per_tile;
   task.segment_hits = static_cast<int>(capacity_ / groups);

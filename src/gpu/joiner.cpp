@@ -121,7 +121,7 @@ int Joiner::take(std::string_view kernel, const Sides& sides, const SiftTask& ta
                   sides.of_a.slots, b.sketches.bounds, sides.of_b.demands, sides.of_b.slots, pairs_,
                   counter_});
   const int count = count_pairs();
-  sort_pairs(sides, count);
+  sort_pairs(sides, task.round, count);
   const bool is_sparse = context_.plan.is_sparse;
   queue_->launch(is_sparse ? "rescore_sparse" : "rescore_dense",
                  context_.kernels->grid_for(std::int64_t{count} * (is_sparse ? 1 : kLanes)),
@@ -157,29 +157,28 @@ int Joiner::count_pairs() {
   return count;
 }
 
-void Joiner::sort_pairs(const Sides& sides, int count) {
-  static const std::int64_t kCellBytes =
-      std::int64_t{getenv("NK_CELL") ? atoi(getenv("NK_CELL")) : 8} << 20;
-  constexpr std::int64_t kLongRowBytes = 256;
-  constexpr int kMostCells = 1 << 14;
-  const int a_rows = static_cast<int>(sides.a.slice.count);
-  const int b_rows = static_cast<int>(sides.b.slice.count);
-  const auto bytes = static_cast<std::int64_t>(sides.b.values.bytes + sides.b.ids.bytes);
-  if (bytes <= kLongRowBytes * b_rows || bytes <= kCellBytes || count < a_rows) return;
-  Cells cells{};
-  do {
-    ++cells.shift;
-    cells.across = (b_rows >> cells.shift) + 1;
-  } while ((bytes / b_rows << cells.shift) < kCellBytes / 2 ||
-           ((a_rows >> cells.shift) + 1) > kMostCells / cells.across);
-  cells.count = ((a_rows >> cells.shift) + 1) * cells.across;
+void Joiner::sort_pairs(const Sides& sides, const Round& round, int count) {
+  static const std::int64_t kRangeBytes =
+      std::int64_t{getenv("NK_CELL") ? atoi(getenv("NK_CELL")) : 12} << 20;
+  static const int kLeastCellPairs = getenv("NK_PAIRS") ? atoi(getenv("NK_PAIRS")) : 4;
+  constexpr int kLongRow = 128;
+  const int a_rows = round.num_panels * kPanelRows;
+  if (sides.b.storage.columns < kLongRow || count < 2 * a_rows || kRangeBytes == 0) return;
+  const int ranges = static_cast<int>(
+      std::clamp<std::int64_t>(count / kLeastCellPairs / a_rows, 1,
+                               ceil_div<std::int64_t>(sides.b.values.bytes, kRangeBytes)));
+  const Cells cells{.first_a = round.first_panel * kPanelRows,
+                    .a_rows = a_rows,
+                    .range_rows = ceil_div(round.b_rows, ranges),
+                    .count = a_rows * ranges};
 
   // The keys and the links are free until the pairs are rescored.
-  const device::Grid grid = context_.kernels->grid_for(count);
+  const Kernels& kernels = *context_.kernels;
   queue_->fill(keys_, cells.count * sizeof(std::uint32_t), 0);
-  queue_->launch("count_cells", grid, {cells, pairs_, count, keys_});
-  queue_->launch("start_cells", {1, grid.group_size}, {cells, keys_});
-  queue_->launch("fill_cells", grid, {cells, pairs_, count, keys_, links_});
+  queue_->fill(counter_, counter_.bytes, 0);
+  queue_->launch("count_cells", kernels.grid_for(count), {cells, pairs_, count, keys_});
+  queue_->launch("start_cells", kernels.grid_for(cells.count), {cells, keys_, counter_});
+  queue_->launch("fill_cells", kernels.grid_for(count), {cells, pairs_, count, keys_, links_});
   std::swap(pairs_, links_);
 }
 

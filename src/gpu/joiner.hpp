@@ -30,7 +30,7 @@ class Joiner {
   // Runs a kernel of sift.cl, and then rescores and keeps what it chose. Returns how many that is.
   int take(std::string_view kernel, const Sides& sides, const SiftTask& task, device::Grid grid);
   int count_pairs();
-  void sort_pairs(const Sides& sides, int count);
+  void sort_pairs(const Sides& sides, const Round& round, int count);
   void keep(const Sides& sides, int count);
   void send_edges(const Sides& sides, int count);
 

@@ -11,7 +11,6 @@ namespace nearkin {
 namespace {
 
 constexpr std::int64_t kGrainRows = 1024;
-constexpr int kShortList = 32;
 
 // Finds each entry's place by counting those before it. Unlike a sort, this has no branch to
 // mispredict. Placeholders come last, and are left out.
@@ -42,6 +41,12 @@ NEARKIN_VECTOR_CLONES void write_in_order(std::span<const Entry> list, std::int6
   }
 }
 
+// A device hands over long lists with the worst first.
+void sort_list(std::span<Entry> list) {
+  std::ranges::reverse(list);
+  if (!std::ranges::is_sorted(list, is_nearer)) std::ranges::sort(list, is_nearer);
+}
+
 }  // namespace
 
 Collector::Collector(const Side& side, Store& store, Metric metric, bool include_self,
@@ -59,7 +64,7 @@ Collector::Collector(const Side& side, Store& store, Metric metric, bool include
     bool has_gap = false;
     for (std::int64_t position = begin; position < end; ++position) {
       has_gap |= store.is_capped() && store.list(position)->id == kPlaceholder;
-      if (is_sorted_) std::ranges::sort(list_at(position), is_nearer);
+      if (is_sorted_) sort_list(list_at(position));
     }
     if (has_gap) is_ragged = true;
   });

@@ -11,6 +11,9 @@
 
 namespace nearkin {
 
+// Lists of up to this size are put in order without a sort.
+constexpr int kShortList = 32;
+
 // Unlike other shortages of memory, smaller blocks do not cure it.
 class ResultTooLarge : public OutOfMemory {
  public:

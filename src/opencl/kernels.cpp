@@ -45,7 +45,7 @@ class OpenclKernels final : public gpu::Kernels {
     product_speed = is_mma ? 0.4 : name == "dot8" ? 0.07 : 0.02;
     for (int part_rows = 128; part_rows >= 8; part_rows /= 2) {
       filter_group_size_ = is_mma ? part_rows : part_rows * part_rows / 64;
-      const std::size_t local_bytes = 2 * (part_rows + 3) * (kStepBytes + sizeof(Limits));
+      const std::size_t local_bytes = 2 * (part_rows + 1) * (kStepBytes + sizeof(Limits));
       if (filter_group_size_ > traits.max_group_size || local_bytes > traits.local_memory_bytes)
         continue;
       filter_ = &build(

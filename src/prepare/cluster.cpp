@@ -26,7 +26,7 @@ std::int64_t sample_size(std::int64_t rows) {
 }
 
 std::int64_t num_cells(std::int64_t rows) {
-  return std::min<std::int64_t>(ceil_div(rows, kCellRows), 1 << kCellBits);
+  return std::min<std::int64_t>(ceil_div(rows, kCellRows), getenv("NK_COARSE") ? atoi(getenv("NK_COARSE")) : 1 << kCellBits);
 }
 
 // Gives a row a few coordinates, of about the size of 1.
@@ -249,7 +249,7 @@ Array<Ranked> sort_positions(const Plan& plan, const Side& side) {
     const std::span<const float> next = centres[std::min(cell + 1, centres.count - 1)];
     std::vector<float> heading(next.begin(), next.end());
     add_scaled(-1, centres[std::max<std::int64_t>(cell - 1, 0)], heading);
-    Halver(points, heading).halve(items, starts[run]);
+    if (!getenv("NK_COARSE")) Halver(points, heading).halve(items, starts[run]);
   });
   return sorted;
 }

@@ -46,6 +46,7 @@ struct Sample {
   std::vector<int> probes;
 
   std::int64_t size() const { return std::ssize(halves); }
+  std::int64_t grain() const { return size() * 16384 / (std::ssize(ids) + 1) + 1; }
   double mean_length() const {
     return static_cast<double>(ids.size()) / static_cast<double>(std::max<std::int64_t>(size(), 1));
   }
@@ -119,7 +120,7 @@ Array<PerProbe> probe_products(const Sample& sample, std::size_t width,
                 });
   }
   Array<PerProbe> products(sample.size());
-  parallel_for(sample.size(), 512, [&](std::int64_t begin, std::int64_t end) {
+  parallel_for(sample.size(), sample.grain(), [&](std::int64_t begin, std::int64_t end) {
     std::fill(products.begin() + begin, products.begin() + end, PerProbe{});
     coordinates(begin, end, [&](std::int64_t row, int at, float value) {
       if (slots[at] >= 0) add_products(table[slots[at]], value, products[row]);
@@ -176,7 +177,7 @@ PerProbe probe_thresholds(const Sample& sample, const Array<PerProbe>& products,
 double passing_share(const Sample& sample, const Array<PerProbe>& products,
                      const PerProbe& thresholds, float margin) {
   std::atomic<std::int64_t> passing = 0;
-  parallel_for(sample.size(), 512, [&](std::int64_t begin, std::int64_t end) {
+  parallel_for(sample.size(), sample.grain(), [&](std::int64_t begin, std::int64_t end) {
     int count = 0;
     for (std::int64_t row = begin; row < end; ++row) {
       for (std::size_t probe = 0; probe < sample.probes.size(); ++probe) {

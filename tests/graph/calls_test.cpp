@@ -119,7 +119,8 @@ TEST_P(Calls, StatsSayWhatRan) {
   for (const Options& options : variants_of(job)) {
     SCOPED_TRACE(describe(job, options));
     const Stats stats = run(job, options).stats;
-    EXPECT_EQ(stats.backend, options.backend);
+    const bool is_left_to_host = options.kernel == "hybrid" && stats.route == Route::exact;
+    EXPECT_EQ(stats.backend, is_left_to_host ? Backend::cpu : options.backend);
     EXPECT_FALSE(stats.device.empty());
     EXPECT_NE(stats.route, Route::automatic);
     EXPECT_GT(stats.compute_seconds, 0);

@@ -1,31 +1,17 @@
-// Sorts pairs by cell, in three passes. Long rows take longer to read than to multiply, and the
-// rows of one cell fit in the cache together.
+// Sorts pairs by cell, in three passes. Long rows take longer to read than to multiply. A cell's
+// pairs read their row of `a` once, and a range of `b` can stay in the cache.
 
 FUNCTION int cell_of(Cells cells, Pair pair) {
-  return (pair.a >> cells.shift) * cells.across + (pair.b >> cells.shift);
+  return pair.b / cells.range_rows * cells.a_rows + (pair.a - cells.first_a);
 }
 
 KERNEL count_cells(Cells cells, GLOBAL const Pair* pairs, int num_pairs, GLOBAL uint* counts) {
   if (own_index() < num_pairs) atomic_inc(&counts[cell_of(cells, pairs[own_index()])]);
 }
 
-// One group turns the counts into each cell's first place.
-KERNEL start_cells(Cells cells, GLOBAL uint* counts) {
-  SHARED uint totals[GROUP_SIZE];
-  const int share = (cells.count + GROUP_SIZE - 1) / GROUP_SIZE;
-  const int first = thread_index() * share;
-  const int end = min(first + share, cells.count);
-  uint total = 0;
-  for (int cell = first; cell < end; ++cell) total += counts[cell];
-  totals[thread_index()] = total;
-  sync_group();
-  uint place = 0;
-  for (uint earlier = 0; earlier < thread_index(); ++earlier) place += totals[earlier];
-  for (int cell = first; cell < end; ++cell) {
-    const uint count = counts[cell];
-    counts[cell] = place;
-    place += count;
-  }
+// Turns the counts into each cell's first place. Groups run roughly in order, which is enough.
+KERNEL start_cells(Cells cells, GLOBAL uint* counts, GLOBAL uint* next_place) {
+  if (own_index() < cells.count) counts[own_index()] = atomic_add(next_place, counts[own_index()]);
 }
 
 KERNEL fill_cells(Cells cells, GLOBAL const Pair* pairs, int num_pairs, GLOBAL uint* places,

@@ -4,7 +4,7 @@
 // A work-group takes a square part of each tile, PART_ROWS on a side. A step of both panels' rows
 // goes through local memory, while the next waits in registers:
 //
-//   a_step, b_step: [kStepPieces][PART_ROWS + 2] pieces of 16 bytes
+//   a_step, b_step: [kStepPieces][PART_ROWS] pieces of 16 bytes
 //
 // A product file comes first. It says which THREAD_ROWS x THREAD_COLUMNS sums a thread has, and
 // supplies `multiply_step`.
@@ -13,8 +13,8 @@
 #define THREAD_PIECES (kStepPieces * PART_ROWS / GROUP_SIZE)
 
 typedef struct {
-  uint4 a_step[kStepPieces * STEP_STRIDE];
-  uint4 b_step[kStepPieces * STEP_STRIDE];
+  uint4 a_step[kStepPieces * PART_ROWS];
+  uint4 b_step[kStepPieces * PART_ROWS];
   Limits a_limits[PART_ROWS];
   Limits b_limits[PART_ROWS];
   uint num_hits;
@@ -35,7 +35,7 @@ FUNCTION void fetch_step(GLOBAL const uint4* pieces, int step, uint4* waiting) {
 FUNCTION void stage_step(const uint4* waiting, LOCAL uint4* staged) {
   UNROLL for (int n = 0; n < THREAD_PIECES; ++n) {
     const uint at = n * GROUP_SIZE + thread_index();
-    staged[at / PART_ROWS * STEP_STRIDE + at % PART_ROWS] = waiting[n];
+    staged[at] = waiting[n];
   }
 }
 

@@ -51,3 +51,19 @@ KERNEL walk_chains(Space space, int rows, int k, GLOBAL Entry* heaps, GLOBAL int
   chains[row] = kEndOfChain;
   if (demands) demands[row] = demand_for(space, bounds[row], heap->key);
 }
+
+// Sorts each list, worst first. It is then still a heap, and the host has no sorting left to do.
+KERNEL sort_lists(int rows, int k, GLOBAL Entry* heaps) {
+  if (own_index() >= rows) return;
+  GLOBAL Entry* heap = heaps + (long)own_index() * k;
+  for (int size = k - 1; size > 0; --size) {
+    const Entry last = heap[size];
+    heap[size] = heap[0];
+    offer(heap, size, last.key, last.id);
+  }
+  for (int at = 0; at < k / 2; ++at) {
+    const Entry early = heap[at];
+    heap[at] = heap[k - 1 - at];
+    heap[k - 1 - at] = early;
+  }
+}

@@ -1,14 +1,8 @@
 // The filter's product on NVIDIA's tensor cores, from compute capability 7.5, through `mma.sync`.
 // Four warps each take 64 x 64 of a part of 128 x 128.
-//
-// The instruction wants lane 4g + t to hold 4 bytes of row g, at two places that depend on t. A
-// sum does not care for the order of its terms, so the lane takes all of piece t instead, in one
-// load, and spends it on two instructions.
 
 #define THREAD_ROWS 8
 #define THREAD_COLUMNS 16
-// The 2 spare pieces spread the four values of t over the banks.
-#define STEP_STRIDE (PART_ROWS + 2)
 
 FUNCTION int row_of(int r) { return thread_index() / 64 * 64 + 8 * r + thread_index() % 32 / 4; }
 
@@ -35,30 +29,41 @@ FUNCTION int column_of(int c) {
   SMALL_MMA(type, lower, lower1, b1)
 #endif
 
-FUNCTION void multiply_pieces(bool is_signed, uint4 a_upper, uint4 a_lower, uint4 b, int* upper,
-                              int* lower) {
-  const uint u0 = a_upper.x, u1 = a_upper.y, u2 = a_upper.z, u3 = a_upper.w;
-  const uint l0 = a_lower.x, l1 = a_lower.y, l2 = a_lower.z, l3 = a_lower.w;
-  const uint b0 = b.x, b1 = b.y, b2 = b.z, b3 = b.w;
-  if (is_signed) {
-    MMA("s8", upper, lower, u0, u1, l0, l1, b0, b1);
-    MMA("s8", upper, lower, u2, u3, l2, l3, b2, b3);
-  } else {
-    MMA("u8", upper, lower, u0, u1, l0, l1, b0, b1);
-    MMA("u8", upper, lower, u2, u3, l2, l3, b2, b3);
-  }
+// Lanes 8n to 8n + 7 name the eight pieces of word n. Lane 4g + t gets 4 bytes of piece g of each.
+FUNCTION void load_pieces(LOCAL const uint4* piece, uint* words) {
+  uint w0, w1, w2, w3;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(w0), "=r"(w1), "=r"(w2), "=r"(w3)
+               : "r"(local_address(piece))
+               : "memory");
+  words[0] = w0;
+  words[1] = w1;
+  words[2] = w2;
+  words[3] = w3;
 }
 
 FUNCTION void multiply_step(bool is_signed, LOCAL const uint4* a_step, LOCAL const uint4* b_step,
                             int sums[THREAD_ROWS][THREAD_COLUMNS]) {
-  const int piece = thread_index() % 4 * STEP_STRIDE;
-  const int first_column = thread_index() / 32 % 2 * 64 + thread_index() % 32 / 4;
-  uint4 a[THREAD_ROWS];
-  UNROLL for (int r = 0; r < THREAD_ROWS; ++r) a[r] = a_step[piece + row_of(r)];
-  UNROLL for (int c = 0; c < THREAD_COLUMNS; c += 2) {
-    const uint4 b = b_step[piece + first_column + 4 * c];
-    UNROLL for (int r = 0; r < THREAD_ROWS; r += 2) {
-      multiply_pieces(is_signed, a[r], a[r + 1], b, &sums[r][c], &sums[r + 1][c]);
+  const int lane = thread_index() % 32;
+  a_step += lane / 16 * PART_ROWS + thread_index() / 64 * 64 + lane % 16;
+  b_step += lane / 8 % 2 * PART_ROWS + thread_index() / 32 % 2 * 64 + lane / 16 * 8 + lane % 8;
+  UNROLL for (int piece = 0; piece < kStepPieces; piece += 2) {
+    uint a[2 * THREAD_ROWS];
+    uint b[THREAD_COLUMNS];
+    UNROLL for (int n = 0; n < 4; ++n) {
+      load_pieces(a_step + piece * PART_ROWS + 16 * n, a + 4 * n);
+      load_pieces(b_step + piece * PART_ROWS + 16 * n, b + 4 * n);
+    }
+    UNROLL for (int c = 0; c < THREAD_COLUMNS; c += 2) {
+      UNROLL for (int r = 0; r < THREAD_ROWS; r += 2) {
+        if (is_signed) {
+          MMA("s8", &sums[r][c], &sums[r + 1][c], a[2 * r], a[2 * r + 2], a[2 * r + 1],
+              a[2 * r + 3], b[c], b[c + 1]);
+        } else {
+          MMA("u8", &sums[r][c], &sums[r + 1][c], a[2 * r], a[2 * r + 2], a[2 * r + 1],
+              a[2 * r + 3], b[c], b[c + 1]);
+        }
+      }
     }
   }
 }

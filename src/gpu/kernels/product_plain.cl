@@ -3,7 +3,6 @@
 
 #define THREAD_ROWS 8
 #define THREAD_COLUMNS 8
-#define STEP_STRIDE PART_ROWS
 #define THREADS_PER_SIDE (PART_ROWS / 8)
 
 FUNCTION int row_of(int r) { return r * THREADS_PER_SIDE + thread_index() / THREADS_PER_SIDE; }
@@ -31,7 +30,7 @@ FUNCTION int add_piece(bool is_signed, uint4 a, uint4 b, int sum) {
 
 FUNCTION void multiply_step(bool is_signed, LOCAL const uint4* a_step, LOCAL const uint4* b_step,
                             int sums[THREAD_ROWS][THREAD_COLUMNS]) {
-  for (int piece = 0; piece < kStepPieces * STEP_STRIDE; piece += STEP_STRIDE) {
+  for (int piece = 0; piece < kStepPieces * PART_ROWS; piece += PART_ROWS) {
     uint4 a[THREAD_ROWS];
     UNROLL for (int r = 0; r < THREAD_ROWS; ++r) a[r] = a_step[piece + row_of(r)];
     UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) {
@@ -56,7 +55,7 @@ FUNCTION void multiply_step(bool is_signed, LOCAL const uint4* a_step, LOCAL con
   float8 step_sums[THREAD_ROWS];
   UNROLL for (int r = 0; r < THREAD_ROWS; ++r) step_sums[r] = 0.0f;
   for (int word = 0; word < kStepBytes / 4; ++word) {
-    const int first = word / 4 * 4 * STEP_STRIDE + word % 4;
+    const int first = word / 4 * 4 * PART_ROWS + word % 4;
     uint a[THREAD_ROWS];
     uint b[THREAD_COLUMNS];
     UNROLL for (int n = 0; n < THREAD_ROWS; ++n) {

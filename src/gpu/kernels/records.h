@@ -110,10 +110,11 @@ NK_STRUCT(Storage) {
 enum { kPatchRows = 4, kPatchColumns = 8 };
 enum { kTilePatches = kPanelRows * kPanelRows / (kPatchRows * kPatchColumns) };
 
-// Pairs are sorted into cells of 2^shift rows by 2^shift rows. See cells.cl.
+// A cell is one row of `a` and a range of rows of `b`. See cells.cl.
 NK_STRUCT(Cells) {
-  int shift;
-  int across;  // Cells along the rows of `b`.
+  int first_a;
+  int a_rows;
+  int range_rows;
   int count;
 };
 

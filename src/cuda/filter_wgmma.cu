@@ -83,15 +83,14 @@ struct Pipeline {
 Pipeline pipeline_for(int width) {
   constexpr uint kRoom = kSharedBytes - sizeof(Control);
   static_assert(kMostStages * (kAStep + kBStep) <= kRoom);
-  static const int kLeastStages = getenv("NK_STAGES") ? atoi(getenv("NK_STAGES")) : 5;
-  static const int kLead = getenv("NK_LEAD") ? atoi(getenv("NK_LEAD")) : 2;
+  constexpr int kLeastStages = 5;
   const int steps = width / kStepBytes;
-  const int lead = std::min(steps, kLead);
   for (int stages = kMostStages; stages >= kLeastStages; --stages) {
     const int runs = (stages + steps - 1) / steps;
-    if (runs * steps * kAStep + stages * kBStep <= kRoom) return {steps, stages, runs, lead};
+    if (runs * steps * kAStep + stages * kBStep <= kRoom)
+      return {steps, stages, runs, std::min(steps, stages / 2)};
   }
-  return {steps, kMostStages, 0, lead};
+  return {steps, kMostStages, 0, kMostStages / 2};
 }
 
 // A place in a ring of buffers, and the parity of the laps made.

@@ -12,7 +12,7 @@ class DeviceExecutor final : public Executor {
   Appetite appetite(double pairs) const override {
     const std::size_t fixed = Joiner::fixed_bytes(*context_.kernels);
     // Joins of this size dwarf their overheads, and the first can start early in a large job.
-    static const std::int64_t kBlockRows = getenv("NK_BLOCK") ? atoi(getenv("NK_BLOCK")) : 1 << 18;
+    constexpr std::int64_t kBlockRows = 1 << 18;
     return {.block_rows = kBlockRows,
             .least_workspace = fixed + kTilePairs * Joiner::kBytesPerHit,
             .best_workspace = fixed + Filter::best_capacity(pairs) * Joiner::kBytesPerHit,

@@ -12,7 +12,7 @@ namespace {
 
 // Longer runs load their panel of `a` less often, but share less of the cache and of the work.
 int run_tiles_for(const Round& round, int tiles_at_once) {
-  static const std::int64_t kLongestRun = getenv("NK_RUN") ? atoi(getenv("NK_RUN")) : 32;
+  constexpr std::int64_t kLongestRun = 32;
   constexpr std::int64_t kRunsPerGroup = 16;
   const auto most = static_cast<int>(
       std::clamp<std::int64_t>(tiles_in(round) / (kRunsPerGroup * tiles_at_once), 1, kLongestRun));
@@ -33,7 +33,7 @@ std::size_t Filter::counts_bytes(const Kernels& kernels) {
 }
 
 std::int64_t Filter::best_capacity(double pairs) {
-  static const double kHitsPerRow = getenv("NK_HITS") ? atof(getenv("NK_HITS")) : 128;
+  constexpr double kHitsPerRow = 128;
   const double hits = std::min(pairs, kHitsPerRow * std::sqrt(2 * pairs));
   return round_up(static_cast<std::int64_t>(std::clamp(hits, 1.0, 0x1p26)), kTilePairs);
 }

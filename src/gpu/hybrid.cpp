@@ -27,6 +27,7 @@ struct HybridLists : Lists {
 Plan without_sketches(Plan plan) {
   plan.route = Route::exact;
   plan.sketch_width = 0;
+  plan.is_clustered = false;
   return plan;
 }
 

@@ -12,8 +12,8 @@ namespace {
 // Whether the exact kernel would have been faster for a dense round. Picoseconds on an H100.
 bool favours_exact(double columns, const Round& round, std::int64_t hits, std::int64_t rescored) {
   const double filtered =
-      100.0 * static_cast<double>(hits) + (100 + 2 * columns) * static_cast<double>(rescored);
-  return filtered > (10 + 0.4 * columns) * static_cast<double>(tiles_in(round) * kTilePairs);
+      100.0 * static_cast<double>(hits) + (100 + 1.2 * columns) * static_cast<double>(rescored);
+  return filtered > (10 + 0.27 * columns) * static_cast<double>(tiles_in(round) * kTilePairs);
 }
 
 }  // namespace
@@ -63,18 +63,10 @@ void Joiner::join(const Join& join, Monitor& monitor, Tally& tally) {
       const std::optional<Round> round = sweep.next_round(pace.most_tiles());
       if (!round) break;
       const Stopwatch stopwatch;
-      const Tally before = tally;
       const double fullness = is_filtered ? run_filtered(sides, *round, sweep.is_leap(), tally)
                                           : run_exact(sides, *round, tally);
       queue_->finish();
       pace.learn(*round, fullness, stopwatch.seconds());
-      static const bool trace = getenv("NK_TRACE") != nullptr;
-      if (trace)
-        fprintf(stderr, "%s d%d p%d+%d s%d+%d full %.2f cand %ld filter %.2f all %.2f ms\n",
-                is_filtered ? "F" : "X", round->is_diagonal, round->first_panel, round->num_panels,
-                round->first_shift, round->num_shifts, fullness,
-                tally.candidates - before.candidates,
-                1e3 * (tally.filter_seconds - before.filter_seconds), 1e3 * stopwatch.seconds());
       if (fullness > 1) sweep.put_back(*round);
       monitor.report(sweep.share_done());
     }
@@ -158,12 +150,11 @@ int Joiner::count_pairs() {
 }
 
 void Joiner::sort_pairs(const Sides& sides, const Round& round, int count) {
-  static const std::int64_t kRangeBytes =
-      std::int64_t{getenv("NK_CELL") ? atoi(getenv("NK_CELL")) : 12} << 20;
-  static const int kLeastCellPairs = getenv("NK_PAIRS") ? atoi(getenv("NK_PAIRS")) : 4;
+  constexpr std::int64_t kRangeBytes = 12 << 20;
+  constexpr int kLeastCellPairs = 4;
   constexpr int kLongRow = 128;
   const int a_rows = round.num_panels * kPanelRows;
-  if (sides.b.storage.columns < kLongRow || count < 2 * a_rows || kRangeBytes == 0) return;
+  if (sides.b.storage.columns < kLongRow || count < 2 * a_rows) return;
   const int ranges = static_cast<int>(
       std::clamp<std::int64_t>(count / kLeastCellPairs / a_rows, 1,
                                ceil_div<std::int64_t>(sides.b.values.bytes, kRangeBytes)));

@@ -11,7 +11,7 @@ constexpr double kRoundSeconds = 0.1;
 // Segments fill unevenly, and a round that overflows is wasted.
 constexpr double kAimedFullness = 0.6;
 // A band shows each row this many times the rows that it has seen.
-const std::int64_t kGrowth = getenv("NK_GROWTH") ? atoi(getenv("NK_GROWTH")) : 4;
+constexpr std::int64_t kGrowth = 4;
 
 }  // namespace
 

@@ -138,7 +138,7 @@ void Engine::cluster(Side& side) {
   const std::size_t bytes = side.bytes() + cluster_bytes(side);
   // Any order is right, so a tight budget only costs time.
   const bool fits = options_.memory == 0 || meter_.used() + bytes <= options_.memory;
-  if (!plan_.is_clustered || side.size() <= kPanelRows || !fits) return;
+  if (!plan_.is_clustered || side.size() <= kPanelRows || side.rows.is_on_device() || !fits) return;
   const MemoryMeter::Lease lease = meter_.lease(target_.device == nullptr ? bytes : 0);
   order_by_cluster(plan_, side);
 }

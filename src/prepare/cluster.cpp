@@ -25,8 +25,8 @@ std::int64_t sample_size(std::int64_t rows) {
   return std::clamp<std::int64_t>(rows / 32, 64, 1024);
 }
 
-std::int64_t num_cells(std::int64_t rows) {
-  return std::min<std::int64_t>(ceil_div(rows, kCellRows), getenv("NK_COARSE") ? atoi(getenv("NK_COARSE")) : 1 << kCellBits);
+std::int64_t num_cells(std::int64_t rows, bool is_coarse = false) {
+  return std::min<std::int64_t>(ceil_div(rows, kCellRows), is_coarse ? 256 : 1 << kCellBits);
 }
 
 // Gives a row a few coordinates, of about the size of 1.
@@ -135,9 +135,8 @@ FloatRows sample_of(const FloatRows& points, std::int64_t most) {
 }
 
 // Lloyd's algorithm on a sample.
-FloatRows find_centres(const FloatRows& points) {
+FloatRows find_centres(const FloatRows& points, std::int64_t count) {
   constexpr int kIterations = 4;
-  const std::int64_t count = num_cells(points.count);
   const FloatRows sample = sample_of(points, 24 * count);
   FloatRows centres = sample_of(sample, count);
   for (int iteration = 0; iteration < kIterations; ++iteration) {
@@ -236,10 +235,11 @@ Array<Ranked> sort_positions(const Plan& plan, const Side& side) {
     reducer.reduce(std::span(side.order).subspan(begin, end - begin), points[begin].data(),
                    &classes[begin]);
   });
-  const FloatRows centres = chained(find_centres(points));
+  const FloatRows centres = chained(find_centres(points, num_cells(points.count, plan.is_coarse)));
   const Array<int> cells = nearest_centres(points, centres);
   Array<Ranked> sorted = sort_by_key(
       side.size(), [&](std::int64_t at) { return classes[at] << kCellBits | cells[at]; });
+  if (plan.is_coarse) return sorted;
   const Array<int> starts = indices_where(side.size() + 1, [&](std::int64_t at) {
     return at == 0 || at == side.size() || sorted[at].key != sorted[at - 1].key;
   });
@@ -249,7 +249,7 @@ Array<Ranked> sort_positions(const Plan& plan, const Side& side) {
     const std::span<const float> next = centres[std::min(cell + 1, centres.count - 1)];
     std::vector<float> heading(next.begin(), next.end());
     add_scaled(-1, centres[std::max<std::int64_t>(cell - 1, 0)], heading);
-    if (!getenv("NK_COARSE")) Halver(points, heading).halve(items, starts[run]);
+    Halver(points, heading).halve(items, starts[run]);
   });
   return sorted;
 }

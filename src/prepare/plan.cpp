@@ -59,8 +59,37 @@ bool defeats_rounding(const Array<double>& sample, std::span<const double> centr
 bool pays_to_cluster(std::int64_t count, std::int64_t columns, const PlanRequest& request) {
   constexpr std::int64_t kLeastRows = 2048;
   constexpr std::int64_t kMostColumns = 1 << 14;
-  return (!request.on_device || getenv("NK_CLUSTER")) && request.metric != kDot && request.route != Route::exact &&
+  return !request.on_device && request.metric != kDot && request.route != Route::exact &&
          std::min(count, request.queries) >= kLeastRows && columns > 0 && columns <= kMostColumns;
+}
+
+// A device compares so fast that ordering its rows on the host pays only if they are many and
+// short, and most of the sample has a neighbour far nearer than the average.
+bool pays_to_cluster_for_device(const Array<double>& sample, std::int64_t count,
+                                std::int64_t columns, const PlanRequest& request) {
+  constexpr std::int64_t kLeastRows = 1 << 18;
+  constexpr std::int64_t kMostColumns = 256;
+  constexpr std::int64_t kProbes = 32;
+  if (!request.on_device || request.metric == kDot || columns == 0 || columns > kMostColumns ||
+      std::min(count, request.queries) < kLeastRows) {
+    return false;
+  }
+  const std::int64_t rows = std::ssize(sample) / columns;
+  const auto row_at = [&](std::int64_t row) {
+    return std::span(sample).subspan(row * columns, columns);
+  };
+  std::int64_t clustered = 0;
+  for (std::int64_t probe = 0; probe < rows; probe += rows / kProbes) {
+    double nearest = INFINITY;
+    double total = 0;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const double square = squared_distance(row_at(probe), row_at(row));
+      if (row != probe) nearest = std::min(nearest, square);
+      total += square;
+    }
+    clustered += nearest < 0.4 * total / static_cast<double>(rows) ? 1 : 0;
+  }
+  return 2 * clustered > kProbes;
 }
 
 double slack_for(std::int64_t longest_row) {
@@ -121,6 +150,8 @@ Plan plan_dense(Array<double> sample, std::int64_t count, std::int64_t columns,
     if (is_free && defeats_rounding(sample, plan.centre)) return plan;
   }
   if (!may_quantize) return plan;
+  plan.is_coarse = pays_to_cluster_for_device(sample, count, columns, request);
+  plan.is_clustered |= plan.is_coarse;
   plan.route = Route::quantized;
   plan.sketch_width = padded_width(columns, request);
   return plan;

@@ -27,6 +27,8 @@ struct Plan {
   std::vector<int> buckets = {};    // By column id, on the folded route.
   // Whether dense rows are put in order by cluster, so that far panels need not meet.
   bool is_clustered = false;
+  // Whether that order stops at a few cells. A device gains less from it than a finer one costs.
+  bool is_coarse = false;
 };
 
 // What the planner knows of the job and the hardware besides the corpus.

@@ -28,7 +28,7 @@ struct RescoringCost {
   double fixed;
   double per_entry;
 };
-constexpr RescoringCost kDeviceRescoring{300'000, 2'000};
+constexpr RescoringCost kDeviceRescoring{100'000, 1'800};
 constexpr RescoringCost kCpuRescoring{6'000, 900};
 // The same for an inverted index: per pair, per scattered product, and per dense product.
 constexpr double kScanCost = 30;

@@ -23,5 +23,7 @@ function(nearkin_embed name)
   endforeach()
   string(APPEND text "\n}\n")
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded/${name}.hpp CONTENT "@text@" @ONLY)
-  target_include_directories(nearkin SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+  # On nvcc's command line, the folder would keep ccache from sharing objects between builds.
+  target_include_directories(nearkin SYSTEM PRIVATE
+    $<$<COMPILE_LANGUAGE:CXX>:${PROJECT_BINARY_DIR}/generated>)
 endfunction()

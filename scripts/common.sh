@@ -40,6 +40,12 @@ install_python_tools() {
   .venv/bin/pip install --quiet --disable-pip-version-check --requirement "$1"
 }
 
+# Build folders that are made from now on share their objects, as do pip's.
+use_ccache() {
+  install_packages cache
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD
+}
+
 # build_in FOLDER [CMAKE OPTION...]
 build_in() {
   local folder=$1

@@ -111,7 +111,7 @@ def join_within(rows: Any, side: Side, options: dict[str, Any]) -> Edges:
 def join_between(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> Edges:
     parts = _part(a_rows, a, "the data"), _part(b_rows, b, "the data")
     of_a, of_b = _core.join_between(*parts, search_options(**options))
-    both = zip(_edges(of_a, a, b), _edges(of_b, b, a), strict=True)
+    both: Any = zip(_edges(of_a, a, b), _edges(of_b, b, a), strict=True)
     rows, neighbors, distances = map(np.concatenate, both)
     return rows, neighbors, distances
 

@@ -1,0 +1,116 @@
+#!/usr/bin/env python3
+"""Measure the figures of docs/scaling.md. It needs the Python package, with Dask.
+
+`checkpoint` and `dask` run on `fashion`. `model` checks the cost model at two sizes.
+"""
+
+import argparse
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from distributed import Client
+
+import nearkin
+from workloads import fashion, uniform
+
+WORKERS = 2
+
+
+def cluster() -> Client:
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    client = Client(n_workers=WORKERS, threads_per_worker=1, **addresses)
+    nearkin.dask.knn_graph(uniform(400, 0, 8), block_rows=50)  # The workers import nearkin.
+    return client
+
+
+def timed(
+    job: Callable[[], nearkin.Neighbors], client: Client | None = None
+) -> tuple[nearkin.Neighbors, float, float]:
+    """The result, the wall seconds, and the CPU seconds of every process."""
+
+    def clocks() -> np.ndarray:
+        workers = sum(client.run(time.process_time).values()) if client else 0
+        return np.array([time.perf_counter(), time.process_time() + workers])
+
+    start = clocks()
+    found = job()
+    wall, cpu = clocks() - start
+    return found, wall, cpu
+
+
+def compare(jobs: dict[str, Callable[[], tuple[Any, float, float]]], repeats: int) -> None:
+    runs = [[job() for job in jobs.values()] for _ in range(repeats)]
+    expected = runs[0][0][0]
+    for name, own in zip(jobs, zip(*runs, strict=True), strict=True):
+        for found, _, _ in own:
+            assert found.indices.tobytes() == expected.indices.tobytes()
+            assert found.distances.tobytes() == expected.distances.tobytes()
+        wall, cpu = np.median([run[1:] for run in own], axis=0)
+        print(f"{name}: {wall:.2f} s, {cpu:.2f} s of CPU")
+
+
+def checkpoint(repeats: int) -> None:
+    # The exact route makes it a long job.
+    graph = partial(nearkin.knn_graph, fashion(40_000, 0), 15, backend="cpu", route="exact")
+
+    def saving() -> nearkin.Neighbors:
+        with tempfile.TemporaryDirectory(dir=".") as folder:
+            return graph(checkpoint=folder)
+
+    compare({"without": partial(timed, graph), "with": partial(timed, saving)}, repeats)
+
+
+def dask(repeats: int) -> None:
+    images = fashion(None, 0)
+    alone = partial(nearkin.knn_graph, images, 15, backend="cpu", threads=WORKERS)
+    spread = partial(nearkin.dask.knn_graph, images, 15, backend="cpu")
+    with cluster() as client:
+        jobs = {"one process": partial(timed, alone), "Dask": partial(timed, spread, client)}
+        compare(dict(jobs), repeats)
+
+
+def worker_bytes(dask_worker: Any) -> tuple[int, int]:
+    """The peak of its memory, and what it has fetched from other workers."""
+    fetched = sum(transfer["total"] for transfer in dask_worker.transfer_incoming_log)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, fetched
+
+
+def model(_repeats: int) -> None:
+    columns, k, blocks, probe_rows = 128, 5, 16, 60_000
+    probe = uniform(probe_rows, 0, columns)
+    alone: dict[str, Any] = {"backend": "cpu", "threads": 1}
+    per_row = timed(lambda: nearkin.search(probe, probe[:512], k, **alone))[2] / probe_rows
+    whole = timed(lambda: nearkin.knn_graph(probe, k, **alone))[2]
+    per_pair = (whole - per_row * probe_rows) / (probe_rows**2 / 2)
+    print(f"{per_pair * 1e9:.2f} ns a pair and {per_row * 1e6:.2f} us a row, on one thread")
+    for rows in (30_000, 300_000):
+        block_rows, matrix_bytes = rows // blocks, rows * columns * 4
+        shape, chunks = (rows, columns), (block_rows, columns)
+        data = da.random.default_rng(0).random(shape, dtype=np.float32, chunks=chunks)
+        with cluster() as client:
+            before = np.array(list(client.run(worker_bytes).values()))
+            cpu = timed(partial(nearkin.dask.knn_graph, data, k, backend="cpu"), client)[2]
+            peaks, fetched = (np.array(list(client.run(worker_bytes).values())) - before).T
+        work = per_pair * rows**2 / 2 + per_row * rows * blocks
+        task_bytes = 2 * block_rows * (columns + 32 * k + 200)
+        memory = matrix_bytes / WORKERS + 4 * matrix_bytes / blocks + task_bytes
+        traffic = matrix_bytes * (blocks - 1) / 2 * (1 - 1 / WORKERS)
+        print(
+            f"{rows} rows, model / measured: CPU {work:.1f} / {cpu:.1f} s, "
+            f"a worker's memory {memory / 1e6:.0f} / {peaks.max() / 1e6:.0f} MB, "
+            f"traffic {traffic / 1e6:.0f} / {fetched.sum() / 1e6:.0f} MB"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["checkpoint", "dask", "model"])
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
+    {"checkpoint": checkpoint, "dask": dask, "model": model}[args.part](args.repeats)

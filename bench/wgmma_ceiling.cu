@@ -41,7 +41,8 @@ double tera_operations(int processors, uint mask) {
   multiply_on<<<processors, 128 * kWarpgroups>>>(mask, nullptr);
   cudaDeviceSynchronize();
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  return 2e-12 * 64 * kOperandBytes * kOperands * kRepeats * kWarpgroups * processors / time.count();
+  return 2e-12 * 64 * kOperandBytes * kOperands * kRepeats * kWarpgroups * processors /
+         time.count();
 }
 
 }  // namespace

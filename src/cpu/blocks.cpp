@@ -17,6 +17,10 @@ namespace {
 
 }  // namespace
 
+Range panel_rows(const Block& block, std::int64_t panel) {
+  return {panel * kPanelRows, std::min((panel + 1) * kPanelRows, block.slice.count)};
+}
+
 void CpuLists::publish(const Space& space, const CpuBlock& block, std::int64_t row) {
   const Entry& worst = *store->list(block.slice.begin + row);
   // In this order, a reader that sees the key sees an id that is at least as recent.
@@ -24,6 +28,9 @@ void CpuLists::publish(const Space& space, const CpuBlock& block, std::int64_t r
   rows[row].cutoff.store(worst.key, std::memory_order_release);
   if (block.bounds.empty()) return;
   demands[row].store(demand_for(space, block.bounds[row], worst.key), std::memory_order_relaxed);
+  if (projected_demands.empty()) return;
+  projected_demands[row].store(demand_for(space, block.projected.bounds[row], worst.key),
+                               std::memory_order_relaxed);
 }
 
 void CpuLists::lower(const Space& space, const CpuBlock& block, std::int64_t row, double key) {
@@ -129,18 +136,6 @@ void Scorer::flush() {
   if (of_b != nullptr) of_b->store->add_edges(b_edges_);
   a_edges_.clear();
   b_edges_.clear();
-}
-
-void Crew::run(std::int64_t count, const std::function<void(Scorer&, std::int64_t)>& task) const {
-  std::mutex mutex;
-  parallel_for(count, 1, [&](std::int64_t index, std::int64_t /*end*/) {
-    Scorer scorer(plan, kernels, join);
-    task(scorer, index);
-    scorer.flush();
-    const std::scoped_lock lock(mutex);
-    tally.candidates += scorer.tally.candidates;
-    tally.tiled_pairs += scorer.tally.tiled_pairs;
-  });
 }
 
 }  // namespace nearkin::cpu

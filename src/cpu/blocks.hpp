@@ -4,7 +4,6 @@
 #include <atomic>
 #include <optional>
 
-#include "core/parallel.hpp"
 #include "core/prefetch.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/segment.hpp"
@@ -13,7 +12,32 @@
 
 namespace nearkin::cpu {
 
-struct CpuBlock : Block {
+// Rows [begin, end) of a block.
+struct Range {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  int size() const { return static_cast<int>(end - begin); }
+  friend bool operator==(const Range&, const Range&) = default;
+};
+
+Range panel_rows(const Block& block, std::int64_t panel);
+
+struct Sketches {
+  int sketch_width = 0;
+  Array<std::byte> sketches;
+  Array<RowBound> bounds;  // Empty on the exact route.
+  Array<PanelBound> panels;
+
+  // `row` is the first of a strip.
+  const std::uint8_t* sketches_from(std::int64_t row) const {
+    return reinterpret_cast<const std::uint8_t*>(sketches.data()) + row * sketch_width;
+  }
+};
+
+using Demands = Array<std::atomic<Demand>>;
+
+struct CpuBlock : Block, Sketches {
   struct Extent {
     std::int64_t begin;
     std::int64_t end;
@@ -23,14 +47,12 @@ struct CpuBlock : Block {
   Array<Extent> extents;         // Of sparse rows' entries.
   Array<const void*> addresses;  // Of dense rows: in the caller's memory, or else in `widened`.
   Array<std::byte> widened;
-  Array<RowBound> bounds;  // Empty on the exact route.
-  int sketch_width = 0;
-  Array<std::byte> sketches;
-  Array<PanelBound> panels;
-  Array<int> labels;  // Those of `facts`, side by side and padded, for the 8-bit filter.
+  Sketches projected;  // If the plan has a projection.
+  Array<int> labels;   // Those of `facts`, side by side and padded, for the 8-bit filter.
   // For each panel of a clustered plan: its ball, and the label of all its rows if they share one.
   std::vector<Ball> balls;
   std::vector<std::optional<int>> sole_labels;
+  std::vector<std::vector<double>> projected_centres;
   std::vector<Segment> segments;
   MemoryMeter::Lease lease;
 
@@ -47,10 +69,6 @@ struct CpuBlock : Block {
     prefetch(static_cast<const std::byte*>(rows.values) + begin * rows.value_bytes(),
              (end - begin) * rows.value_bytes());
   }
-  // `row` is the first of a strip.
-  const std::uint8_t* sketches_from(std::int64_t row) const {
-    return reinterpret_cast<const std::uint8_t*>(sketches.data()) + row * sketch_width;
-  }
 };
 
 // The heaps stay in the store. What threads read without a lock is here.
@@ -61,7 +79,8 @@ struct CpuLists : Lists {
     std::atomic<bool> is_locked;
   };
   Array<Row> rows;
-  Array<std::atomic<Demand>> demands;
+  Demands demands;
+  Demands projected_demands;
   MemoryMeter::Lease lease;
 
   double cutoff(std::int64_t row) const { return rows[row].cutoff.load(std::memory_order_relaxed); }
@@ -128,17 +147,6 @@ class Scorer {
 
   std::vector<Entry> a_edges_;
   std::vector<Entry> b_edges_;
-};
-
-// The threads of a join.
-struct Crew {
-  const Plan& plan;
-  const Kernels& kernels;
-  const Join& join;
-  Tally& tally;
-
-  // Runs `task(scorer, index)` for each index, in parallel.
-  void run(std::int64_t count, const std::function<void(Scorer&, std::int64_t)>& task) const;
 };
 
 }  // namespace nearkin::cpu

@@ -28,10 +28,6 @@ void read_operands(const CpuBlock& block, std::int64_t row, int metric, double* 
 
 }  // namespace
 
-Range panel_rows(const Block& block, std::int64_t panel) {
-  return {panel * kPanelRows, std::min((panel + 1) * kPanelRows, block.slice.count)};
-}
-
 std::size_t ExactTiler::scratch_bytes(const Plan& plan) {
   return padded_columns(plan) * (rows_at_once(plan) + kExactRows + 1) * sizeof(double) +
          sizeof(ExactHit) * kPanelRows * kExactRows;

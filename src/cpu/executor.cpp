@@ -30,6 +30,19 @@ std::vector<std::pair<std::string, const Kernels*>> usable_kernels() {
   return usable;
 }
 
+void allocate(Sketches& target, int width, std::int64_t num_panels) {
+  target.sketch_width = width;
+  target.sketches.resize(num_panels * kPanelRows * width);
+  target.bounds.resize(num_panels * kPanelRows);
+  target.panels.resize(num_panels);
+}
+
+Demands padded_demands(std::int64_t count) {
+  Demands demands(round_up(count, kPanelRows));
+  for (std::int64_t row = count; row < std::ssize(demands); ++row) demands[row] = kNoDemand;
+  return demands;
+}
+
 class CpuExecutor final : public Executor {
  public:
   CpuExecutor(const Plan& plan, const Kernels& kernels, MemoryMeter& meter)
@@ -57,18 +70,16 @@ class CpuExecutor final : public Executor {
     const Rows& rows = slice.side->rows;
     const std::int64_t num_panels = ceil_div(slice.count, kPanelRows);
     const std::size_t row_bytes = widened_bytes(rows);
-    const std::size_t panel_bytes = std::size_t{kPanelRows} * plan_.sketch_width;
     block->facts.resize(slice.count);
     block->addresses.resize(plan_.is_sparse ? 0 : slice.count);
     block->extents.resize(plan_.is_sparse ? slice.count : 0);
     block->widened.resize(slice.count * row_bytes);
-    block->sketch_width = plan_.sketch_width;
     block->labels.resize(plan_.route == Route::quantized ? num_panels * kPanelRows : 0);
     block->balls.resize(plan_.is_clustered ? num_panels : 0);
     block->sole_labels.resize(block->balls.size());
-    block->sketches.resize(num_panels * panel_bytes);
-    block->panels.resize(num_panels);
-    if (plan_.route != Route::exact) block->bounds.resize(num_panels * kPanelRows);
+    block->projected_centres.resize(plan_.projection ? num_panels : 0);
+    if (plan_.route != Route::exact) allocate(*block, plan_.sketch_width, num_panels);
+    if (plan_.projection) allocate(block->projected, plan_.projection->width(), num_panels);
     parallel_for(slice.count, kPanelRows, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t at = begin; at < end; ++at) {
         block->facts[at] = slice.facts(at);
@@ -102,10 +113,8 @@ class CpuExecutor final : public Executor {
     lists->lease = meter_.lease(lists_bytes(slice));
     lists->store = &store;
     lists->rows = Array<CpuLists::Row>(slice.count);
-    lists->demands = Array<std::atomic<Demand>>(round_up(slice.count, kPanelRows));
-    for (std::int64_t row = slice.count; row < std::ssize(lists->demands); ++row) {
-      lists->demands[row] = kNoDemand;
-    }
+    lists->demands = padded_demands(slice.count);
+    if (plan_.projection) lists->projected_demands = padded_demands(slice.count);
     parallel_for(slice.count, 4096, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t row = begin; row < end; ++row) {
         lists->publish(plan_.space, static_cast<const CpuBlock&>(block), row);
@@ -115,8 +124,8 @@ class CpuExecutor final : public Executor {
   }
 
   void join(const Join& join, Monitor& monitor, Tally& tally) override {
-    const Crew crew{plan_, kernels_, join, tally};
-    plan_.route == Route::inverted ? join_segments(crew, monitor) : join_panels(crew, monitor);
+    const auto run = plan_.route == Route::inverted ? join_segments : join_panels;
+    run({plan_, kernels_, join, monitor, tally});
   }
 
   void fetch(const Block& /*block*/, Lists& /*lists*/) override {}
@@ -124,7 +133,9 @@ class CpuExecutor final : public Executor {
  private:
   // Enough panels for every thread to have work, and few enough that a join takes moments.
   static std::int64_t block_rows() {
-    return round_up(std::max(128, 8 * current_threads()), 16) * std::int64_t{kPanelRows};
+    const int threads = current_threads();
+    return std::max(std::clamp(32 * threads, 128, 512), round_up(8 * threads, 16)) *
+           std::int64_t{kPanelRows};
   }
 
   static std::size_t widened_bytes(const Rows& rows) {
@@ -139,12 +150,14 @@ class CpuExecutor final : public Executor {
       return rows * per_row + segment_bytes(slice.count, slice.entries());
     const std::size_t ball_bytes =
         plan_.is_clustered ? slice.side->rows.columns * sizeof(double) : 0;
-    return rows * (per_row + sizeof(int) + panel_row_bytes(plan_, block_rows())) +
+    const std::size_t projected_bytes =
+        plan_.projection ? plan_.projection->width() + sizeof(RowBound) + 4 : 0;
+    return rows * (per_row + projected_bytes + sizeof(int) + panel_row_bytes(plan_, block_rows())) +
            rows / kPanelRows * ball_bytes;
   }
 
   static std::size_t lists_bytes(const Slice& slice) {
-    return round_up(slice.count, kPanelRows) * (sizeof(CpuLists::Row) + sizeof(Demand));
+    return round_up(slice.count, kPanelRows) * (sizeof(CpuLists::Row) + 2 * sizeof(Demand));
   }
 
   void describe_panel(CpuBlock& block, std::int64_t panel) const {
@@ -157,9 +170,17 @@ class CpuExecutor final : public Executor {
           sketch_panel(plan_, block.slice, panel, kLayout,
                        &block.sketches[rows.begin * plan_.sketch_width], &block.bounds[rows.begin]);
     }
+    if (Sketches& projected = block.projected; plan_.projection) {
+      projected.panels[panel] = project_panel(
+          plan_, block.slice, panel, kLayout,
+          &projected.sketches[rows.begin * projected.sketch_width], &projected.bounds[rows.begin]);
+    }
     if (!plan_.is_clustered) return;
     block.balls[panel] =
         enclose(plan_, {block.slice.side, block.slice.begin + rows.begin, rows.size()});
+    if (plan_.projection)
+      block.projected_centres[panel] =
+          plan_.projection->along(plan_.space, block.balls[panel].centre);
     const std::span facts(&block.facts[rows.begin], rows.size());
     if (std::ranges::count(facts, facts[0].label, &RowFacts::label) == rows.size()) {
       block.sole_labels[panel] = facts[0].label;

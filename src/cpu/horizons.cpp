@@ -15,14 +15,15 @@ struct AxisSums {
   int square = 0;
 };
 
-// Any axis is right; this one parts two panels best. It is held to a sketch's size.
+// Any axis is right; this one parts two panels best. Over at most 2^14 columns, it is no longer
+// than a sketch.
 NEARKIN_VECTOR_CLONES AxisSums draw_axis(std::span<const double> from, std::span<const double> to,
-                                         double distance, std::int8_t* __restrict axis) {
+                                         std::int8_t* __restrict axis) {
   std::int64_t peak = 0;
   for (std::size_t at = 0; at < from.size(); ++at) {
     peak = std::max(peak, std::bit_cast<std::int64_t>(fabs(to[at] - from[at])));
   }
-  const double steps = std::min(127 / std::bit_cast<double>(peak), 0x1p14 / distance);
+  const double steps = 127 / std::max(std::bit_cast<double>(peak), 1e-200);
   AxisSums sums;
   for (std::size_t at = 0; at < from.size(); ++at) {
     const auto value = static_cast<int>((to[at] - from[at]) * steps);
@@ -46,6 +47,7 @@ Horizons::Horizons(const Space& space, const CpuBlock& block, const CpuLists* li
 
 void Horizons::refresh() {
   if (lists_ == nullptr) return;
+  const Demands& demands = is_projected() ? lists_->projected_demands : lists_->demands;
   parallel_for(std::ssize(panels), 32, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t panel = begin; panel < end; ++panel) {
       const Range rows = panel_rows(block, panel);
@@ -55,7 +57,7 @@ void Horizons::refresh() {
         const double cutoff = lists_->cutoff(row);
         least = std::min(least, cutoff);
         most = std::max(most, cutoff);
-        if (!reaches.empty()) reaches[row] = lists_->demand(row).weight1;
+        if (!reaches.empty()) reaches[row] = demands[row].load(std::memory_order_relaxed).weight1;
       }
       panels[panel] = {squared_reach(space_.metric, least, space_.slack),
                        squared_reach(space_.metric, most, space_.slack)};
@@ -80,12 +82,12 @@ StripMasks Tile::meetings(const Kernels& kernels, double centre_distance,
   // Where every row reaches past the other panel's centre, there is little to gain.
   const double least = std::max(a.panels[a_panel].least_square, b.panels[b_panel].least_square);
   if (centre_distance * centre_distance <= least + 1e-200) return every_meeting();
-  const AxisSums sums = draw_axis(a.block.balls[a_panel].centre, b.block.balls[b_panel].centre,
-                                  centre_distance, axis.data());
+  const AxisSums sums = draw_axis(a.centre(a_panel), b.centre(b_panel), axis.data());
+  if (sums.square == 0) return every_meeting();
   const auto rows_along = [&](const Horizons& side, std::int64_t panel, float* places) {
-    const PanelBound& bound = side.block.panels[panel];
-    kernels.place({axis.data(), &sums.sum, static_cast<int>(axis.size())},
-                  side.block.sketches_from(panel * kPanelRows),
+    const PanelBound& bound = side.sketches().panels[panel];
+    kernels.place({axis.data(), &sums.sum, side.sketches().sketch_width},
+                  side.sketches().sketches_from(panel * kPanelRows),
                   place_unit(sums.square, bound.steps), places);
     return AxisRows{places, &side.reaches[panel * kPanelRows], bound.spread1};
   };

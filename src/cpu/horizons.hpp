@@ -19,6 +19,13 @@ class Horizons {
     double most_square = -INFINITY;
   };
 
+  // The narrowest sketches give places most cheaply.
+  bool is_projected() const { return !block.projected_centres.empty(); }
+  const Sketches& sketches() const { return is_projected() ? block.projected : block; }
+  std::span<const double> centre(std::int64_t panel) const {
+    return is_projected() ? block.projected_centres[panel] : block.balls[panel].centre;
+  }
+
   const CpuBlock& block;
   std::vector<Panel> panels;
   Array<float> reaches;  // As in `AxisRows`. Empty on the exact route.

@@ -1,9 +1,9 @@
 #include "cpu/inverted.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/numbers.hpp"
-#include "cpu/tiles.hpp"
 
 namespace nearkin::cpu {
 namespace {
@@ -19,23 +19,31 @@ float need_of(Demand demand, const RowBound& bound, const Segment& other) {
   return need > -kHuge ? need : -kHuge;
 }
 
+struct Worker {
+  explicit Worker(Scorer& scorer) : scorer(scorer) {}
+
+  Scorer& scorer;
+  Array<Segment::Column> matches;
+};
+
 // Compares rows of one segment of the scorer's `a` with a segment of its `b`.
 class Scanner {
  public:
-  Scanner(Scorer& scorer, std::int64_t a_segment, std::int64_t b_segment)
-      : scorer_(scorer),
-        a_(scorer.a.segments[a_segment]),
-        b_(scorer.b.segments[b_segment]),
+  Scanner(Worker& worker, std::int64_t a_segment, std::int64_t b_segment)
+      : scorer_(worker.scorer),
+        a_(scorer_.a.segments[a_segment]),
+        b_(scorer_.b.segments[b_segment]),
         first_b_(b_segment * Segment::kRows),
-        is_own_segment_(scorer.is_diagonal && a_segment == b_segment),
-        matches_(match_columns(a_, b_)),
+        is_own_segment_(scorer_.is_diagonal && a_segment == b_segment),
+        matches_(worker.matches),
         sums_(kSpareSums + kPackPostings, -0.0F),
         needs_(b_.stride, kHuge),
         halves_(b_.stride, kHuge),
         least_needs_(b_.stride / kLaneRows, kHuge),
         least_halves_(b_.stride / kLaneRows, kHuge) {
+    match_columns(a_, b_, matches_);
     for (int row = 0; row < b_.rows; ++row) {
-      halves_[row] = scorer.b.bounds[first_b_ + row].half_square;
+      halves_[row] = scorer_.b.bounds[first_b_ + row].half_square;
       read_need(row);
       least_halves_[lane_of(row)] = std::min(least_halves_[lane_of(row)], halves_[row]);
       least_needs_[lane_of(row)] = std::min(least_needs_[lane_of(row)], needs_[row]);
@@ -144,7 +152,7 @@ class Scanner {
   const Segment& b_;
   std::int64_t first_b_;
   bool is_own_segment_;
-  Array<Segment::Column> matches_;
+  Array<Segment::Column>& matches_;
   Array<float> sums_;
   Array<float> needs_;
   Array<float> halves_;
@@ -162,27 +170,31 @@ class Scanner {
 
 // Goes through bands of `b` segments. Within a block these are diagonals, nearest first, since
 // rows that are near in the order are often near in space.
-void join_segments(const Crew& crew, Monitor& monitor) {
-  const Join& join = crew.join;
+void join_segments(const Assignment& assignment) {
+  const Join& join = assignment.join;
+  Monitor& monitor = assignment.monitor;
+  Crew<Worker> crew(assignment);
   const std::int64_t a_count = join.a.slice.count;
   const std::int64_t bands = ceil_div(join.b.slice.count, Segment::kRows);
   const std::int64_t wanted_tasks = std::int64_t{8} * current_threads();
+  const std::int64_t least_piece =
+      std::clamp<std::int64_t>(join.b.slice.count / 16, 32, kPanelRows);
   for (std::int64_t first = 0; first < bands;) {
     const bool is_cold = first == 0 && join.of_a.seen == 0;
     const std::int64_t count = std::min(
         is_cold ? 1 : ceil_div(wanted_tasks, ceil_div(a_count, Segment::kRows)), bands - first);
     // Each task matches the columns anew, so pieces are only as small as the threads need.
     std::int64_t piece_rows = Segment::kRows;
-    while (piece_rows > kPanelRows && count * ceil_div(a_count, piece_rows) < wanted_tasks) {
+    while (piece_rows > least_piece && count * ceil_div(a_count, piece_rows) < wanted_tasks) {
       piece_rows /= 2;
     }
     const std::int64_t pieces = ceil_div(a_count, piece_rows);
-    crew.run(pieces * count, [&](Scorer& scorer, std::int64_t index) {
+    crew.run(pieces * count, [&](Worker& worker, std::int64_t index) {
       const std::int64_t begin = index % pieces * piece_rows;
       const std::int64_t a_segment = begin / Segment::kRows;
       const std::int64_t b_segment = first + index / pieces + (join.is_diagonal() ? a_segment : 0);
       if (b_segment >= bands) return;
-      Scanner scanner(scorer, a_segment, b_segment);
+      Scanner scanner(worker, a_segment, b_segment);
       const std::int64_t end = std::min(begin + piece_rows, a_count);
       for (std::int64_t row = begin; row < end; row += kPanelRows) {
         monitor.check();

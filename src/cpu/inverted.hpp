@@ -2,11 +2,11 @@
 // They serve as a filter like the 8-bit ones do, with a bound on their rounding.
 #pragma once
 
-#include "cpu/blocks.hpp"
+#include "cpu/crew.hpp"
 
 namespace nearkin::cpu {
 
-void join_segments(const Crew& crew, Monitor& monitor);
+void join_segments(const Assignment& assignment);
 
 // For each thread.
 constexpr std::size_t kScanScratchBytes = std::size_t{Segment::kRows} * 16;

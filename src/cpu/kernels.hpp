@@ -44,7 +44,8 @@ struct FilterTask {
   int num_chosen;
   const std::uint8_t* strip;
   RowLimits b_limits;
-  Hit* hits;  // With room for every pair.
+  Hit* hits;             // With room for every pair.
+  bool wants_rows_only;  // Then a row that has several hits may get fewer, but at least one.
 };
 
 // One panel's rows along an axis; see math/apart.h.
@@ -151,6 +152,7 @@ struct ScanTask {
 
 // Those that find hits return how many.
 struct Kernels {
+  double product_speed;  // Relative to AVX-512 without VNNI.
   int (*filter)(const FilterTask& task);
   // All products of the first group of `a` with a panel, `stride` apart from row to row.
   void (*multiply)(PlainRows a, const std::uint8_t* panel, int* products, int stride);

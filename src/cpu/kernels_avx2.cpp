@@ -12,6 +12,7 @@ struct Avx2 {
   using Floats = float __attribute__((vector_size(32)));
   using Doubles = double __attribute__((vector_size(32)));
   static constexpr int kPassVectors = 1;
+  static constexpr double kSpeed = 0.7;
   static constexpr unsigned kBias = 0;
 
   static unsigned signs(Ints ints) { return _mm256_movemask_ps(reinterpret_cast<Floats>(ints)); }

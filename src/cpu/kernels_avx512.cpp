@@ -8,6 +8,7 @@ namespace {
 // The product is that of kernels_avx2.cpp, with a mask for the signs.
 struct WithoutVnni {
   using Ints = int __attribute__((vector_size(64)));
+  static constexpr double kSpeed = 1;
   static constexpr unsigned kBias = 0;
 
   struct Bytes {

@@ -11,6 +11,7 @@ struct Portable {
   using Floats = float __attribute__((vector_size(16)));
   using Doubles = double __attribute__((vector_size(16)));
   static constexpr int kPassVectors = 2;
+  static constexpr double kSpeed = 0.18;
   static constexpr unsigned kBias = 0;
 
   static unsigned signs(Ints ints) {

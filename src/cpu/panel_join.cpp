@@ -13,14 +13,24 @@ namespace {
 // The tiles that a task runs with one unpacked panel.
 constexpr int kRunTiles = 16;
 
+struct Tilers {
+  explicit Tilers(Scorer& scorer) : scorer(scorer), axis(scorer.plan.sketch_width) {}
+
+  Scorer& scorer;
+  ExactTiler exact;
+  std::optional<FilterTiler> filter;
+  std::unique_ptr<Seeder> seeder;
+  std::vector<std::int8_t> axis;
+};
+
 // Each panel of `a` takes its partners nearest first, so that thresholds fall early. Without
 // clusters, those are the next in the order. All panels go through a band of ranks together.
 class PanelJoin {
  public:
-  explicit PanelJoin(const Crew& crew)
-      : crew_(crew),
-        plan_(crew.plan),
-        join_(crew.join),
+  explicit PanelJoin(const Assignment& assignment)
+      : crew_(assignment),
+        plan_(assignment.plan),
+        join_(assignment.join),
         a_panels_(static_cast<int>(ceil_div(join_.a.slice.count, kPanelRows))),
         b_panels_(static_cast<int>(ceil_div(join_.b.slice.count, kPanelRows))),
         a_(plan_.space, static_cast<const CpuBlock&>(join_.a), static_cast<CpuLists*>(&join_.of_a)),
@@ -36,7 +46,7 @@ class PanelJoin {
   void run(Monitor& monitor) {
     rank_partners();
     const bool is_cold = join_.of_a.seen == 0 && join_.of_a.store->is_capped();
-    if (is_cold && plan_.is_clustered && plan_.route == Route::quantized) seed(monitor);
+    if (is_cold && plan_.is_clustered && plan_.route == Route::quantized) seed();
     if (join_.is_diagonal()) keep_each_tile_once();
     std::size_t tiles = 0;
     int end = 0;
@@ -107,44 +117,45 @@ class PanelJoin {
     return {index * piece_rows_, std::min((index + 1) * piece_rows_, join_.a.slice.count)};
   }
 
-  void seed(const Monitor& monitor) const {
-    const int most = seed_panels_for(join_.of_a.store->list_size());
-    crew_.run(pieces_, [&](Scorer& scorer, std::int64_t index) {
-      monitor.check();
+  void seed() {
+    const int most = Seeder::panels_for(plan_, join_.of_a.store->list_size());
+    crew_.run(pieces_, [&](Tilers& tilers, std::int64_t index) {
       const Range rows = piece(index);
       std::vector<int> panels;
       for (const Partner& b : band_of(rows.begin / kPanelRows, 0, most)) panels.push_back(b.panel);
-      if (!panels.empty()) seed_lists(scorer, rows, panels);
+      if (panels.empty()) return;
+      if (!tilers.seeder) tilers.seeder = std::make_unique_for_overwrite<Seeder>();
+      tilers.seeder->run(tilers.scorer, rows, panels);
     });
   }
 
-  void run_band(int first, int last, const Monitor& monitor) const {
-    crew_.run(pieces_ * runs_, [&](Scorer& scorer, std::int64_t index) {
-      const Range rows = piece(index % pieces_);
-      const std::int64_t a = rows.begin / kPanelRows;
-      const std::span<const Partner> band = band_of(a, first, last);
-      std::optional<FilterTiler> filter;
-      ExactTiler exact;
-      std::vector<std::int8_t> axis(plan_.sketch_width);
-      for (auto at = index / pieces_; at < std::ssize(band); at += runs_) {
+  void run_band(int first, int last, const Monitor& monitor) {
+    crew_.run(pieces_ * runs_, [&](Tilers& tilers, std::int64_t index) {
+      const Range rows = piece(index / runs_);
+      const std::span<const Partner> band = band_of(rows.begin / kPanelRows, first, last);
+      for (auto at = index % runs_; at < std::ssize(band); at += runs_) {
         monitor.check();
-        const Partner& b = band[at];
-        const Tile tile{a_, a, b_, b.panel};
-        if (plan_.is_clustered && tile.is_idle(b.distance)) continue;
-        if (plan_.route == Route::exact) {
-          exact.run(scorer, rows, panel_rows(join_.b, b.panel));
-          continue;
-        }
-        const StripMasks masks =
-            plan_.is_clustered ? tile.meetings(scorer.kernels, b.distance, axis) : every_meeting();
-        if (masks == StripMasks{}) continue;
-        if (!filter) filter.emplace(scorer, rows);
-        filter->run(b.panel, masks);
+        run_tile(tilers, rows, band[at]);
       }
     });
   }
 
-  const Crew& crew_;
+  void run_tile(Tilers& tilers, Range rows, const Partner& b) const {
+    const Tile tile{a_, rows.begin / kPanelRows, b_, b.panel};
+    if (plan_.is_clustered && tile.is_idle(b.distance)) return;
+    if (plan_.route == Route::exact) {
+      tilers.exact.run(tilers.scorer, rows, panel_rows(join_.b, b.panel));
+      return;
+    }
+    const StripMasks masks = plan_.is_clustered
+                                 ? tile.meetings(tilers.scorer.kernels, b.distance, tilers.axis)
+                                 : every_meeting();
+    if (masks == StripMasks{}) return;
+    if (!tilers.filter) tilers.filter.emplace(tilers.scorer, tilers.exact);
+    tilers.filter->run(rows, b.panel, masks);
+  }
+
+  Crew<Tilers> crew_;
   const Plan& plan_;
   const Join& join_;
   int a_panels_;
@@ -162,8 +173,8 @@ class PanelJoin {
 std::size_t panel_scratch_bytes(const Plan& plan) {
   const std::size_t exact = plan.is_sparse ? 0 : ExactTiler::scratch_bytes(plan);
   if (plan.route == Route::exact) return exact;
-  return FilterTiler::scratch_bytes(plan) +
-         std::max(exact, plan.is_clustered ? seed_scratch_bytes() : 0);
+  return exact + FilterTiler::scratch_bytes(plan) +
+         (plan.is_clustered ? Seeder::scratch_bytes(plan) : 0);
 }
 
 std::size_t panel_row_bytes(const Plan& plan, std::int64_t block_rows) {
@@ -172,6 +183,6 @@ std::size_t panel_row_bytes(const Plan& plan, std::int64_t block_rows) {
          ceil_div(block_rows * kBytesPerTile, std::int64_t{kPanelRows} * kPanelRows);
 }
 
-void join_panels(const Crew& crew, Monitor& monitor) { PanelJoin(crew).run(monitor); }
+void join_panels(const Assignment& assignment) { PanelJoin(assignment).run(assignment.monitor); }
 
 }  // namespace nearkin::cpu

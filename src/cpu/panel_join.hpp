@@ -1,7 +1,7 @@
 // A join on the quantized or the exact route: which tiles are run, and in what order.
 #pragma once
 
-#include "cpu/blocks.hpp"
+#include "cpu/crew.hpp"
 
 namespace nearkin::cpu {
 
@@ -9,6 +9,6 @@ namespace nearkin::cpu {
 std::size_t panel_scratch_bytes(const Plan& plan);
 std::size_t panel_row_bytes(const Plan& plan, std::int64_t block_rows);
 
-void join_panels(const Crew& crew, Monitor& monitor);
+void join_panels(const Assignment& assignment);
 
 }  // namespace nearkin::cpu

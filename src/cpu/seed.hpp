@@ -1,19 +1,33 @@
 #pragma once
 
-#include "cpu/tiles.hpp"
+#include "cpu/strip_filter.hpp"
 
 namespace nearkin::cpu {
 
 // A list that takes rows as they come changes about k ln(n / k) times. So before a join, each
 // empty list has its threshold lowered to the k-th key of the rows that look nearest in a few
 // panels. Those rows are not kept; the join finds them again.
-constexpr int kMostSeedPanels = 8;
+class Seeder {
+ public:
+  // How many panels are worth looking at, or 0.
+  static int panels_for(const Plan& plan, int k);
+  static std::size_t scratch_bytes(const Plan& plan);
 
-// How many panels are worth looking at, or 0.
-int seed_panels_for(int k);
-std::size_t seed_scratch_bytes();
+  // `rows` of the scorer's `a` lie in one panel, from the start of a strip.
+  void run(Scorer& scorer, Range rows, std::span<const int> b_panels);
 
-// `rows` of the scorer's `a` lie in one panel, from the start of a strip.
-void seed_lists(Scorer& scorer, Range rows, std::span<const int> b_panels);
+ private:
+  static constexpr int kMostPanels = 12;
+  static constexpr int kMostRows = kMostPanels * kPanelRows;
+
+  PlainSketches plain_;
+  std::array<float, kMostPanels> units_;
+  alignas(64) std::array<float, kMostRows> halves_;
+  std::array<int, kMostRows> labels_;
+  std::array<int, std::size_t{kGroupRows} * kMostRows> products_;
+  std::array<float, kMostRows> scores_;
+  std::array<int, kMostRows> found_;
+  std::array<double, kMostRows> keys_;
+};
 
 }  // namespace nearkin::cpu

@@ -4,6 +4,7 @@
 
 #include "core/numbers.hpp"
 #include "core/radix_sort.hpp"
+#include "prepare/fetch.hpp"
 #include "prepare/sketch.hpp"
 
 namespace nearkin::cpu {
@@ -57,6 +58,7 @@ Array<Ranked> read_cells(const Space& space, const Slice& rows, std::span<RowBou
   Array<double> values;
   int next = 0;
   for (int row = 0; row < rows.count; ++row) {
+    fetch_ahead(rows, row);
     const RowFacts& facts = rows.facts(row);
     const double square = embed_entries(side, facts.id, space, values);
     bounds[row] = product_bound(space, facts, square, shortfall(square, values.size()));
@@ -127,15 +129,15 @@ Segment build_segment(const Space& space, const Slice& rows, std::span<RowBound>
   return segment;
 }
 
-Array<Segment::Column> match_columns(const Segment& a, const Segment& b) {
-  Array<Segment::Column> matches(a.ids.size());
+void match_columns(const Segment& a, const Segment& b, Array<Segment::Column>& matches) {
+  matches.assign(a.ids.size(), {});
   if (a.ids.size() * 32 < b.ids.size()) {  // A few queries.
     for (std::size_t at = 0; at < a.ids.size(); ++at) {
       const auto found = std::ranges::lower_bound(b.ids, a.ids[at]);
       if (found != b.ids.end() && *found == a.ids[at])
         matches[at] = b.columns[found - b.ids.begin()];
     }
-    return matches;
+    return;
   }
   for (std::size_t in_a = 0, in_b = 0; in_a < a.ids.size() && in_b < b.ids.size();) {
     const int a_id = a.ids[in_a];
@@ -145,7 +147,6 @@ Array<Segment::Column> match_columns(const Segment& a, const Segment& b) {
     in_a += static_cast<std::size_t>(a_id <= b_id);
     in_b += static_cast<std::size_t>(b_id <= a_id);
   }
-  return matches;
 }
 
 }  // namespace nearkin::cpu

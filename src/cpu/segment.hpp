@@ -42,6 +42,6 @@ std::size_t segment_bytes(std::int64_t rows, std::int64_t entries);
 Segment build_segment(const Space& space, const Slice& rows, std::span<RowBound> bounds);
 
 // For each column of `a`, the same column of `b`, which may be empty.
-Array<Segment::Column> match_columns(const Segment& a, const Segment& b);
+void match_columns(const Segment& a, const Segment& b, Array<Segment::Column>& matches);
 
 }  // namespace nearkin::cpu

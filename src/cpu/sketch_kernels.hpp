@@ -5,6 +5,7 @@
 //   kPassVectors             the vectors of a strip that a group's sums have registers for
 //   unpack(ints)             one step of a vector of `b` rows, ready to be multiplied
 //   add_products(sums, b, a) adds four products to each lane; `a` is one step in every lane
+//   kSpeed                   see `Kernels::product_speed`
 //   kBias                    what those products take to be added to each byte of `b`
 #pragma once
 
@@ -20,6 +21,7 @@ struct SketchKernels {
   static constexpr int kLanes = sizeof(Ints) / sizeof(int);
   static constexpr int kVectors = Isa::kPassVectors;
   static constexpr int kPassRows = kVectors * kLanes;
+  static constexpr std::uint64_t kRowBits = (std::uint64_t{1} << kPassRows) - 1;
   static constexpr int kStepStride = kStripRows * kStepBytes;
 
   static Ints ints_at(const void* source) { return FloatKernels<Isa>::template load<Ints>(source); }
@@ -111,8 +113,10 @@ struct SketchKernels {
           }
         }
         for (unsigned word = 0; word < sizeof(masks) / sizeof(masks[0]); ++word) {
-          for (std::uint64_t mask = masks[word]; mask != 0; mask &= mask - 1) {
+          for (std::uint64_t mask = masks[word]; mask != 0;) {
             const unsigned pair = 64 * word + __builtin_ctzll(mask);
+            mask &=
+                task.wants_rows_only ? ~(kRowBits << pair % 64 / kPassRows * kPassRows) : mask - 1;
             const int row = first + static_cast<int>(pair / kPassRows);
             task.hits[count] = {task.chosen[row],
                                 static_cast<std::uint16_t>(first_b + pair % kPassRows),
@@ -265,7 +269,8 @@ template <class Isa>
 constexpr Kernels kernels_for() {
   using Sketch = SketchKernels<Isa>;
   using Float = FloatKernels<Isa>;
-  return {Sketch::filter,
+  return {Isa::kSpeed,
+          Sketch::filter,
           Sketch::multiply,
           Sketch::place,
           Sketch::meet,

@@ -50,7 +50,10 @@ Target start(Backend backend, int index, const std::string& kernel) {
     throw Error(fmt::format("the kernel '{}' cannot run on {}, which has: {}", kernel,
                             target.info.name, fmt::join(kernels, ", ")));
   }
-  if (target.device == nullptr) return target;
+  if (target.device == nullptr) {
+    target.product_speed = cpu::kernels_named(target.kernel).product_speed;
+    return target;
+  }
   target.product_speed = make_kernels(target)->product_speed;  // This also compiles the kernels.
   // One queue joins blocks while another loads the next.
   const std::array queues{target.device->borrow_queue(), target.device->borrow_queue()};

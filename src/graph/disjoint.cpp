@@ -5,6 +5,7 @@
 
 #include "core/prefix.hpp"
 #include "core/radix_sort.hpp"
+#include "prepare/fetch.hpp"
 
 namespace nearkin {
 namespace {
@@ -147,6 +148,7 @@ void add_disjoint(const Side& queries, const Side& corpus, const Space& space, S
     std::vector<Entry> edges;
     for (std::int64_t position = begin; position < end; ++position) {
       monitor.check();
+      fetch_ahead({&queries, begin, end - begin}, position - begin);
       const RowFacts& facts = queries.facts_at(position);
       Entry* list = store.list(position);
       ranked.walk(facts, queries.rows.sparse_row(facts.id), *list, [&](double key, int id) {

@@ -11,6 +11,7 @@
 #include "gpu/resident.hpp"
 #include "graph/disjoint.hpp"
 #include "prepare/cluster.hpp"
+#include "prepare/projection.hpp"
 
 namespace nearkin {
 namespace {
@@ -135,12 +136,15 @@ Side Engine::prepare_queries(const MatrixView& queries, std::span<const std::int
 }
 
 void Engine::cluster(Side& side) {
-  const std::size_t bytes = side.bytes() + cluster_bytes(side);
+  const std::size_t bytes = side.bytes() + std::max(cluster_bytes(side), Projection::bytes(side));
   // Any order is right, so a tight budget only costs time.
   const bool fits = options_.memory == 0 || meter_.used() + bytes <= options_.memory;
   if (!plan_.is_clustered || side.size() <= kPanelRows || side.rows.is_on_device() || !fits) return;
   const MemoryMeter::Lease lease = meter_.lease(target_.device == nullptr ? bytes : 0);
   order_by_cluster(plan_, side);
+  if (&side == &corpus_ && plan_.route == Route::quantized && target_.device == nullptr) {
+    plan_.projection = Projection::find(plan_, side);
+  }
 }
 
 SideFootprint Engine::measure(const Side& side, int list_size) const {

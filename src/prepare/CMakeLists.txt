@@ -1,6 +1,6 @@
-target_sources(nearkin PRIVATE arrange.cpp ball.cpp cluster.cpp directions.cpp plan.cpp
-  plan_sparse.cpp row_math.cpp rows.cpp sketch.cpp survey.cpp)
+target_sources(nearkin PRIVATE arrange.cpp ball.cpp cluster.cpp components.cpp directions.cpp
+  plan.cpp plan_sparse.cpp projection.cpp row_math.cpp rows.cpp sketch.cpp survey.cpp)
 
-# No result depends on how these sums are rounded.
+# What uses these sums allows for their rounding, fused or not.
 set_source_files_properties(directions.cpp TARGET_DIRECTORY nearkin
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

@@ -8,9 +8,8 @@
 #include "core/clones.hpp"
 #include "core/prefix.hpp"
 #include "core/radix_sort.hpp"
-#include "prepare/directions.hpp"
-#include "prepare/row_math.hpp"
-#include "prepare/sketch.hpp"
+#include "prepare/components.hpp"
+#include "prepare/fetch.hpp"
 
 namespace nearkin {
 namespace {
@@ -19,77 +18,37 @@ constexpr std::int64_t kComponents = 32;
 constexpr int kCellBits = 10;
 constexpr std::int64_t kCellRows = 384;
 constexpr std::int64_t kLeafRows = 32;
-constexpr std::int64_t kBatchRows = 48;
-
-std::int64_t sample_size(std::int64_t rows) {
-  return std::clamp<std::int64_t>(rows / 32, 64, 1024);
-}
+constexpr std::int64_t kGrainRows = 192;
 
 std::int64_t num_cells(std::int64_t rows, bool is_coarse = false) {
   return std::min<std::int64_t>(ceil_div(rows, kCellRows), is_coarse ? 256 : 1 << kCellBits);
 }
 
-// Gives a row a few coordinates, of about the size of 1.
-class Reducer {
- public:
-  Reducer(const Plan& plan, const Side& side) : plan_(plan), side_(side) {
-    const std::int64_t columns = side.rows.columns;
-    Array<double> values(columns);
-    std::vector<double> peaks;
-    for (const int position : sample_rows(side.size(), 64)) {
-      embed_columns(plan, side, side.order[position], values);
-      peaks.push_back(peak_of(values));
-    }
-    std::ranges::sort(peaks);
-    scale_ = 1 / std::max(peaks[peaks.size() / 2], 1e-100);
-    if (columns <= kComponents) return;
-
-    const std::vector<int> chosen = sample_rows(side.size(), sample_size(side.size()));
-    FloatRows sample(std::ssize(chosen), columns);
-    parallel_for(sample.count, kBatchRows, [&](std::int64_t begin, std::int64_t end) {
-      Array<double> scratch(columns);
-      for (std::int64_t at = begin; at < end; ++at) {
-        read(side.order[chosen[at]], 4, scratch, sample[at]);
+// Gives the row at each position a few coordinates, of about the size of 1. It also gives it a
+// class of size, since a few huge rows would spoil a panel's scale.
+FloatRows reduce(const Plan& plan, const Side& side, std::span<std::uint32_t> classes) {
+  const ScaledRows rows(plan, side);
+  const std::int64_t columns = side.rows.columns;
+  const bool is_narrow = columns <= kComponents;
+  const Directions components =
+      is_narrow ? Directions() : Directions(principal_components(rows, kComponents).vectors);
+  FloatRows points(side.size(), std::min(columns, kComponents));
+  parallel_for(side.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    Array<double> scratch(columns);
+    FloatRows batch(Directions::kRowsAtOnce, columns);
+    for (std::int64_t first = begin; first < end; first += batch.count) {
+      const std::int64_t count = std::min(batch.count, end - first);
+      for (std::int64_t at = 0; at < count; ++at) {
+        fetch_ahead({&side, begin, end - begin}, first + at - begin);
+        const double peak = rows.read(side.order[first + at], 1e9, scratch,
+                                      is_narrow ? points[first + at] : batch[at]);
+        classes[first + at] = std::ilogb(std::max(4 * peak, 1.0)) / 4;
       }
-    });
-    std::vector<float> mean(columns);
-    const float share = 1 / static_cast<float>(sample.count);
-    for (std::int64_t at = 0; at < sample.count; ++at) add_scaled(share, sample[at], mean);
-    for (std::int64_t at = 0; at < sample.count; ++at) add_scaled(-1, mean, sample[at]);
-    components_ = Directions(leading_directions(sample, kComponents));
-  }
-
-  std::int64_t width() const { return std::min(side_.rows.columns, kComponents); }
-
-  // Also gives each row a class of size, since a few huge rows would spoil a panel's scale.
-  void reduce(std::span<const int> rows, float* coordinates, std::uint32_t* classes) const {
-    Array<double> scratch(side_.rows.columns);
-    FloatRows batch(std::ssize(rows), side_.rows.columns);
-    for (std::int64_t at = 0; at < batch.count; ++at) {
-      const double peak = read(rows[at], 1e9, scratch, batch[at]);
-      classes[at] = std::ilogb(std::max(4 * peak, 1.0)) / 4;
+      if (!is_narrow) components.multiply(batch.values.data(), count, points[first].data());
     }
-    if (components_.count() == 0) {
-      std::ranges::copy(batch.values, coordinates);
-    } else {
-      components_.multiply(batch.values.data(), batch.count, coordinates);
-    }
-  }
-
- private:
-  // Shortens a row that peaks above `most`. Returns its peak before that.
-  double read(int row, double most, std::span<double> scratch, std::span<float> target) const {
-    embed_columns(plan_, side_, row, scratch);
-    const double peak = peak_of(scratch) * scale_;
-    narrow_row(scratch, peak > most ? scale_ * (most / peak) : scale_, target.data());
-    return peak;
-  }
-
-  const Plan& plan_;
-  const Side& side_;
-  double scale_ = 1;
-  Directions components_;
-};
+  });
+  return points;
+}
 
 NEARKIN_VECTOR_CLONES int nearest_centre(float half_square, std::span<const float> halves,
                                          const float* products) {
@@ -111,8 +70,8 @@ Array<int> nearest_centres(const FloatRows& points, const FloatRows& centres) {
     halves[at] = product_of(centres[at], centres[at]) / 2;
   }
   Array<int> cells(points.count);
-  parallel_for(points.count, 8 * kBatchRows, [&](std::int64_t begin, std::int64_t end) {
-    FloatRows products(6, directions.count());
+  parallel_for(points.count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    FloatRows products(Directions::kRowsAtOnce, directions.count());
     for (std::int64_t first = begin; first < end; first += products.count) {
       const std::int64_t count = std::min(products.count, end - first);
       directions.multiply(points[first].data(), count, products.values.data());
@@ -228,13 +187,8 @@ class Halver {
 
 // The positions of `side`, in their new order.
 Array<Ranked> sort_positions(const Plan& plan, const Side& side) {
-  const Reducer reducer(plan, side);
-  FloatRows points(side.size(), reducer.width());
   Array<std::uint32_t> classes(side.size());
-  parallel_for(side.size(), kBatchRows, [&](std::int64_t begin, std::int64_t end) {
-    reducer.reduce(std::span(side.order).subspan(begin, end - begin), points[begin].data(),
-                   &classes[begin]);
-  });
+  const FloatRows points = reduce(plan, side, classes);
   const FloatRows centres = chained(find_centres(points, num_cells(points.count, plan.is_coarse)));
   const Array<int> cells = nearest_centres(points, centres);
   Array<Ranked> sorted = sort_by_key(
@@ -258,10 +212,8 @@ Array<Ranked> sort_positions(const Plan& plan, const Side& side) {
 
 std::size_t cluster_bytes(const Side& side) {
   const std::int64_t cells = num_cells(side.size());
-  const std::int64_t sampled =
-      2 * sample_size(side.size()) + 3 * kComponents + kBatchRows * current_threads();
-  return sizeof(float) *
-         (side.size() * (kComponents + 8) + cells * cells + sampled * side.rows.columns);
+  return components_bytes(side, kComponents) +
+         sizeof(float) * (side.size() * (kComponents + 8) + cells * cells);
 }
 
 void order_by_cluster(const Plan& plan, Side& side) {

@@ -13,34 +13,28 @@ namespace nearkin {
 namespace {
 
 constexpr int kPack = Directions::kPack;
-constexpr int kRowsAtOnce = 6;  // Their sums fill twelve AVX2 registers.
+constexpr int kRowsAtOnce = Directions::kRowsAtOnce;
 
 // Six rows, or as many as are left, against one pack.
 NEARKIN_VECTOR_CLONES void multiply_pack(const float* rows, std::int64_t num_rows,
                                          std::int64_t width, const float* pack, float* products,
                                          std::int64_t stride) {
-  using Floats = float __attribute__((vector_size(32), aligned(4), may_alias));
   const float* starts[kRowsAtOnce];
-  Floats sums[kRowsAtOnce][2];
-#pragma GCC unroll 6
-  for (int row = 0; row < kRowsAtOnce; ++row) {
-    starts[row] = rows + std::min<std::int64_t>(row, num_rows - 1) * width;
-    sums[row][0] = sums[row][1] = Floats{};
-  }
+  float sums[kRowsAtOnce][kPack] = {};
+  for (int row = 0; row < kRowsAtOnce; ++row)
+    starts[row] = rows + (row < num_rows ? row : 0) * width;
   for (std::int64_t column = 0; column < width; ++column) {
-    const auto* values = reinterpret_cast<const Floats*>(pack + column * kPack);
 #pragma GCC unroll 6
     for (int row = 0; row < kRowsAtOnce; ++row) {
-      sums[row][0] += starts[row][column] * values[0];
-      sums[row][1] += starts[row][column] * values[1];
+#pragma GCC unroll 1
+      for (int at = 0; at < kPack; ++at)
+        sums[row][at] += starts[row][column] * pack[column * kPack + at];
     }
   }
 #pragma GCC unroll 6
   for (int row = 0; row < kRowsAtOnce; ++row) {
     if (row >= num_rows) break;
-    auto* target = reinterpret_cast<Floats*>(products + row * stride);
-    target[0] = sums[row][0];
-    target[1] = sums[row][1];
+    for (int at = 0; at < kPack; ++at) products[row * stride + at] = sums[row][at];
   }
 }
 
@@ -52,20 +46,6 @@ FloatRows transposed(const FloatRows& rows) {
     }
   });
   return columns;
-}
-
-void orthonormalize(FloatRows& vectors) {
-  for (std::int64_t at = 0; at < vectors.count; ++at) {
-    const std::span<float> vector = vectors[at];
-    const float before = product_of(vector, vector);
-    for (std::int64_t earlier = 0; earlier < at; ++earlier) {
-      add_scaled(-product_of(vectors[earlier], vector), vectors[earlier], vector);
-    }
-    // What is left of a vector within the span of the others is only rounding.
-    const float square = product_of(vector, vector);
-    const float factor = square > 1e-9F * before + 1e-30F ? 1 / std::sqrt(square) : 0;
-    for (float& value : vector) value *= factor;
-  }
 }
 
 }  // namespace
@@ -111,6 +91,20 @@ NEARKIN_VECTOR_CLONES float product_of(std::span<const float> x, std::span<const
 
 NEARKIN_VECTOR_CLONES void add_scaled(float weight, std::span<const float> x, std::span<float> y) {
   for (std::size_t at = 0; at < x.size(); ++at) y[at] += weight * x[at];
+}
+
+void orthonormalize(FloatRows& vectors) {
+  for (std::int64_t at = 0; at < vectors.count; ++at) {
+    const std::span<float> vector = vectors[at];
+    const float before = product_of(vector, vector);
+    for (std::int64_t earlier = 0; earlier < at; ++earlier) {
+      add_scaled(-product_of(vectors[earlier], vector), vectors[earlier], vector);
+    }
+    // What is left of a vector within the span of the others is only rounding.
+    const float square = product_of(vector, vector);
+    const float factor = square > 1e-9F * before + 1e-30F ? 1 / std::sqrt(square) : 0;
+    for (float& value : vector) value *= factor;
+  }
 }
 
 FloatRows leading_directions(const FloatRows& sample, std::int64_t count) {

@@ -28,6 +28,7 @@ struct FloatRows {
 class Directions {
  public:
   static constexpr int kPack = 16;
+  static constexpr int kRowsAtOnce = 6;  // Their sums fill twelve AVX2 registers.
 
   Directions() = default;
   explicit Directions(const FloatRows& vectors);
@@ -48,6 +49,9 @@ class Directions {
 float product_of(std::span<const float> x, std::span<const float> y);
 // y += weight * x
 void add_scaled(float weight, std::span<const float> x, std::span<float> y);
+
+// By Gram and Schmidt. A vector within the span of the earlier ones becomes zero.
+void orthonormalize(FloatRows& vectors);
 
 // `count` vectors, orthonormal or zero, that span about the leading principal components of
 // `sample`. `count` is a multiple of `Directions::kPack`.

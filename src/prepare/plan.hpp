@@ -17,6 +17,8 @@ struct Goal {
   bool is_capped() const { return k > 0; }
 };
 
+class Projection;
+
 struct Plan {
   Route route = Route::exact;
   bool is_sparse = false;
@@ -29,6 +31,8 @@ struct Plan {
   bool is_clustered = false;
   // Whether that order stops at a few cells. A device gains less from it than a finer one costs.
   bool is_coarse = false;
+  // If set, narrow sketches are tested before those of whole rows.
+  std::shared_ptr<const Projection> projection = {};
 };
 
 // What the planner knows of the job and the hardware besides the corpus.

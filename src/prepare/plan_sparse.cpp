@@ -23,17 +23,17 @@ constexpr int kMaxQuantizedColumns = 4096;
 constexpr std::array kFoldWidths{128, 256, 384, 512, 768, 1024, 1536, 2048, 4096, 8192, 16384};
 
 // The time of rescoring a candidate, fixed and per entry of its two rows, in 8-bit multiply-adds
-// of the filter kernel. Measured on an H100 and on Zen 5.
+// of the filter kernel. Measured on an H100, and on a Skylake core, where one takes 40 ps.
 struct RescoringCost {
   double fixed;
   double per_entry;
 };
 constexpr RescoringCost kDeviceRescoring{100'000, 1'800};
-constexpr RescoringCost kCpuRescoring{6'000, 900};
+constexpr RescoringCost kCpuRescoring{10'000, 200};
 // The same for an inverted index: per pair, per scattered product, and per dense product.
-constexpr double kScanCost = 30;
-constexpr double kScatterCost = 200;
-constexpr double kDenseCost = 12;
+constexpr double kScanCost = 8;
+constexpr double kScatterCost = 75;
+constexpr double kDenseCost = 3;
 
 using PerProbe = std::array<float, kProbes>;
 
@@ -301,8 +301,8 @@ Plan plan_sparse(const Side& corpus, int id_limit, const PlanRequest& request) {
   if (corpus.size() == 0) return {};
   // Planning and sketching would take longer than so few pairs do.
   const bool is_tiny = corpus.size() <= kPanelRows && request.queries <= kPanelRows;
-  if (request.on_device && is_tiny && route == Route::automatic && request.fold_width == 0)
-    return {};
+  if (is_tiny && route == Route::automatic && !request.on_device) return {.route = Route::inverted};
+  if (is_tiny && route == Route::automatic && request.fold_width == 0) return {};
   if (route != Route::automatic && route != Route::folded) {
     const int width = route == Route::quantized ? padded_width(id_limit, request) : 0;
     return {.route = route, .sketch_width = width};

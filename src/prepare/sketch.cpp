@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "prepare/fetch.hpp"
+#include "prepare/projection.hpp"
 #include "prepare/row_math.hpp"
 
 namespace nearkin {
@@ -14,37 +16,54 @@ std::size_t row_offset(const SketchLayout& layout, std::size_t width, std::size_
          row % layout.strip_rows * layout.step_bytes;
 }
 
-float quantize(const Plan& plan, const Slice& panel, const SketchLayout& layout, std::byte* bytes,
-               RowBound* bounds) {
-  Array<double> values(static_cast<std::size_t>(plan.space.width));
+// `row_at(at)` gives a row's coordinates, which `prescale` has yet to multiply, and is called twice
+// for each. `slips` is empty, or says how far each row's are from the true ones.
+template <class RowAt>
+float quantize(const Space& space, std::int64_t count, int width, double prescale,
+               const RowAt& row_at, std::span<const double> slips, const SketchLayout& layout,
+               std::byte* bytes, RowBound* bounds) {
   double peak = 0;
   double square = 0;
-  for (std::int64_t at = 0; at < panel.count; ++at) {
-    embed_columns(plan, *panel.side, panel.row(at), values);
+  for (std::int64_t at = 0; at < count; ++at) {
+    const std::span<const double> values = row_at(at);
     peak = std::max(peak, peak_of(values));
     square = std::max(square, square_of(values));
   }
-  const double prescale = plan.space.prescale;
   const float steps = steps_for(127, peak * prescale, std::sqrt(square) * prescale);
 
-  std::vector<std::int8_t> rounded(plan.sketch_width);
+  std::vector<std::int8_t> rounded(width);
   const std::uint32_t flip = layout.flip * 0x01010101U;
-  for (std::int64_t at = 0; at < panel.count; ++at) {
-    embed_columns(plan, *panel.side, panel.row(at), values);
-    const Rounding rounding = round_row(values, steps * prescale, rounded.data());
-    bounds[at] = quantized_bound(plan.space, rounding.square, rounding.miss, steps);
-    std::byte* step = bytes + row_offset(layout, plan.sketch_width, at);
-    for (int first = 0; first < plan.sketch_width; first += layout.step_bytes) {
-      for (int offset = 0; offset < layout.step_bytes; offset += sizeof(flip)) {
+  const std::ptrdiff_t step_bytes = layout.step_bytes;
+  const std::ptrdiff_t step_stride = layout.strip_rows * step_bytes;
+  for (std::int64_t at = 0; at < count; ++at) {
+    Rounding rounding = round_row(row_at(at), steps * prescale, rounded.data());
+    if (!slips.empty()) rounding.miss = std::pow(std::sqrt(rounding.miss) + slips[at] * steps, 2);
+    bounds[at] = quantized_bound(space, rounding.square, rounding.miss, steps);
+    std::byte* step = bytes + row_offset(layout, width, at);
+    const std::int8_t* source = rounded.data();
+    for (std::ptrdiff_t first = 0; first < width; first += step_bytes, step += step_stride) {
+#pragma GCC unroll 1
+      for (std::ptrdiff_t offset = 0; offset < step_bytes; offset += sizeof(flip)) {
         std::uint32_t word = 0;
-        std::memcpy(&word, &rounded[first + offset], sizeof(word));
+        std::memcpy(&word, source + first + offset, sizeof(word));
         word ^= flip;
         std::memcpy(step + offset, &word, sizeof(word));
       }
-      step += static_cast<std::ptrdiff_t>(layout.strip_rows) * layout.step_bytes;
     }
   }
   return steps;
+}
+
+float quantize(const Plan& plan, const Slice& panel, const SketchLayout& layout, std::byte* bytes,
+               RowBound* bounds) {
+  Array<double> values(static_cast<std::size_t>(plan.space.width));
+  const auto row_at = [&](std::int64_t at) -> std::span<const double> {
+    fetch_ahead(panel, at);
+    embed_columns(plan, *panel.side, panel.row(at), values);
+    return values;
+  };
+  return quantize(plan.space, panel.count, plan.sketch_width, plan.space.prescale, row_at, {},
+                  layout, bytes, bounds);
 }
 
 // Calls `put(offset, byte)` for each used bucket.
@@ -59,6 +78,7 @@ float fold(const Plan& plan, const Slice& panel, const SketchLayout& layout, Row
   double peak = 0;
   double most_square = 0;
   for (std::int64_t at = 0; at < panel.count; ++at) {
+    fetch_ahead(panel, at);
     const int row = panel.row(at);
     const double square = embed_entries(side, row, plan.space, values);
     bounds[at] = product_bound(plan.space, side.survey.facts[row], square, 0);
@@ -136,6 +156,22 @@ PanelBound sketch_panel(const Plan& plan, const Slice& slice, std::int64_t panel
   const float steps = plan.route == Route::folded ? fold(plan, rows, layout, bounds, put)
                                                   : quantize(plan, rows, layout, bytes, bounds);
   return finish_panel(rows, steps, bounds);
+}
+
+PanelBound project_panel(const Plan& plan, const Slice& slice, std::int64_t panel,
+                         const SketchLayout& layout, std::byte* bytes, RowBound* bounds) {
+  const Slice rows = panel_of(slice, panel);
+  const int width = plan.projection->width();
+  Array<double> coordinates(rows.count * width);
+  Array<double> slips(rows.count);
+  plan.projection->apply(plan.space, rows, coordinates.data(), slips.data());
+  const auto row_at = [&](std::int64_t at) {
+    return std::span(coordinates).subspan(at * width, width);
+  };
+  std::memset(bytes, layout.flip, std::size_t{kPanelRows} * width);
+  return finish_panel(
+      rows, quantize(plan.space, rows.count, width, 1, row_at, slips, layout, bytes, bounds),
+      bounds);
 }
 
 PanelBound fold_panel(const Plan& plan, const Slice& slice, std::int64_t panel,

@@ -21,8 +21,12 @@ struct SketchLayout {
 PanelBound sketch_panel(const Plan& plan, const Slice& slice, std::int64_t panel,
                         const SketchLayout& layout, std::byte* bytes, RowBound* bounds);
 
-// The same for a fold, whose bytes are mostly zero. `cells` has room for the panel's entries, and
-// gets `offset << 8 | byte` for each other byte, and then zeros.
+// The same for the plan's projection, at its width.
+PanelBound project_panel(const Plan& plan, const Slice& slice, std::int64_t panel,
+                         const SketchLayout& layout, std::byte* bytes, RowBound* bounds);
+
+// As `sketch_panel` for a fold, whose bytes are mostly zero. `cells` has room for the panel's
+// entries, and gets `offset << 8 | byte` for each other byte, and then zeros.
 PanelBound fold_panel(const Plan& plan, const Slice& slice, std::int64_t panel,
                       const SketchLayout& layout, std::span<std::uint32_t> cells, RowBound* bounds);
 

@@ -8,6 +8,9 @@
 
 #include "math/apart.h"
 #include "prepare/ball.hpp"
+#include "prepare/components.hpp"
+#include "prepare/projection.hpp"
+#include "prepare/row_math.hpp"
 #include "prepare/sketch.hpp"
 #include "prepared.hpp"
 #include "samples.hpp"
@@ -52,7 +55,7 @@ class Sketched {
   std::vector<PanelBound> panels_;
 };
 
-int product_of(const std::vector<int>& x, const std::vector<int>& y) {
+int sum_of_products(const std::vector<int>& x, const std::vector<int>& y) {
   return std::inner_product(x.begin(), x.end(), y.begin(), 0);
 }
 
@@ -89,7 +92,7 @@ void expect_filter_to_pass(const Sketched& rows, int i, int j, double key) {
   const Demand demand = demand_for(rows.prepared.plan.space, rows.bounds[i], key);
   const PanelBound own = rows.panel_of(i);
   const PanelBound other = rows.panel_of(j);
-  const int product = product_of(rows.sketch(i), rows.sketch(j));
+  const int product = sum_of_products(rows.sketch(i), rows.sketch(j));
   EXPECT_GE(product, least_product(limits_of(demand, rows.bounds[i], own.steps, other, true, false),
                                    limits_of({}, rows.bounds[j], other.steps, own, false, true)));
   const float unit = 1 / (own.steps * other.steps);
@@ -107,6 +110,38 @@ TEST(Bounds, OfQuantizedSparseRows) {
 
 TEST(Bounds, OfFoldedRows) { for_many_pairs(500, Route::folded, true, expect_filter_to_pass); }
 
+// Without noise the rest of each row is nothing but rounding, which is when its norm is least sure.
+TEST(Bounds, OfProjectedRows) {
+  constexpr std::int64_t kColumns = 70;
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random(seed);
+    const Table narrow =
+        draw(static_cast<Kind>(seed % kNumKinds), {kRows, random.pick({2, 30})}, random);
+    const Job job{.corpus = store(widened(narrow, kColumns, random.pick({0.0, 1e-3, 1.0}))),
+                  .options = {.k = 20, .metric = random.pick({Metric::euclidean, Metric::cosine})}};
+    auto [side, plan] =
+        prepare(job.corpus, graph_of(job.corpus, job.options.metric, Route::quantized, false));
+    FloatRows vectors = principal_components(ScaledRows(plan, side), 16).vectors;
+    std::ranges::fill(vectors[15], 0);
+    const Projection projection(vectors, plan.centre);
+    std::vector<double> coordinates(kRows * 16);
+    std::vector<double> slips(kRows);
+    projection.apply(plan.space, {&side, 0, kRows}, coordinates.data(), slips.data());
+    for (std::int64_t row = 0; row < kRows; row += 37) {
+      for (const Neighbor& neighbor : reference_list(job, row)) {
+        const std::size_t i = side.positions[row];
+        const std::size_t j = side.positions[neighbor.index];
+        const double apart =
+            std::sqrt(squared_distance({&coordinates[16 * i], 16}, {&coordinates[16 * j], 16}));
+        const double reach =
+            std::sqrt(squared_reach(plan.space.metric, neighbor.distance, plan.space.slack));
+        EXPECT_LE(apart - slips[i] - slips[j], reach * plan.space.prescale);
+      }
+    }
+  }
+}
+
 // Balls of one row leave nothing but the margins.
 TEST(Bounds, OfBalls) {
   for_many_pairs(700, Route::quantized, false, [](const Sketched& rows, int i, int j, double key) {
@@ -115,9 +150,7 @@ TEST(Bounds, OfBalls) {
     for (const int count : {1, 4}) {
       const Ball a = enclose(plan, {&side, i - i % count, count});
       const Ball b = enclose(plan, {&side, j - j % count, count});
-      double square = 0;
-      for (std::size_t at = 0; at < a.centre.size(); ++at)
-        square += std::pow(a.centre[at] - b.centre[at], 2);
+      const double square = squared_distance(a.centre, b.centre);
       EXPECT_FALSE(balls_are_apart(std::sqrt(square), a.radius + b.radius,
                                    squared_reach(plan.space.metric, key, plan.space.slack)));
     }
@@ -130,10 +163,10 @@ TEST(Bounds, OfPlacesAlongAnAxis) {
     const Space& space = rows.prepared.plan.space;
     std::vector<int> axis = rows.sketch(j);
     std::ranges::transform(axis, rows.sketch(i), axis.begin(), std::minus());
-    const int square = product_of(axis, axis);
+    const int square = sum_of_products(axis, axis);
     if (space.metric == kDot || square == 0) return;
     const auto place_of = [&](int position) {
-      return static_cast<float>(product_of(axis, rows.sketch(position))) *
+      return static_cast<float>(sum_of_products(axis, rows.sketch(position))) *
              place_unit(square, rows.panel_of(position).steps);
     };
     const float reach = demand_for(space, rows.bounds[i], key).weight1;

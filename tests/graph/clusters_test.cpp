@@ -52,8 +52,22 @@ TEST_P(Clusters, SearchesAndRadii) {
 
 TEST_P(Clusters, ManyBlocks) {
   const Job job{.corpus = store(draw(Kind::sorted_clusters, {6000, 4}))};
-  for (const std::size_t memory : {1'400'000, 1'900'000}) {
+  for (const std::size_t memory : {1'600'000, 2'100'000}) {
     if (on_cpu()) expect_planned_right(job, {.threads = 1, .memory = memory});
+  }
+}
+
+// Rows in a few directions, with a little noise in all, are filtered by their projection first.
+TEST_P(Clusters, WideRowsOfLowRank) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU projects";
+  constexpr std::int64_t kRows = 8300;
+  const Table table = widened(draw(Kind::sorted_clusters, {kRows, 6}), 390, 0.02);
+  const Input corpus = store(table, Storage::row_major, Scalar::float32);
+  for (const Metric metric : {Metric::euclidean, Metric::correlation}) {
+    const Neighbors found = knn_graph(corpus, here({.metric = metric}));
+    const Job job{.corpus = corpus, .options = {.metric = metric}};
+    for (std::int64_t row = 0; row < kRows; row += 499)
+      EXPECT_EQ(list_of(found, row), reference_list(job, row));
   }
 }
 

@@ -138,6 +138,23 @@ Table normalized(Table table) {
   return table;
 }
 
+Table widened(const Table& table, std::int64_t columns, double noise) {
+  Random random(columns);
+  const Table map = draw(Kind::bell, {table.columns, columns}, random);
+  Table wide{.columns = columns, .rows = {}};
+  for (const Row& row : table.rows) {
+    Row& target = wide.rows.emplace_back();
+    for (std::int64_t column = 0; column < columns; ++column)
+      target.push_back({column, noise * random.bell()});
+    for (const Entry& entry : row) {
+      for (const Entry& weight : map.rows[entry.column])
+        target[weight.column].value += entry.value * weight.value;
+    }
+    std::erase_if(target, [](const Entry& entry) { return entry.value == 0; });
+  }
+  return wide;
+}
+
 Table identity(std::int64_t rows) {
   Table table{.columns = rows, .rows = {}};
   for (std::int64_t row = 0; row < rows; ++row) table.rows.push_back({{row, 1}});

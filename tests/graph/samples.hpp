@@ -79,6 +79,8 @@ Table draw(Kind kind, Shape shape);
 
 // Scales every row to length 1.
 Table normalized(Table table);
+// Spreads each column over many by a fixed linear map, and adds noise to all.
+Table widened(const Table& table, std::int64_t columns, double noise);
 Table identity(std::int64_t rows);
 
 // Labels of which no one has more than half of the rows, rounded up.

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/prefetch.hpp"
+#include "prepare/side.hpp"
+
+namespace nearkin {
+
+// For a loop over the host rows of a slice, which lie anywhere in memory: starts to fetch the
+// values of a row a little after `at`, and the place of one after that.
+[[gnu::always_inline]] inline void fetch_ahead(const Slice& slice, std::int64_t at) {
+  constexpr std::int64_t kAhead = 4;
+  const Rows& rows = slice.side->rows;
+  const int later = slice.row(std::min(at + 2 * kAhead, slice.count - 1));
+  __builtin_prefetch(&slice.side->survey.facts[later]);
+  if (!rows.is_addressable()) return;
+  const int next = slice.row(std::min(at + kAhead, slice.count - 1));
+  prefetch(rows.address(next), rows.length(next) * rows.value_bytes());
+  if (!rows.is_sparse) return;
+  __builtin_prefetch(&rows.offsets[later]);
+  prefetch(rows.ids + rows.offsets[next], rows.length(next) * sizeof(int));
+}
+
+}  // namespace nearkin

@@ -1,0 +1,116 @@
+#include "prepare/projection.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "core/parallel.hpp"
+#include "prepare/components.hpp"
+#include "prepare/row_math.hpp"
+
+namespace nearkin {
+namespace {
+
+constexpr int kWidth = 96;
+
+bool is_worth_trying(const Side& corpus) {
+  return corpus.rows.columns >= 4 * kWidth && corpus.size() >= 8192;
+}
+
+// Random vectors in the span of all but the last. Along the components themselves the first
+// coordinate would dwarf the rest, which 8 bits could then not hold.
+FloatRows mixed(const FloatRows& components) {
+  FloatRows vectors(components.count, components.width);
+  std::ranges::fill(vectors.values, 0);
+  std::minstd_rand random(1);
+  for (std::int64_t at = 0; at + 1 < vectors.count; ++at) {
+    for (std::int64_t other = 0; other + 1 < vectors.count; ++other) {
+      add_scaled(static_cast<float>(random() % 2001) - 1000, components[other], vectors[at]);
+    }
+  }
+  orthonormalize(vectors);
+  orthonormalize(vectors);
+  return vectors;
+}
+
+// Bounds the distance from the vectors that are not zero to orthonormal ones, by Gershgorin.
+double skew_of(const FloatRows& vectors) {
+  std::vector<double> skews(vectors.count);
+  parallel_for(vectors.count, 4, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) {
+      for (std::int64_t other = 0; other < vectors.count; ++other) {
+        const double product =
+            std::transform_reduce(vectors[at].begin(), vectors[at].end(), vectors[other].begin(),
+                                  0.0, std::plus(), [](double x, double y) { return x * y; });
+        skews[at] += std::abs(product - (other == at && product != 0 ? 1 : 0));
+      }
+    }
+  });
+  return std::ranges::max(skews) + 0x1p-30;
+}
+
+}  // namespace
+
+std::shared_ptr<const Projection> Projection::find(const Plan& plan, const Side& corpus) {
+  constexpr double kLeastShare = 0.7;
+  if (!is_worth_trying(corpus)) return nullptr;
+  const ScaledRows rows(plan, corpus);
+  const Components components = principal_components(rows, kWidth);
+  if (components.share < kLeastShare) return nullptr;
+  std::vector<double> origin = plan.centre;
+  for (std::size_t at = 0; at < origin.size(); ++at)
+    origin[at] += components.mean[at] / rows.scale();
+  return std::make_shared<Projection>(mixed(components.vectors), std::move(origin));
+}
+
+std::size_t Projection::bytes(const Side& corpus) {
+  return is_worth_trying(corpus) ? components_bytes(corpus, kWidth) : 0;
+}
+
+Projection::Projection(const FloatRows& vectors, std::vector<double> origin)
+    : directions_(vectors), origin_(std::move(origin)) {
+  // Each coordinate rounds a row to float32, and then each product and each partial sum.
+  const double skew = skew_of(vectors);
+  const double rounding = std::expm1(0x1p-24 * static_cast<double>(vectors.width + 4));
+  relative_error_ = skew + std::sqrt(width()) * (1 + skew) * rounding;
+}
+
+std::vector<double> Projection::along(const Space& space, std::span<const double> point) const {
+  std::vector<float> values(point.size());
+  narrow_row(point, space.prescale, values.data());
+  std::vector<float> products(width());
+  directions_.multiply(values.data(), 1, products.data());
+  return {products.begin(), products.end()};
+}
+
+void Projection::apply(const Space& space, const Slice& rows, double* coordinates,
+                       double* slips) const {
+  Array<double> values(origin_.size());
+  FloatRows batch(Directions::kRowsAtOnce, std::ssize(origin_));
+  FloatRows products(batch.count, width());
+  std::vector<double> squares(batch.count);
+  for (std::int64_t first = 0; first < rows.count; first += batch.count) {
+    const std::int64_t count = std::min(batch.count, rows.count - first);
+    for (std::int64_t at = 0; at < count; ++at) {
+      const RowFacts& facts = rows.facts(first + at);
+      rows.side->rows.read(facts.id, values.data());
+      embed_row(space.metric, facts.mean, unit_factor(space.metric, facts.norm), origin_, values);
+      narrow_row(values, space.prescale, batch[at].data());
+      squares[at] = square_of(values) * space.prescale * space.prescale;
+    }
+    directions_.multiply(batch.values.data(), count, products.values.data());
+    for (std::int64_t at = 0; at < count; ++at) {
+      const std::span<double> target(coordinates + (first + at) * width(), width());
+      std::ranges::copy(products[at], target.begin());
+      const double norm = std::sqrt(squares[at]);
+      const double error = relative_error_ * norm + 0x1p-100;
+      // The rest comes from a difference of squares, which is off by at most `doubt`.
+      const double doubt = error * (2 * norm + error);
+      const double rest = std::sqrt(std::max(squares[at] - square_of(target), 0.0));
+      target.back() = rest;
+      slips[first + at] = error + doubt / std::max(rest, std::sqrt(doubt));
+    }
+  }
+}
+
+}  // namespace nearkin

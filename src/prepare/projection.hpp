@@ -1,0 +1,34 @@
+// Wide rows often vary in few directions. Their coordinates along those, with the norm of the rest
+// as one more, are never further apart than the rows are. So these make a narrow sketch that the
+// same filter can test first. docs/exactness.md has the proof.
+#pragma once
+
+#include "prepare/directions.hpp"
+#include "prepare/plan.hpp"
+
+namespace nearkin {
+
+class Projection {
+ public:
+  // Null where a projection would not pay. `corpus` is dense and on the host.
+  static std::shared_ptr<const Projection> find(const Plan& plan, const Side& corpus);
+  // The working memory of `find`.
+  static std::size_t bytes(const Side& corpus);
+
+  // Of `vectors`, the last is zero, and the others are nearly orthonormal or zero.
+  Projection(const FloatRows& vectors, std::vector<double> origin);
+
+  int width() const { return static_cast<int>(directions_.count()); }
+  // Roughly how far a point of sketch space lies along each vector, up to a shift.
+  std::vector<double> along(const Space& space, std::span<const double> point) const;
+  // Writes `width()` prescaled coordinates for each row, and how far from the true ones they can
+  // be.
+  void apply(const Space& space, const Slice& rows, double* coordinates, double* slips) const;
+
+ private:
+  Directions directions_;
+  std::vector<double> origin_;  // In place of the plan's centre.
+  double relative_error_;
+};
+
+}  // namespace nearkin

@@ -1,3 +1,4 @@
+target_sources(nearkin PRIVATE resident.cpp)
 if(NOT NEARKIN_HAS_CUDA)
   target_sources(nearkin PRIVATE absent.cpp)
   return()

@@ -4,7 +4,6 @@
 
 #include "core/numbers.hpp"
 #include "core/prefix.hpp"
-#include "gpu/resident.hpp"
 #include "gpu/sketches.hpp"
 #include "gpu/upload.hpp"
 
@@ -53,7 +52,8 @@ void load_dense(const Context& context, Queue& queue, DeviceBlock& block) {
   const std::size_t row_bytes = block.storage.stride * rows.value_bytes();
   if (rows.is_on_device()) {
     block.values = context.allocate(slice.count * row_bytes);
-    gather_rows(queue, rows, block.facts, slice.count, block.storage, block.values);
+    queue.launch("gather_rows", context.kernels->grid_for(slice.count * block.storage.stride),
+                 {rows.dense, block.facts, slice.count, block.storage, block.values});
   } else {
     block.values = upload_pieces(
         context, queue, slice.count, [&](std::int64_t at) { return at * row_bytes; },

@@ -7,8 +7,8 @@
 #include "core/numbers.hpp"
 #include "core/parallel.hpp"
 #include "core/scalar.hpp"
+#include "cuda/resident.hpp"
 #include "cuda/runtime.hpp"
-#include "gpu/resident.hpp"
 #include "graph/disjoint.hpp"
 #include "prepare/cluster.hpp"
 #include "prepare/projection.hpp"
@@ -41,7 +41,7 @@ double guess_cpu_seconds(const MatrixView& corpus, Metric metric, const Purpose&
 
 Array<double> read_sample(const Rows& rows, device::Device* device) {
   const std::vector<int> chosen = dense_sample(rows.count);
-  if (rows.is_on_device()) return gpu::read_rows(*device, rows, chosen);
+  if (rows.is_on_device()) return cuda::read_rows(*device, rows, chosen);
   Array<double> sample(chosen.size() * rows.columns);
   for (std::size_t at = 0; at < chosen.size(); ++at)
     rows.read(chosen[at], sample.data() + at * rows.columns);
@@ -68,7 +68,7 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
                             .fold_width = options.fold_width};
   Matrix on_host(corpus, nullptr);
   if (is_sparse_) {
-    on_host = gpu::to_host(corpus);
+    on_host = cuda::to_host(corpus);
     CsrView padded = std::get<CsrView>(on_host.view());
     padded.columns = columns_;
     column_ids_ = ColumnIds(padded);
@@ -83,7 +83,7 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   plan_.is_sparse = is_sparse_;
   plan_.has_groups = has_groups_;
   target_ = target_for(plan_, target_);
-  cluster(corpus_);
+  put_in_order(corpus_, purpose.groups);
   fit(corpus_.survey.peak, corpus_.survey.longest_row);
 }
 
@@ -101,7 +101,7 @@ Rows Engine::make_rows(const MatrixView& view, const std::string& name) const {
     cuda::wait_for(location);
     return dense_rows(view, columns_, name);
   }
-  const Matrix on_host = gpu::to_host(view);
+  const Matrix on_host = cuda::to_host(view);
   Rows rows =
       is_sparse_ ? sparse_rows(on_host, column_ids_, name) : dense_rows(on_host, columns_, name);
   rows.columns = columns_;
@@ -111,7 +111,7 @@ Rows Engine::make_rows(const MatrixView& view, const std::string& name) const {
 
 Survey Engine::survey(const Rows& rows) const {
   if (!rows.is_on_device()) return survey_rows(rows, metric_, plan_.centre);
-  return gpu::survey_rows(*target_.device, rows, metric_, plan_.centre);
+  return cuda::survey_rows(*target_.device, rows, metric_, plan_.centre);
 }
 
 void Engine::fit(double peak, std::int64_t longest_row) {
@@ -131,11 +131,16 @@ Side Engine::prepare_queries(const MatrixView& queries, std::span<const std::int
         std::max(found.longest_row, corpus_.survey.longest_row));
   }
   Side side = arrange(std::move(rows), std::move(found), groups, kept_copies);
-  cluster(side);
+  put_in_order(side, groups);
   return side;
 }
 
-void Engine::cluster(Side& side) {
+void Engine::put_in_order(Side& side, std::span<const std::int64_t> groups) {
+  // Groups often follow the clusters, and a device would then meet its own group first.
+  if (target_.device != nullptr && !is_sparse_ && !groups.empty()) {
+    deal_groups(side, groups);
+    return;
+  }
   const std::size_t bytes = side.bytes() + std::max(cluster_bytes(side), Projection::bytes(side));
   // Any order is right, so a tight budget only costs time.
   const bool fits = options_.memory == 0 || meter_.used() + bytes <= options_.memory;

@@ -60,7 +60,7 @@ class Engine {
  private:
   Rows make_rows(const MatrixView& view, const std::string& name) const;
   Survey survey(const Rows& rows) const;
-  void cluster(Side& side);
+  void put_in_order(Side& side, std::span<const std::int64_t> groups);
   void fit(double peak, std::int64_t longest_row);
   std::unique_ptr<Store> make_store(const Asker& asker, const Side& other, const Goal& goal,
                                     const Monitor& monitor) const;

@@ -10,6 +10,7 @@ namespace nearkin {
 namespace {
 
 constexpr std::int64_t kGrainRows = 1 << 12;
+constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15U;
 
 bool are_equal(const Rows& rows, int a, int b, Array<double>& scratch) {
   const std::int64_t length = rows.length(a);
@@ -37,7 +38,7 @@ Array<int> find_stand_ins(Side& side, std::span<const std::int64_t> groups,
     for (std::int64_t row = begin; row < end; ++row) {
       stand_ins[row] = static_cast<int>(row);
       if (groups.empty() || hashes.empty()) continue;
-      hashes[row] ^= static_cast<std::uint64_t>(groups[row]) * 0x9e3779b97f4a7c15U;
+      hashes[row] ^= static_cast<std::uint64_t>(groups[row]) * kGoldenRatio;
     }
   });
   if (hashes.empty()) return stand_ins;
@@ -96,7 +97,6 @@ Side arrange(Rows rows, Survey survey, std::span<const std::int64_t> groups,
   const Array<Ranked> sorted = sort_by_key(count, [&](std::int64_t row) {
     return stand_ins[row] == row ? side.survey.sort_keys[row] : kSurplus;
   });
-  side.survey.sort_keys = Array<std::uint32_t>();
   const auto surplus = std::ranges::lower_bound(sorted, kSurplus, {}, &Ranked::key);
   side.order.resize(surplus - sorted.begin());
   side.positions.resize(count);
@@ -112,6 +112,43 @@ Side arrange(Rows rows, Survey survey, std::span<const std::int64_t> groups,
     }
   });
   return side;
+}
+
+void reorder(Side& side, std::span<const Ranked> sorted) {
+  Array<int> order(side.size());
+  Array<int> moved_to(side.size());
+  parallel_for(side.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t position = begin; position < end; ++position) {
+      order[position] = side.order[sorted[position].index];
+      moved_to[sorted[position].index] = static_cast<int>(position);
+    }
+  });
+  side.order = std::move(order);
+  parallel_for(side.rows.count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      side.positions[row] = moved_to[side.positions[row]];
+    }
+  });
+}
+
+void deal_groups(Side& side, std::span<const std::int64_t> groups) {
+  constexpr std::int64_t kStripRows = 32;
+  constexpr int kHashBits = 19;
+  // The scale stays first, since a panel's rows share one.
+  const auto key_of = [&](int row, std::int64_t number) {
+    const std::uint64_t hash =
+        static_cast<std::uint64_t>(number) * kGoldenRatio >> (64 - kHashBits);
+    return side.survey.sort_keys[row] << kHashBits | static_cast<std::uint32_t>(hash);
+  };
+  reorder(side, sort_by_key(side.size(), [&](std::int64_t at) {
+            return key_of(side.order[at], groups[side.order[at]]);
+          }));
+  reorder(side, sort_by_key(side.size(), [&](std::int64_t at) {
+            const std::int64_t strip = at / kStripRows;
+            return strip == side.size() / kStripRows
+                       ? UINT32_MAX
+                       : key_of(side.order[strip * kStripRows], strip);
+          }));
 }
 
 std::int64_t Slice::entries() const {

@@ -216,22 +216,6 @@ std::size_t cluster_bytes(const Side& side) {
          sizeof(float) * (side.size() * (kComponents + 8) + cells * cells);
 }
 
-void order_by_cluster(const Plan& plan, Side& side) {
-  const Array<Ranked> sorted = sort_positions(plan, side);
-  Array<int> order(side.size());
-  Array<int> moved_to(side.size());
-  parallel_for(side.size(), kPrefixGrain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t position = begin; position < end; ++position) {
-      order[position] = side.order[sorted[position].index];
-      moved_to[sorted[position].index] = static_cast<int>(position);
-    }
-  });
-  side.order = std::move(order);
-  parallel_for(side.rows.count, kPrefixGrain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      side.positions[row] = moved_to[side.positions[row]];
-    }
-  });
-}
+void order_by_cluster(const Plan& plan, Side& side) { reorder(side, sort_positions(plan, side)); }
 
 }  // namespace nearkin

@@ -4,6 +4,7 @@
 #include <limits>
 #include <span>
 
+#include "core/radix_sort.hpp"
 #include "prepare/rows.hpp"
 
 namespace nearkin {
@@ -42,13 +43,21 @@ struct Side {
   std::int64_t size() const { return std::ssize(order); }
   const RowFacts& facts_at(std::int64_t position) const { return survey.facts[order[position]]; }
   // The host memory of all this, at its peak.
-  std::size_t bytes() const { return rows.copied_bytes + 72 * rows.count; }
+  std::size_t bytes() const { return rows.copied_bytes + 76 * rows.count; }
 };
 
 // Sets aside all but the first `kept_copies` of equal rows, and orders the rest. `groups` is empty
 // or has a label per row; only rows with one label are then copies.
 Side arrange(Rows rows, Survey survey, std::span<const std::int64_t> groups,
              std::int64_t kept_copies);
+
+// Moves the row at position `sorted[n].index` to position n.
+void reorder(Side& side, std::span<const Ranked> sorted);
+
+// Orders dense rows in short strips of one group, and shuffles the strips. The pairs within a
+// group, which pass a filter only to be dropped, then lie in few places, while any run of rows
+// still samples all groups and so gives good thresholds.
+void deal_groups(Side& side, std::span<const std::int64_t> groups);
 
 // Consecutive positions of a side.
 struct Slice {

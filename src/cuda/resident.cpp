@@ -1,4 +1,4 @@
-#include "gpu/resident.hpp"
+#include "cuda/resident.hpp"
 
 #include <fmt/format.h>
 
@@ -8,20 +8,19 @@
 #include "core/numbers.hpp"
 #include "core/scalar.hpp"
 #include "cuda/runtime.hpp"
+#include "gpu/kernels/records.h"
 
-namespace nearkin::gpu {
+namespace nearkin::cuda {
 namespace {
-
-using cuda::kGroupSize;
 
 using Copies = std::vector<Array<std::byte>>;
 
 // Copies the numbers from `first` up to `end`, counted from the address in `values`.
 Values copy_to_host(Values values, std::int64_t first, std::int64_t end, Copies& copies) {
   const auto size = static_cast<std::int64_t>(size_of(values.type));
-  Array<std::byte>& copy = copies.emplace_back((end - first) * size);
-  cuda::copy(copy.data(), static_cast<const std::byte*>(values.data) + first * size, copy.size());
-  return {copy.data() - first * size, values.type};
+  Array<std::byte>& bytes = copies.emplace_back((end - first) * size);
+  copy(bytes.data(), static_cast<const std::byte*>(values.data) + first * size, bytes.size());
+  return {bytes.data() - first * size, values.type};
 }
 
 DenseView copy_to_host(DenseView dense, Copies& copies) {
@@ -64,17 +63,11 @@ Matrix to_host(const MatrixView& view) {
   return std::visit(
       [&](const auto& matrix) -> Matrix {
         if (matrix.location.memory == Memory::host) return {view, nullptr};
-        cuda::wait_for(matrix.location);
+        wait_for(matrix.location);
         auto copies = std::make_shared<Copies>();
         return {copy_to_host(matrix, *copies), copies};
       },
       view);
-}
-
-void gather_rows(device::Queue& queue, const Rows& rows, const device::Buffer& facts,
-                 std::int64_t count, const Storage& storage, const device::Buffer& target) {
-  queue.launch("gather_rows", {ceil_div(count * storage.stride, kGroupSize), kGroupSize},
-               {rows.dense, facts, count, storage, target});
 }
 
 Array<double> read_rows(device::Device& device, const Rows& rows, std::span<const int> chosen) {
@@ -86,7 +79,8 @@ Array<double> read_rows(device::Device& device, const Rows& rows, std::span<cons
   const auto queue = device.borrow_queue();
   const auto columns = static_cast<int>(rows.columns);
   queue->write(named, facts.data(), named.bytes);
-  gather_rows(*queue, rows, named, std::ssize(chosen), {columns, columns, 1}, gathered);
+  queue->launch("gather_rows", {ceil_div(std::ssize(values), kGroupSize), kGroupSize},
+                {rows.dense, named, std::ssize(chosen), Storage{columns, columns, 1}, gathered});
   queue->read(gathered, values.data(), gathered.bytes);
   return values;
 }
@@ -120,4 +114,4 @@ Survey survey_rows(device::Device& device, const Rows& rows, int metric,
   return survey;
 }
 
-}  // namespace nearkin::gpu
+}  // namespace nearkin::cuda

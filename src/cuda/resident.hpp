@@ -2,17 +2,12 @@
 #pragma once
 
 #include "device/device.hpp"
-#include "gpu/kernels/records.h"
 #include "prepare/side.hpp"
 
-namespace nearkin::gpu {
+namespace nearkin::cuda {
 
 // A copy on the host, or the view itself if it is there already.
 Matrix to_host(const MatrixView& view);
-
-// Copies the `count` rows that `facts` names into `target`.
-void gather_rows(device::Queue& queue, const Rows& rows, const device::Buffer& facts,
-                 std::int64_t count, const Storage& storage, const device::Buffer& target);
 
 // The chosen rows as float64, one after another.
 Array<double> read_rows(device::Device& device, const Rows& rows, std::span<const int> chosen);
@@ -21,4 +16,4 @@ Array<double> read_rows(device::Device& device, const Rows& rows, std::span<cons
 Survey survey_rows(device::Device& device, const Rows& rows, int metric,
                    std::span<const double> centre);
 
-}  // namespace nearkin::gpu
+}  // namespace nearkin::cuda

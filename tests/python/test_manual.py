@@ -1,0 +1,28 @@
+"""Runs the Python blocks of each page of the manual, one after another."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("page", "needs"),
+    [
+        ("README.md", []),
+        ("docs/python.md", ["sklearn", "umap", "scanpy", "openTSNE"]),
+        ("docs/scaling.md", ["distributed"]),
+    ],
+)
+def test_the_page_runs(page, needs):
+    for module in needs:
+        pytest.importorskip(module)
+    shutil.copy(ROOT / "examples/sample.svm", ".")
+    names = {"__name__": "__main__"}
+    for block in re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S):
+        exec(block, names)
+    assert len(names["graph"].indices) == names["X"].shape[0]

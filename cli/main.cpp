@@ -14,6 +14,7 @@ constexpr int kFailure = 1;
 constexpr int kBadUsage = 2;
 
 int report(const char* message, int status) {
+  exit_if_pipe_broke();
   print_message(std::string("nearkin: ") + message + "\n");
   return status;
 }

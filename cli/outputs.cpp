@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "io/links.hpp"
 #include "signals.hpp"
 
 namespace nearkin::cli {
@@ -11,13 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Through any links, even one to a file that does not exist yet.
 fs::path resolved(const fs::path& path) {
   std::error_code error;
-  fs::path result = fs::absolute(path, error);
-  for (int hops = 0; hops < 40 && fs::is_symlink(result, error); ++hops) {
-    result = result.parent_path() / fs::read_symlink(result, error);
-  }
+  const fs::path result = io::behind_links(path);
   const fs::path canonical = fs::weakly_canonical(result, error);
   return error ? result : canonical;
 }

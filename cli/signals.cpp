@@ -4,10 +4,12 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <mutex>
 #include <set>
 #include <thread>
+#include <tuple>
 
 namespace nearkin::cli {
 namespace {
@@ -20,6 +22,8 @@ struct State {
   bool is_stoppable = false;
   bool must_finish = false;
 };
+
+std::atomic<bool> pipe_broke = false;
 
 // Never destroyed, since the waiting thread outlives main.
 State& state() {
@@ -54,10 +58,18 @@ void wait_for_signal(sigset_t signals) {
 void watch_signals() {
   // A limit on file size is then an error like a full disk.
   if (std::signal(SIGXFSZ, SIG_IGN) == SIG_ERR) throw Error("cannot set up signals");
+  // The write then fails too, and the outputs are discarded as for any error.
+  if (std::signal(SIGPIPE, [](int) { pipe_broke = true; }) == SIG_ERR) {
+    throw Error("cannot set up signals");
+  }
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
+  // Waiting for a signal would undo nohup's request to ignore it.
+  struct sigaction hangup{};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::thread(wait_for_signal, signals).detach();
 }
@@ -86,6 +98,10 @@ void untrack(OutputFile& file) {
     file.discard();
     state().files.erase(&file);
   });
+}
+
+void exit_if_pipe_broke() {
+  if (pipe_broke && std::signal(SIGPIPE, SIG_DFL) != SIG_ERR) std::ignore = std::raise(SIGPIPE);
 }
 
 void exit_for_signal() {

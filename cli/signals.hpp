@@ -1,4 +1,5 @@
-// SIGINT and SIGTERM end the process at once, with status 130 or 143 and no partial output.
+// SIGHUP, SIGINT and SIGTERM end the process at once, with status 128 plus the signal's number and
+// no partial output.
 #pragma once
 
 #include <functional>
@@ -21,6 +22,10 @@ void run_without_signals(const std::function<void()>& work);
 // A signal discards the files that are being tracked.
 void track(OutputFile& file);
 void untrack(OutputFile& file);
+
+// For when a write has failed and the files are discarded. If a pipe's reader had left, this ends
+// the process by SIGPIPE, of which shells say nothing.
+void exit_if_pipe_broke();
 
 // For when the work has stopped.
 [[noreturn]] void exit_for_signal();

@@ -10,6 +10,7 @@
 #include <random>
 #include <system_error>
 
+#include "io/links.hpp"
 #include "nearkin/io.hpp"
 
 namespace nearkin {
@@ -73,11 +74,7 @@ OutputFile::OutputFile(const fs::path& path) : state_(std::make_unique<State>())
   } else if (errno != ENOENT || !path.has_filename()) {
     state.fail(errno);
   }
-  std::error_code error;
-  state.target = fs::absolute(path, error);
-  while (fs::is_symlink(state.target, error)) {
-    state.target = state.target.parent_path() / fs::read_symlink(state.target, error);
-  }
+  state.target = io::behind_links(path);
   std::random_device random;
   state.temporary =
       state.target.parent_path() / fmt::format(".nearkin-{:x}{:x}", random(), random());

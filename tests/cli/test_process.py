@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 pytestmark = pytest.mark.usefixtures("line")
-SIGNALS = pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+SIGNALS = pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGINT, signal.SIGTERM])
 
 
 def files():
@@ -23,6 +23,8 @@ def start(command):
     processes = []
 
     def popen(words, **options):
+        # The tests themselves may run under nohup.
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
         processes.append(subprocess.Popen([command, *words.split()], **options))
         return processes[-1]
 
@@ -68,6 +70,26 @@ def test_a_signal_while_writing(start, number):
     assert process.stdout.read(3) == b"row"
     stop(process, number)
     assert files() == ["in.npy", "line.csv"]
+
+
+def test_a_reader_that_leaves_ends_the_job_quietly(start):
+    np.save("in.npy", np.random.default_rng(0).random((400, 2)))
+    words = "graph in.npy -k 100 --indices i.txt -o -"
+    process = start(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert process.stdout.read(3) == b"row"
+    process.stdout.close()
+    assert process.wait(timeout=20) == -signal.SIGPIPE
+    assert process.stderr.read() == b""
+    assert files() == ["in.npy", "line.csv"]
+
+
+def test_nohup_is_respected(start):
+    os.mkfifo("pipe")
+    process = start("info pipe", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    with Path("pipe").open("w") as pipe:
+        process.send_signal(signal.SIGHUP)
+        pipe.write("1,2\n")
+    assert process.wait(timeout=20) == 0
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left(start, long_job):

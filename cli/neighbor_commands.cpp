@@ -24,12 +24,17 @@ constexpr std::uintmax_t kLargeFileBytes = 16 << 20;
 
 Metric metric_of(const Arguments& arguments) {
   const std::string name = arguments.text("--metric").value_or("euclidean");
-  std::vector<std::string> names;
-  for (int at = 0; at <= static_cast<int>(Metric::manhattan); ++at) {
-    if (names.emplace_back(name_of(static_cast<Metric>(at))) == name) return parse_metric(name);
+  try {
+    return parse_metric(name);
+  } catch (const UsageError& error) {
+    std::vector<std::string> names;
+    for (int at = 0; at <= static_cast<int>(Metric::manhattan); ++at) {
+      names.emplace_back(name_of(static_cast<Metric>(at)));
+    }
+    // The suggestion goes before the way out, which follows the last semicolon.
+    std::string message = error.what();
+    throw UsageError(message.insert(message.rfind("; ") + 2, did_you_mean(name, names)));
   }
-  throw UsageError(fmt::format("unknown metric '{}'; {}choose from {}", name,
-                               did_you_mean(name, names), fmt::join(names, ", ")));
 }
 
 Options job_options(const Arguments& arguments) {
@@ -125,6 +130,15 @@ Inputs read_inputs(const Arguments& arguments, const ReadOptions& reading) {
   if (inputs.queries) print_notes(arguments, *inputs.queries);
   if (const auto path = arguments.text("--groups")) {
     inputs.groups = one_per_row(read_groups(*path), *path, inputs.corpus, reading.max_rows);
+    // Groups are numbered as they first occur.
+    const bool are_distinct =
+        inputs.groups.size() > 1 && inputs.groups.back() + 1 == std::ssize(inputs.groups);
+    if (are_distinct && !arguments.has("--quiet")) {
+      print_message(
+          fmt::format("note: {}: no two labels are equal, so --groups has no effect; each whole "
+                      "line is a label\n",
+                      *path));
+    }
   }
   if (const auto path = arguments.text("--ids")) {
     inputs.corpus.row_names =
@@ -157,6 +171,17 @@ Inputs read_and_warm_up(const Arguments& arguments, const ReadOptions& reading,
   }
 }
 
+// For a value that is not finite. The library knows the matrices only as "the data" and "the
+// queries".
+void blame_file(const Arguments& arguments, const Error& error) {
+  for (const auto& [words, name] :
+       {std::pair(" of the data is ", "DATA"), std::pair(" of the queries is ", "QUERIES")}) {
+    if (std::string_view(error.what()).find(words) == std::string_view::npos) continue;
+    const std::string path = arguments.text(name).value_or("");
+    throw Error(fmt::format("{}: {}", path == "-" ? "standard input" : path, error.what()));
+  }
+}
+
 Neighbors find_neighbors(const Arguments& arguments, const Inputs& inputs, Options options) {
   Progress progress(arguments.has("--progress"));
   if (arguments.has("--progress") || !arguments.has("--quiet")) {
@@ -166,8 +191,13 @@ Neighbors find_neighbors(const Arguments& arguments, const Inputs& inputs, Optio
   Neighbors found;
   run_stoppable(!options.checkpoint.empty(), [&](std::stop_token stop) {
     options.stop = std::move(stop);
-    found = inputs.queries ? search(inputs.corpus.matrix, inputs.queries->matrix, options)
-                           : knn_graph(inputs.corpus.matrix, options);
+    try {
+      found = inputs.queries ? search(inputs.corpus.matrix, inputs.queries->matrix, options)
+                             : knn_graph(inputs.corpus.matrix, options);
+    } catch (const Error& error) {
+      blame_file(arguments, error);
+      throw;
+    }
   });
   return found;
 }

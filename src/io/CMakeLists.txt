@@ -1,6 +1,7 @@
 target_sources(nearkin PRIVATE
   bytes.cpp text.cpp number.cpp tokenizer.cpp rows.cpp sparse.cpp
-  libsvm.cpp matrix_market.cpp delimited.cpp delimited_layout.cpp delimited_sample.cpp
+  libsvm.cpp matrix_market.cpp
+  delimited.cpp delimited_header.cpp delimited_layout.cpp delimited_sample.cpp
   npy.cpp npz.cpp vectors.cpp
   formats.cpp read.cpp labels.cpp summary.cpp
   output_file.cpp tables.cpp write_matrix.cpp write_graph.cpp)

@@ -36,13 +36,26 @@ struct MarkUse {
 constexpr std::uint8_t kUnmarked = 1;
 constexpr std::uint8_t kPadded = 2;
 
+// The lines of one kind that the user should hear of.
+struct Lines {
+  std::int64_t count = 0;
+  std::string_view first;
+
+  void add(const Lines& later) {
+    if (count == 0) first = later.first;
+    count += later.count;
+  }
+};
+
 struct Piece {
   MarkUse point;
   MarkUse comma;
   // By column, until a mark is known to be decimal.
   std::vector<std::uint8_t> spellings;
-  // Lines with separators and no values, as pandas writes a row of NaN.
-  std::int64_t hollow_lines = 0;
+  // Without values, as pandas writes a row of NaN and a spreadsheet an empty cell of one column.
+  Lines hollow;
+  Lines doubtful_comments;
+  Lines marked_rows;
   std::vector<std::string> names;
   // The first cell of the last row.
   std::string_view last_label;
@@ -54,7 +67,9 @@ struct Piece {
     }
     spellings.resize(later.spellings.size());
     for (std::size_t at = 0; at < spellings.size(); ++at) spellings[at] |= later.spellings[at];
-    hollow_lines += later.hollow_lines;
+    hollow.add(later.hollow);
+    doubtful_comments.add(later.doubtful_comments);
+    marked_rows.add(later.marked_rows);
     std::ranges::move(later.names, std::back_inserter(names));
     if (later.last_label.data() != nullptr) last_label = later.last_label;
   }
@@ -68,7 +83,9 @@ class Parser {
         request_(request),
         width_(std::ranges::count(layout.roles, Role::feature)),
         decimal_comma_(request.options.decimal ? request.options.decimal == ','
-                                               : layout.separator != ',') {}
+                                               : layout.separator != ','),
+        names_column_(names_column(layout, request)),
+        content_end_(layout.body.data() + layout.body.find_last_not_of(" \t\r\n")) {}
 
   // With a limit on the rows there is one piece, so that nothing after them is looked at.
   Dataset parse(const Bytes& bytes) const {
@@ -81,6 +98,14 @@ class Parser {
   }
 
  private:
+  // Transposed, the names of the rows name the features, and those of a search must agree.
+  static std::size_t names_column(const Layout& layout, const Request& request) {
+    const bool starts_with_names =
+        layout.roles[0] == Role::text || layout.roles[0] == Role::row_names;
+    if (request.options.transpose && !request.options.id_column && starts_with_names) return 0;
+    return std::ranges::find(layout.roles, Role::id) - layout.roles.begin();
+  }
+
   Dataset parse_pieces(const Bytes& bytes, const std::vector<std::string_view>& texts) const {
     const std::stop_token& stop = request_.options.stop;
     std::vector<Slot> slots = slots_for_lines(texts, 2 * width_, stop);
@@ -92,7 +117,7 @@ class Parser {
       bytes.release(texts[at]);
     });
     close_gaps(values, slots, width_);
-    Piece all;
+    Piece all = look_over_lead();
     for (Piece& piece : pieces) all.merge(piece);
 
     Dataset dataset;
@@ -101,10 +126,7 @@ class Parser {
     if (layout_.promised_rows && std::min(*layout_.promised_rows, request_.max_rows()) != rows) {
       fail("the first line promises {} rows, but the file has {}", *layout_.promised_rows, rows);
     }
-    if (all.hollow_lines > 0) {
-      dataset.notes.push_back(
-          fmt::format("lines with separators but no values left out: {}", all.hollow_lines));
-    }
+    note_lines(all, dataset.notes);
     if (ends_with_total(values, all.last_label)) {
       dataset.notes.push_back(
           fmt::format("the last row, {}, left out: it sums the others", quote(all.last_label)));
@@ -122,10 +144,7 @@ class Parser {
     Tokenizer line({text.begin(), layout_.body.end()}, layout_.separator);
     std::int64_t rows = 0;
     for (; line.position() < text.end() && rows < request_.max_rows(); line.next_line()) {
-      if (!is_row(line)) {
-        if (line.at(layout_.separator) && layout_.separator != ' ') ++piece.hollow_lines;
-        continue;
-      }
+      if (!is_row(line, piece)) continue;
       if (rows % 1024 == 0 && request_.options.stop.stop_requested()) throw Interrupted();
       parse_row(line, piece, out + rows++ * width_);
     }
@@ -134,18 +153,53 @@ class Parser {
     return piece;
   }
 
+  Piece look_over_lead() const {
+    Piece piece;
+    for (Tokenizer line(layout_.lead, layout_.separator); !line.at_end(); line.next_line()) {
+      if (is_row(line, piece) && layout_.roles.size() == 1 && piece.marked_rows.count > 0) {
+        piece.doubtful_comments.add(std::exchange(piece.marked_rows, {}));
+      }
+    }
+    return piece;
+  }
+
   // Not so for a comment, or a line with nothing but separators.
-  bool is_row(Tokenizer line) const {
-    if (!line.skip_blanks()) return false;
+  bool is_row(Tokenizer line, Piece& piece) const {
+    const bool is_list = layout_.roles.size() == 1;
+    if (!line.skip_blanks()) {
+      if (is_list && line.position() < content_end_) piece.hollow.add({1, ""});
+      return false;
+    }
     if (is_digit(*line.position()) || line.at('-')) return true;
     if (starts_with_comment_mark(line.rest())) {
-      return layout_.starts_with_text &&
-             layout_.is_row_despite_mark(take_record(line, decimal_comma_));
+      const Record record = take_record(line, decimal_comma_);
+      const Marked kind = layout_.judge_marked(record);
+      if (kind == Marked::doubtful) piece.doubtful_comments.add({1, record.line()});
+      if (kind == Marked::row) piece.marked_rows.add({1, record[0].text});
+      return kind == Marked::row;
     }
+    // This is how pandas writes NaN in a single column.
+    if (is_list && line.at('"')) return true;
     while (line.has_field()) {
       if (!line.field().text.empty()) return true;
     }
+    piece.hollow.add({1, ""});
     return false;
+  }
+
+  static void note_lines(const Piece& all, std::vector<std::string>& notes) {
+    if (all.hollow.count > 0) {
+      notes.push_back(fmt::format("lines with no values left out, which get no row number: {}",
+                                  all.hollow.count));
+    }
+    if (const auto& [count, first] = all.doubtful_comments; count > 0) {
+      notes.push_back(fmt::format("lines that may be rows left out as comments, such as {}: {}",
+                                  quote(first), count));
+    }
+    if (const auto& [count, first] = all.marked_rows; count > 0) {
+      notes.push_back(fmt::format("lines that start like a comment read as rows, such as {}: {}",
+                                  quote(first), count));
+    }
   }
 
   void parse_row(Tokenizer& line, Piece& piece, Value* out) const {
@@ -162,7 +216,7 @@ class Parser {
       }
       const Field field = line.field();
       if (column == 0) piece.last_label = field.text;
-      if (role == Role::id) piece.names.push_back(field.unescaped());
+      if (column == names_column_) piece.names.push_back(field.unescaped());
       if (role == Role::text || role == Role::empty) check_no_number(field.text, column);
     }
     std::size_t fields = layout_.roles.size();
@@ -180,7 +234,9 @@ class Parser {
       return *value;
     } else {
       const char* begin = line.position();
-      std::optional<Number> number = line.take_number_field(decimal_comma_);
+      // Between commas, only a quoted number can have a decimal comma.
+      std::optional<Number> number =
+          line.take_number_field(decimal_comma_ && line.separator() != ',');
       if (!number) [[unlikely]] {
         const std::string_view text = line.field().text;
         begin = text.data();
@@ -199,10 +255,19 @@ class Parser {
 
   double non_finite_value(std::string_view text, std::size_t column) const {
     if (const auto value = to_non_finite(text); value && request_.is_array) return *value;
+    if (!decimal_comma_ && to_number(text, true)) {
+      fail_at(text.data(),
+              "{}: {} has a decimal comma or a thousands separator; use --decimal comma for the "
+              "first, and otherwise save the file without them",
+              layout_.describe(column), quote(text));
+    }
     const bool is_first_row = count_bytes({layout_.body.data(), text.data()}, '\n') == 0;
     const bool may_be_header = is_first_row && !layout_.names_are_certain;
-    fail_at(text.data(), "{}: {}. To leave the column out, use --skip-columns={}{}",
-            layout_.describe(column), explain_non_number(text), column,
+    const std::string way_out =
+        layout_.roles.size() == 1
+            ? ""
+            : fmt::format(". To leave the column out, use --skip-columns={}", column);
+    fail_at(text.data(), "{}: {}{}{}", layout_.describe(column), explain_non_number(text), way_out,
             may_be_header ? "; if this line is a header, --header yes" : "");
   }
 
@@ -210,11 +275,11 @@ class Parser {
     if (!to_number(text, decimal_comma_)) return;
     // Blame the first line that has no number there, as for any other numeric column.
     Tokenizer line(layout_.body, layout_.separator);
-    while (line.position() < text.data()) {
-      const bool counts = is_row(line);
+    for (Piece unused; !line.at_end();) {
+      const bool counts = is_row(line, unused);
       const Record record = take_record(line, decimal_comma_);
-      if (counts && column < record.cells.size()) {
-        text = record[column].text;
+      if (counts && record[column].spelling != Spelling::number) {
+        text = column < record.cells.size() ? record[column].text : record.line().substr(0, 0);
         break;
       }
     }
@@ -286,6 +351,9 @@ class Parser {
   const Request& request_;
   std::int64_t width_;
   bool decimal_comma_;
+  // Past the last column if there is none.
+  std::size_t names_column_;
+  const char* content_end_;
 };
 
 void refuse_lone_id(const Layout& layout) {
@@ -302,20 +370,33 @@ void refuse_lone_id(const Layout& layout) {
       fmt::join(guessed, ","));
 }
 
+// One row cannot tell a column of text from a mistyped value.
+void refuse_gap_in_list(const Layout& layout) {
+  Tokenizer line(layout.body, layout.separator);
+  const Record row = take_record(line, false);
+  for (std::size_t at = 0; at < layout.roles.size(); ++at) {
+    if (layout.roles[at] != Role::text && layout.roles[at] != Role::empty) continue;
+    fail_at(row.begin, "{}: {}. To leave the column out, use --skip-columns={}",
+            layout.describe(at), explain_non_number(row[at].text), at);
+  }
+}
+
 bool sounds_like_no_feature(std::string_view name) {
   constexpr std::array kNames{"id", "index", "label", "class", "target", "date", "timestamp"};
   return name.size() < 10 && std::ranges::find(kNames, lowercase(name)) != kNames.end();
 }
 
-void describe_columns(const Layout& layout, Dataset& dataset) {
+void describe_columns(const Layout& layout, const Request& request, Dataset& dataset) {
   constexpr std::size_t kMostNotes = 8;
   std::size_t guessed = 0;
   std::size_t doubted = 0;
   for (std::size_t at = 0; at < layout.roles.size(); ++at) {
     const Role role = layout.roles[at];
     if (role == Role::feature) {
+      if (layout.names_are_certain || (request.is_compared && !layout.names.empty())) {
+        dataset.column_names.push_back(layout.names[at]);
+      }
       if (!layout.names_are_certain) continue;
-      dataset.column_names.push_back(layout.names[at]);
       if (sounds_like_no_feature(layout.names[at]) && ++doubted <= kMostNotes) {
         dataset.notes.push_back(
             fmt::format("{} is read as a feature; --skip-columns={} leaves it out",
@@ -352,8 +433,10 @@ Dataset read_delimited(const Bytes& text, const Request& request) {
   // A fault in a row says more than a lack of columns that it may have caused.
   Dataset dataset = parse_rows(text, layout, request);
   if (dataset.matrix.columns() == 1 && !request.is_array) refuse_lone_id(layout);
+  if (request.is_array && dataset.matrix.rows() == 1 && request.max_rows() > 1)
+    refuse_gap_in_list(layout);
   dataset.notes.insert(dataset.notes.begin(), layout.notes.begin(), layout.notes.end());
-  describe_columns(layout, dataset);
+  describe_columns(layout, request, dataset);
   dataset.one_dimensional = dataset.matrix.columns() == 1 || dataset.matrix.rows() == 1;
   return dataset;
 }

@@ -23,8 +23,19 @@ enum class Role : std::uint8_t {
   id,
 };
 
+// What a line that starts with '#' or '%' is.
+enum class Marked : std::uint8_t {
+  comment,
+  // A comment in the shape of a row.
+  doubtful,
+  // Its name starts so, as a hashtag or "% fat" does, or its first value is a spreadsheet's ###.
+  row,
+};
+
 struct Layout {
   char separator = ' ';
+  // The lines between the header, or else the start of the file, and the body.
+  std::string_view lead;
   // From the first row of data to the end of the file.
   std::string_view body;
   std::vector<Role> roles;
@@ -41,8 +52,7 @@ struct Layout {
   bool has_name(std::size_t column) const {
     return column < names.size() && !names[column].empty();
   }
-  // For a line that starts like a comment, as the tokens # and % of a vocabulary or a hashtag do.
-  bool is_row_despite_mark(const Record& record) const;
+  Marked judge_marked(const Record& record) const;
   // Such as "column 2 ('age')".
   std::string describe(std::size_t column) const;
 };

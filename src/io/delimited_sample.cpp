@@ -16,13 +16,26 @@ constexpr std::size_t kLeastRecords = 3;
 constexpr std::size_t kMostFields = std::size_t{1} << 24;
 constexpr std::size_t kMostCommentsKept = 10'000;
 
-// Such as "#ff8800,255,136,0", and unlike a row that was commented out.
-bool is_named_row(const Record& record) {
-  const std::string_view name = record[0].text.substr(1);
-  return record.numbers >= 2 && spelling_of(name, true) == Spelling::word && !name.starts_with(' ');
+struct Reading {
+  // --decimal comma was given.
+  bool has_decimal_commas = false;
+  // For a file that has no rows otherwise.
+  bool is_lenient = false;
+};
+
+// Takes "#ff8800,255,136,0" and "nan" for rows. "# seed 7" is one only below a header.
+void read_leniently(Record& record, bool is_below_header) {
+  for (Cell& cell : record.cells) {
+    if (cell.spelling != Spelling::missing || !to_non_finite(cell.text)) continue;
+    cell.spelling = Spelling::infinite;
+    ++record.numbers;
+  }
+  if (record.is_marked && record.numbers > 0 && (is_below_header || !record.has_lone_mark())) {
+    record.is_marked = false;
+  }
 }
 
-Sample sample_with(std::string_view text, char separator) {
+Sample sample_with(std::string_view text, char separator, Reading reading) {
   Sample sample{.separator = separator, .records = {}};
   std::size_t rows = 0;
   std::size_t voters = 0;
@@ -31,9 +44,16 @@ Sample sample_with(std::string_view text, char separator) {
   Tokenizer line(text, separator);
   while (!line.at_end() && rows < kSampleRecords &&
          (cells < kSampleCells || voters < kLeastRecords)) {
-    Record record = take_record(line, separator != ',');
+    const bool is_full = sample.records.size() > kMostCommentsKept;
+    if (is_full && !reading.is_lenient && starts_with_comment_mark(line.rest())) {
+      line.next_line();
+      continue;
+    }
+    Record record = take_record(line, separator != ',' || reading.has_decimal_commas);
+    if (reading.is_lenient) read_leniently(record, rows > 0);
     // "1,5" alone on its line is two fields of a CSV file, and no decimal comma.
     const bool is_lone_list = separator == ' ' && record.cells.size() == 1 &&
+                              !reading.has_decimal_commas && !record[0].is_quoted &&
                               record[0].text.find(',') != std::string_view::npos;
     if (record.filled > 0 && !record.is_marked) {
       ++rows;
@@ -42,7 +62,7 @@ Sample sample_with(std::string_view text, char separator) {
         ++votes[record.cells.size()];
         ++voters;
       }
-    } else if (sample.records.size() > kMostCommentsKept) {
+    } else if (is_full) {
       continue;
     }
     sample.records.push_back(std::move(record));
@@ -89,6 +109,33 @@ bool leaves_room_for_blanks(const Sample& sample) {
   return has_list;
 }
 
+Sample best_sample(std::string_view text, Reading reading) {
+  std::string_view rest = text;
+  if (const std::string_view first = take_line(rest);
+      first.starts_with("sep=") && first.size() > 4 && trim(first).size() <= 5) {
+    return sample_with(rest, first[4], reading);
+  }
+  Sample best;
+  double best_score = -1;
+  for (const char separator : {'\t', ';', ',', '|', ' '}) {
+    if (separator != ' ' && text.substr(0, 1 << 20).find(separator) == std::string_view::npos) {
+      continue;
+    }
+    const bool may_split_numbers = best.separator == ',' && reading.has_decimal_commas;
+    if (separator == ' ' && best_score > 0 && !may_split_numbers && !leaves_room_for_blanks(best)) {
+      break;
+    }
+    Sample sample = sample_with(text, separator, reading);
+    // Without any numbers to go by, fall back on blanks.
+    const double points = score(sample);
+    if (points > best_score && (points > 0 || separator == ' ')) {
+      best = std::move(sample);
+      best_score = points;
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
 const Cell& Record::operator[](std::size_t at) const {
@@ -96,11 +143,23 @@ const Cell& Record::operator[](std::size_t at) const {
   return at < cells.size() ? cells[at] : kEmpty;
 }
 
+std::string_view Record::line() const {
+  std::string_view text(begin, end);
+  return trim(take_line(text));
+}
+
+bool Record::has_lone_mark() const {
+  const std::string_view name = (*this)[0].text;
+  const std::size_t after = name.find_first_not_of("#%");
+  return after == std::string_view::npos || name[after] == ' ' || name[after] == '\t';
+}
+
 bool starts_with_comment_mark(std::string_view text) {
   if (!text.starts_with('#')) return text.starts_with('%');
-  // A spreadsheet's #N/A in the first column must not hide its row.
-  const std::string_view word = text.substr(0, text.substr(0, 8).find_first_of(",; \t\r\n"));
-  return word.size() > 7 || spelling_of(word, false) != Spelling::missing;
+  // A spreadsheet's #N/A in the first column must not hide its row. ### also starts banners.
+  const std::string_view head = text.substr(0, 32);
+  const std::string_view word = head.substr(0, head.find_first_of(",;| \t\r\n"));
+  return word.starts_with("##") || spelling_of(word, false) != Spelling::missing;
 }
 
 Record take_record(Tokenizer& line, bool decimal_comma) {
@@ -123,32 +182,14 @@ Record take_record(Tokenizer& line, bool decimal_comma) {
     if (cell.is_numeric()) ++record.numbers;
   }
   line.next_line();
-  if (record.is_marked && is_named_row(record)) record.is_marked = false;
+  record.end = line.position();
   return record;
 }
 
-Sample take_sample(std::string_view text) {
-  std::string_view rest = text;
-  if (const std::string_view first = take_line(rest);
-      first.starts_with("sep=") && first.size() > 4 && trim(first).size() <= 5) {
-    return sample_with(rest, first[4]);
-  }
-  Sample best;
-  double best_score = -1;
-  for (const char separator : {'\t', ';', ',', '|', ' '}) {
-    if (separator != ' ' && text.substr(0, 1 << 20).find(separator) == std::string_view::npos) {
-      continue;
-    }
-    if (separator == ' ' && best_score > 0 && !leaves_room_for_blanks(best)) break;
-    Sample sample = sample_with(text, separator);
-    // Without any numbers to go by, fall back on blanks.
-    const double points = score(sample);
-    if (points > best_score && (points > 0 || separator == ' ')) {
-      best = std::move(sample);
-      best_score = points;
-    }
-  }
-  return best;
+Sample take_sample(std::string_view text, std::optional<char> decimal) {
+  Sample sample = best_sample(text, {.has_decimal_commas = decimal == ','});
+  if (sample.width > 0) return sample;
+  return best_sample(text, {.has_decimal_commas = decimal == ',', .is_lenient = true});
 }
 
 }  // namespace nearkin::io

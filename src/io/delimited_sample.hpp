@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct Cell : Field {
 
 struct Record {
   const char* begin = nullptr;
+  const char* end = nullptr;
   std::vector<Cell> cells;
   // The cells up to the last that is not empty. None on a blank line.
   std::size_t filled = 0;
@@ -30,6 +32,10 @@ struct Record {
 
   // Empty past the end.
   const Cell& operator[](std::size_t at) const;
+  // Its first line, without the blanks at either end.
+  std::string_view line() const;
+  // For a marked line: "# text", unlike "#text".
+  bool has_lone_mark() const;
 };
 
 // Reads a line, or more where a quoted field spans several.
@@ -51,6 +57,6 @@ struct Sample {
 
 // Splits at the separator that makes the most of the text into numbers, or that Excel's `sep=`
 // line names.
-Sample take_sample(std::string_view text);
+Sample take_sample(std::string_view text, std::optional<char> decimal);
 
 }  // namespace nearkin::io

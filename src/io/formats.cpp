@@ -41,7 +41,7 @@ bool looks_like_time(std::string_view word) {
   const std::size_t colon = word.find(':');
   const std::string_view minutes = word.substr(colon + 1, 3);
   return colon <= 2 && std::ranges::find_if_not(minutes, io::is_digit) - minutes.begin() == 2 &&
-         !minutes.ends_with('.');
+         minutes[0] < '6' && !minutes.ends_with('.');
 }
 
 }  // namespace
@@ -107,22 +107,26 @@ Format format_of_text(std::string_view text) {
   // A line with a label alone could be in either format, and has no vote.
   int sparse_lines = 0;
   int other_lines = 0;
+  bool may_be_times = true;
   for (Tokenizer line(text); !line.at_end() && sparse_lines + other_lines < kSampleLines;
        line.next_line()) {
     if (!line.skip_blanks() || line.at('#')) continue;
     const std::string_view first = line.word();
     int pairs = looks_like_pair(first) ? 1 : 0;
     int others = 0;
+    if (pairs > 0) may_be_times &= looks_like_time(first);
     // What comes before the time in "1.5,2,2024-01-31 10:30" is no label.
     const bool is_labelled = pairs > 0 || to_number(first) ||
                              first.find_first_not_of("0123456789,") == std::string_view::npos;
     while (line.skip_blanks() && !line.at('#')) {
       const std::string_view word = line.word();
+      if (looks_like_pair(word)) may_be_times &= looks_like_time(word);
       ++(looks_like_pair(word) && (is_labelled || !looks_like_time(word)) ? pairs : others);
     }
     if (pairs + others > 0) ++(pairs > others ? sparse_lines : other_lines);
   }
-  return sparse_lines > 0 && sparse_lines >= other_lines ? Format::libsvm : Format::csv;
+  if (sparse_lines == 0 || sparse_lines < other_lines) return Format::csv;
+  return may_be_times ? Format::automatic : Format::libsvm;
 }
 
 bool is_text(Format format) { return format >= Format::libsvm && format <= Format::csv; }

@@ -19,7 +19,7 @@ Format format_of_name(const std::filesystem::path& path);
 // Throws for formats that are known and not read.
 Format format_of_signature(std::string_view bytes);
 
-// One of the three text formats.
+// One of the three text formats, or `automatic` where every pair could be a time of day.
 Format format_of_text(std::string_view text);
 
 bool is_text(Format format);

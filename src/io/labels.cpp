@@ -6,21 +6,23 @@
 #include "io/npy.hpp"
 #include "io/readers.hpp"
 #include "io/text.hpp"
+#include "io/tokenizer.hpp"
 
 namespace nearkin {
 namespace {
 
-// Replaces `bytes` by the text that the lines point into.
-std::vector<std::string_view> lines_of(io::Bytes& bytes) {
+// Replaces `bytes` by the text that a fault points into.
+std::vector<std::string> lines_of(io::Bytes& bytes) {
   bytes = io::as_text(bytes);
-  std::vector<std::string_view> lines;
-  for (std::string_view rest = bytes.view; !rest.empty();) {
-    lines.push_back(io::trim(io::take_line(rest)));
-  }
-  while (!lines.empty() && lines.back().empty()) lines.pop_back();
-  for (const std::string_view line : lines) {
-    if (line.empty())
-      io::fail_at(line.data(), "this line is empty, and every row needs a name or label");
+  std::vector<std::string> lines;
+  std::string_view rest = bytes.view.substr(0, bytes.view.find_last_not_of(" \t\r\n") + 1);
+  while (!rest.empty()) {
+    // The whole line is one field, which R and spreadsheets may have quoted.
+    const io::Field field = io::Tokenizer(io::trim(io::take_line(rest)), '\n').field();
+    if (field.text.empty()) {
+      io::fail_at(field.text.data(), "this line is empty, and every row needs a name or label");
+    }
+    lines.push_back(field.unescaped());
   }
   return lines;
 }
@@ -56,7 +58,11 @@ std::vector<std::string> read_names(const std::filesystem::path& path) {
   std::vector<std::string> names;
   io::with_place(path, bytes, [&] {
     bytes = io::decompress(io::load_file(path, {}), {});
-    for (const std::string_view line : lines_of(bytes)) names.emplace_back(line);
+    if (bytes.view.starts_with(io::kNpyMagic)) {
+      io::fail(
+          "names must be text, one a line; write them with numpy.savetxt(path, names, fmt='%s')");
+    }
+    names = lines_of(bytes);
   });
   return names;
 }

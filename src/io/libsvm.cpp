@@ -30,25 +30,62 @@ struct Body {
   bool blank_lines_are_rows = false;
 };
 
+bool ends_like_pair(std::string_view label) {
+  const std::size_t colon = label.rfind(':');
+  return colon != std::string_view::npos && to_number(label.substr(colon + 1));
+}
+
 // What a piece saw besides its rows.
 struct Sightings {
   std::int64_t largest_index = -1;
   bool index_zero = false;
+  // Among the rows that have pairs.
   bool text_label = false;
+  bool list_label = false;
   // The first lines that hold a label alone, and may be no rows at all.
   std::string_view lone_word;
   std::string_view lone_list;
+  // The first label that may be a mistyped pair, as l:1 is, and whether any row has another kind.
+  std::string_view pair_label;
+  bool other_label = false;
+
+  void see_label(std::string_view label, bool has_pairs) {
+    const bool is_text = !std::ranges::all_of(label, [](char c) {
+      return is_digit(c) || (c >= '+' && c <= '.') || c == 'e' || c == 'E';
+    });
+    const bool is_list =
+        std::ranges::any_of(label, [](char c) { return c == ',' || c == ';' || c == '|'; });
+    const bool is_pair = is_text && ends_like_pair(label);
+    if (is_pair && pair_label.empty()) pair_label = label;
+    other_label |= !is_pair;
+    if (has_pairs) {
+      text_label |= is_text;
+      list_label |= is_list;
+      return;
+    }
+    if (lone_word.empty() && is_text) lone_word = label;
+    if (lone_list.empty() && is_list) lone_list = label;
+  }
 
   void merge(const Sightings& later) {
     largest_index = std::max(largest_index, later.largest_index);
     index_zero |= later.index_zero;
     text_label |= later.text_label;
+    list_label |= later.list_label;
+    other_label |= later.other_label;
+    if (pair_label.empty()) pair_label = later.pair_label;
     if (lone_word.empty()) lone_word = later.lone_word;
     if (lone_list.empty()) lone_list = later.lone_list;
   }
 };
 
+// Joining files leaves their byte-order marks at the starts of lines.
+std::string_view without_mark(std::string_view text) {
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
 bool is_row(std::string_view line, bool blank_lines_are_rows) {
+  line = without_mark(line);
   const std::size_t first = line.find_first_not_of(" \t\r");
   return first == std::string_view::npos ? blank_lines_are_rows : line[first] != '#';
 }
@@ -180,21 +217,13 @@ class Parser {
     std::int64_t next_row = rows.begin;
     std::int64_t next_entry = entries.begin;
     for (; !line.at_end(); line.next_line()) {
+      line = Tokenizer(without_mark(line.rest()));
       if (line.skip_blanks() ? line.at('#') : !body_.blank_lines_are_rows) continue;
       const std::string_view label = take_label(line);
       const std::int64_t length = parse_pairs(line, next_entry, seen);
       offsets_[next_row++] = length;
       next_entry += length;
-      if (label.empty()) continue;
-      const bool is_text = !starts_like_number(label);
-      if (length > 0) {
-        seen.text_label |= is_text;
-        continue;
-      }
-      if (seen.lone_word.empty() && is_text) seen.lone_word = label;
-      if (seen.lone_list.empty() && label.find_first_of(",;|") != std::string_view::npos) {
-        seen.lone_list = label;
-      }
+      seen.see_label(label, length > 0);
     }
     rows.used = next_row - rows.begin;
     entries.used = next_entry - entries.begin;
@@ -259,7 +288,17 @@ class Parser {
     }
   }
 
-  Dataset finish(const Sightings& seen) {
+  // A label takes any word, so a damaged pair or a stray line could pass for one.
+  void check_labels(const Sightings& seen, std::vector<std::string>& notes) const {
+    if (const std::string_view label = seen.pair_label; !label.empty()) {
+      if (seen.other_label || label.find_first_of(",;|") != std::string_view::npos) {
+        fail_at(label.data(),
+                "{} may be a label or hold a pair; put a blank between the label and its first "
+                "index:value, or take the colon out of the label",
+                quote(label));
+      }
+      notes.push_back(fmt::format("words such as {} are read as labels, not pairs", quote(label)));
+    }
     if (values_.empty() && !seen.lone_list.empty()) {
       fail_at(seen.lone_list.data(),
               "found {}, and no index:value pair in the file; if this is "
@@ -272,6 +311,15 @@ class Parser {
               "it with #",
               quote(seen.lone_word));
     }
+    if (!seen.list_label && !seen.lone_list.empty()) {
+      notes.push_back(fmt::format("lines such as {} are read as the labels of a row of zeros",
+                                  quote(seen.lone_list)));
+    }
+  }
+
+  Dataset finish(const Sightings& seen) {
+    Dataset dataset;
+    check_labels(seen, dataset.notes);
     const int base = request_.options.index_base.value_or(seen.index_zero ? 0 : 1);
     if (base != stored_base_) {
       for (Index& index : indices_) ++index;
@@ -284,7 +332,6 @@ class Parser {
       }
       columns = std::max(columns, body_.size->columns);
     }
-    Dataset dataset;
     dataset.index_base = base;
     dataset.matrix =
         Matrix::csr(columns, std::move(offsets_), std::move(indices_), std::move(values_));

@@ -103,6 +103,21 @@ Matrix from_coordinates(const Members& members, std::int64_t rows, std::int64_t 
   return compress(triples, data.values.type);
 }
 
+// Repeated entries were summed, but True and True make True.
+Matrix as_booleans(const Matrix& matrix) {
+  CsrView csr = std::get<CsrView>(matrix.view());
+  const auto parts = std::make_shared<std::pair<Matrix, Array<std::uint8_t>>>(
+      matrix, Array<std::uint8_t>(entries_of(csr)));
+  Array<std::uint8_t>& truths = parts->second;
+  visit_values(csr.values, [&](const auto* values) {
+    for (std::size_t at = 0; at < truths.size(); ++at) {
+      truths[at] = static_cast<double>(values[at]) != 0 ? 1 : 0;
+    }
+  });
+  csr.values = {truths.data(), Scalar::uint8};
+  return {csr, parts};
+}
+
 Matrix from_members(const Members& members) {
   std::string layout(header_of(members, "format").data.view.substr(0, 64));
   std::erase(layout, '\0');  // Bytes and Unicode strings then look the same.
@@ -185,6 +200,8 @@ Dataset read_npz(const Bytes& bytes, const Request& request) {
   }
   Dataset dataset;
   dataset.matrix = from_members(members);
+  if (header_of(members, "data").descr.ends_with("b1"))
+    dataset.matrix = as_booleans(dataset.matrix);
   return dataset;
 }
 

@@ -87,18 +87,37 @@ Number scan(std::string_view text, bool decimal_comma) {
   return {negative ? -value : value, text.data(), mark};
 }
 
-bool is_missing(std::string_view field) {
-  constexpr std::array kWords{"na",   "n/a",     "nan",   "-nan",   "+nan",  "<na>",    "null",
-                              "none", "missing", "?",     "-",      "--",    ".",       "\\n",
-                              "#n/a", "#div/0!", "#num!", "#name?", "#ref!", "#value!", "#null!"};
-  return field.size() <= 7 && std::ranges::find(kWords, lowercase(field)) != kWords.end();
+// Spreadsheets translate their errors, as #VALUE! to #WERT! and #N/A to #NV, and show ### for a
+// number that is wider than its column.
+bool is_spreadsheet_error(std::string_view field) {
+  if (field.size() < 3 || field[0] != '#') return false;
+  if (field.find_first_not_of('#') == std::string_view::npos) return true;
+  if (std::ranges::any_of(field, [](char c) { return c == ' ' || (c >= 'a' && c <= 'z'); })) {
+    return false;
+  }
+  return field.ends_with('!') || field.ends_with('?') || field == "#NV" ||
+         (field.size() <= 6 && field.find('/') != std::string_view::npos);
 }
+
+bool is_missing(std::string_view field) {
+  constexpr std::array kWords{"na",      "n/a", "nan", "-nan", "+nan", "<na>", "null", "none",
+                              "missing", "?",   "-",   "--",   ".",    "\\n",  "#n/a"};
+  return is_spreadsheet_error(field) ||
+         (field.size() <= 7 && std::ranges::find(kWords, lowercase(field)) != kWords.end());
+}
+
+// As East Asian keyboards type them, from U+FF10.
+bool starts_with_wide_digit(std::string_view text) { return text >= "\uff10" && text < "\uff1a"; }
 
 bool is_decorated(std::string_view text) {
   const Words symbols{"$", "\u20ac", "\u00a3", "\u00a5"};
-  while (take_prefix(text, {"(", "'", "-", "+", "\u2013", kMinusSign, " ", "<", ">"}) ||
+  while (take_prefix(text, {"(", "[", "{", "'", "-", "+", "\u2013", kMinusSign, " ", "<", ">"}) ||
          take_prefix(text, symbols)) {
   }
+  if (starts_with_wide_digit(text)) return true;
+  // The ends of a list, as Python and MATLAB write it.
+  text = text.substr(0, text.find_last_not_of(")]};") + 1);
+  if (to_number(text)) return true;
   const std::size_t leading = take_digits(text);
   if (leading == 0) return false;
   for (std::string_view rest = text;
@@ -173,8 +192,8 @@ std::string explain_non_number(std::string_view field) {
             shown);
       }
       return fmt::format(
-          "{} is not a plain number; write it without thousands separators, "
-          "brackets, symbols or units, and with its sign in front",
+          "{} is not a plain number; write it in ASCII digits, with its sign in front and "
+          "without thousands separators, brackets, symbols or units",
           shown);
     default:
       return fmt::format("{} is not a number", shown);

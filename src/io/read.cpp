@@ -131,8 +131,10 @@ Dataset read_one(const fs::path& path, const Request& request) {
 void match_columns(Dataset& a, const std::string& a_name, Dataset& b, const std::string& b_name) {
   const auto shared = std::ranges::mismatch(a.column_names, b.column_names);
   if (shared.in1 != a.column_names.end() && shared.in2 != b.column_names.end()) {
-    throw Error(fmt::format("the headers differ: {} has the column {} where {} has {}", a_name,
-                            quote(*shared.in1), b_name, quote(*shared.in2)));
+    throw Error(
+        fmt::format("the headers differ: {} has the column {} where {} has {}; give both files the "
+                    "same columns in the same order, or remove the names from one",
+                    a_name, quote(*shared.in1), b_name, quote(*shared.in2)));
   }
   const std::int64_t width = std::max(a.matrix.columns(), b.matrix.columns());
   for (const Dataset* dataset : {&a, &b}) {
@@ -181,6 +183,11 @@ Source::Source(const fs::path& path, Bytes content, const ReadOptions& options)
     // Read as anything else, the size line of Matrix Market would pass for a row.
     const Format look = format_of_text(bytes_.view);
     if (format_ == Format::automatic || look == Format::mtx) format_ = look;
+    if (format_ == Format::automatic) {
+      fail(
+          "values such as 10:30 may be times or index:value pairs; say which with --format csv or "
+          "--format libsvm");
+    }
   });
 }
 
@@ -228,13 +235,14 @@ std::pair<Dataset, Dataset> read_datasets(const std::filesystem::path& corpus,
     // The queries come first: they are usually the smaller file, and one may be parsed again.
     ReadOptions query_options = options;
     query_options.max_rows.reset();
-    result.second = query_source.parse({query_options});
+    const io::Request query_request{.options = query_options, .is_compared = true};
+    result.second = query_source.parse(query_request);
     ReadOptions corpus_options = options;
     if (result.second.index_base == 0) corpus_options.index_base = 0;
-    result.first = corpus_source.parse({corpus_options});
+    result.first = corpus_source.parse({.options = corpus_options, .is_compared = true});
     if (result.first.index_base == 0 && result.second.index_base == 1) {
       query_options.index_base = 0;
-      result.second = query_source.parse({query_options});
+      result.second = query_source.parse(query_request);
     }
     io::match_columns(result.first, corpus_source.name(), result.second, query_source.name());
   });

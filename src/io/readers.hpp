@@ -15,6 +15,8 @@ struct Request {
   const ReadOptions& options;
   // For `read_array`.
   bool is_array = false;
+  // For `read_datasets`, which compares even the column names that a comment gives.
+  bool is_compared = false;
 
   // The rows of the file that are wanted. A reader may stop there, and need not.
   std::int64_t max_rows() const {

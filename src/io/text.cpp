@@ -11,7 +11,6 @@ namespace nearkin::io {
 namespace {
 
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 void refuse_other_encodings(std::string_view text) {
   const bool has_mark = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");

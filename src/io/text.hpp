@@ -14,6 +14,8 @@
 
 namespace nearkin::io {
 
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 // Drops a byte-order mark, and turns a CR that ends a line alone into LF. Refuses UTF-16 and
 // binary.
 Bytes as_text(Bytes bytes);

@@ -4,7 +4,7 @@
 //   .fvecs .ivecs .bvecs         for each row: int32 columns, then the values
 //   .fbin .ibin .u8bin .i8bin    uint32 rows, uint32 columns, then the values
 //   .csr                         int64 rows, columns, entries; int64 offsets; int32 indices;
-//   float32
+//                                float32 values
 
 #include "io/readers.hpp"
 #include "io/sparse.hpp"

@@ -74,10 +74,25 @@ void write_compressed(OutputFile& file, Format format, const MatrixView& matrix,
   write_bytes(file, std::span(values));
 }
 
-// Every label is 0, and indices count from 1.
+bool uses_last_column(const MatrixView& matrix) {
+  SparseRow row;
+  for (std::int64_t at = 0; at < rows_of(matrix); ++at) {
+    row.read(matrix, at);
+    if (!row.columns.empty() && row.columns.back() + 1 == columns_of(matrix)) return true;
+  }
+  return false;
+}
+
+// Every label is 0, and indices count from 1. The largest index is all that tells the width, so the
+// first row gets a zero in the last column if no row has a value there.
 void write_libsvm(OutputFile& file, const MatrixView& matrix, Conversion conversion) {
+  const bool hides_width = columns_of(matrix) > 0 && !uses_last_column(matrix);
   const auto format = [&](std::int64_t begin, std::int64_t end, Buffer& out) {
-    for_each_row(matrix, begin, end, [&](std::int64_t /*at*/, SparseRow& row) {
+    for_each_row(matrix, begin, end, [&](std::int64_t number, SparseRow& row) {
+      if (number == 0 && hides_width) {
+        row.columns.push_back(columns_of(matrix) - 1);
+        row.values.push_back(0);
+      }
       conversion.apply(row.values, nullptr);
       out.append(row.values.empty() ? "0\n" : "0 ");
       for (std::size_t at = 0; at < row.values.size(); ++at) {

@@ -67,6 +67,31 @@ def test_untidy_npz_is_summed_without_overflow(read):
     assert read("in.npz").tolist() == [[1, 200]]
 
 
+def test_repeated_booleans_stay_true(read):
+    data = np.ones(300, bool)
+    places = np.zeros(300, int)
+    for matrix in [
+        sp.coo_matrix((data[:2], (places[:2], places[:2])), (1, 2)),
+        sp.csr_matrix((data, places, [0, 300]), (1, 2)),
+    ]:
+        sp.save_npz("in.npz", matrix)
+        assert read("in.npz").tolist() == matrix.toarray().tolist() == [[1, 0]]
+
+
+def test_a_value_that_is_not_finite_names_its_file(nearkin):
+    np.save("good.npy", np.eye(2))
+    np.save("bad.npy", [[1, 2], [np.nan, 3]])
+    for words in ["graph bad.npy", "search bad.npy good.npy", "search good.npy bad.npy"]:
+        assert "bad.npy: row 1, column 0" in nearkin(f"{words} -k 1", status=1).stderr
+
+
+@pytest.mark.usefixtures("line")
+def test_labels_that_cannot_serve_say_why(nearkin):
+    np.save("ids.npy", [4, 5, 6, 7])
+    assert "savetxt" in nearkin("graph line.csv -k 1 --ids ids.npy", status=1).stderr
+    assert "no two labels are equal" in nearkin("graph line.csv -k 1 --groups ids.npy").stderr
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [({"indices": [9]}, "outside"), ({"indptr": [0, 5]}, "offsets"), ({"format": "bsr"}, "tocsr")],

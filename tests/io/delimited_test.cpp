@@ -91,7 +91,6 @@ TEST_F(Delimited, OptionsSettleWhatIsInDoubt) {
 }
 
 TEST_F(Delimited, LikelyGuessesGetANote) {
-  const auto notes = [&](const char* text) { return read_dataset(save("a.txt", text)).notes; };
   EXPECT_THAT(notes("47.691\t512\n"), ElementsAre(HasSubstr("read with a decimal point")));
   EXPECT_THAT(notes("47,691;512\n"), ElementsAre(HasSubstr("read with a decimal comma")));
   EXPECT_THAT(notes("47.691\t0.512\n"), ElementsAre());

@@ -88,7 +88,9 @@ TEST_F(Files, AnUnwritablePathFailsAtOnce) {
 TEST_F(Files, NamesAndGroupsAreOneALine) {
   EXPECT_THAT(read_names(save("a.txt", "\xef\xbb\xbfx y\r\n#z \r\n\r\n")),
               ElementsAre("x y", "#z"));
-  EXPECT_THAT(read_groups(save("a.txt", "b\na\nb")), ElementsAre(0, 1, 0));
+  EXPECT_THAT(read_names(save("a.csv", "\"a, \"\"b\"\"\"\n5\" disk\n")),
+              ElementsAre("a, \"b\"", "5\" disk"));
+  EXPECT_THAT(read_groups(save("a.txt", "b\na\n\"b\"")), ElementsAre(0, 1, 0));
   EXPECT_THAT([&] { read_groups(save("a.txt", "b\n\nb")); },
               testing::ThrowsMessage<Error>(HasSubstr("a.txt:2: ")));
 }

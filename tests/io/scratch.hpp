@@ -48,6 +48,10 @@ class Scratch : public testing::Test {
     return rows_in(read_matrix(save(name, content), options));
   }
 
+  std::vector<std::string> notes(std::string_view content, const ReadOptions& options = {}) {
+    return read_dataset(save("a.txt", content), options).notes;
+  }
+
   // The message with which the file is refused.
   std::string refusal(const std::string& name, std::string_view content,
                       const ReadOptions& options = {}) {

@@ -8,6 +8,7 @@
 namespace nearkin {
 namespace {
 
+using testing::ElementsAre;
 using testing::HasSubstr;
 using Libsvm = Scratch;
 using MatrixMarket = Scratch;
@@ -18,7 +19,8 @@ TEST_F(Libsvm, ReadsRowsTypedByHand) {
 
 TEST_F(Libsvm, TakesAnyLabelLineEndAndName) {
   for (const char* text :
-       {"1 1:3 2:1\n0 2:5\n", "1,4 1:3 2:1\n2,3 2:5\n", "cat 1:3 2:1\nchr:7 2:5", "1:3 2:1\n 2:5\n",
+       {"1 1:3 2:1\n0 2:5\n", "1,4 1:3 2:1\n2,3 2:5\n", "cat 1:3 2:1\nchr:x 2:5",
+        "1:3 2:1\n\xef\xbb\xbf# c\n\xef\xbb\xbf\x32:5", "1:3 2:1\n 2:5\n",
         "1 qid:7 1:3\t2:1 \rqid:8 2:5#c\r", "\xef\xbb\xbf# c\n1 1:3 2:1\n\n0 2:+5e0\n\n",
         "2 2 9\n4 0:3 1:1\n4 1:5\n"}) {
     EXPECT_EQ(read("data", text), (Rows{{3, 1}, {0, 5}})) << text;
@@ -44,11 +46,35 @@ TEST_F(Libsvm, FaultsHaveTheirLineAndCause) {
       {"1 99999999999999999999:1\n", "past the limit"},
       {"Features\n1 1:1\n", "a.svm:1: 'Features' is not a row"},
       {"label,features\n1 1:1\n", "a.svm:1: 'label,features' is not a row"},
+      {"cat,1:1 2:1\ndog,1:2\n", "a.svm:1: 'cat,1:1' may be a label or hold a pair"},
+      {"1:1 2:1\nl:1 2:2\n", "a.svm:2: 'l:1' may be a label or hold a pair"},
+      {"1 1:1\n1;5;3\n", "a.svm:2: '1;5;3' is not a row"},
       {"# nothing\n", "0 rows"}};
   for (const auto& [text, message] : cases) EXPECT_THAT(refusal("a.svm", text), HasSubstr(message));
   EXPECT_THAT(refusal("a.svm", "1 0:1\n", {.index_base = 1}), HasSubstr("index 0 occurs"));
   EXPECT_THAT(refusal("a.svm", "1 3:1\n", {.columns = 2}), HasSubstr("it has 3 columns"));
   EXPECT_THAT(refusal("a.csv", "1 3:1\n"), HasSubstr("--format libsvm"));
+}
+
+TEST_F(Libsvm, LabelsThatMayBeDataGetANote) {
+  EXPECT_THAT(notes("chr:7 1:1\nchr:9 1:2\n"),
+              ElementsAre(HasSubstr("'chr:7' are read as labels")));
+  EXPECT_THAT(notes("1 1:1\n1,5,3\n"), ElementsAre(HasSubstr("'1,5,3' are read as the labels")));
+  EXPECT_THAT(notes("1,2 1:1\n1,5,3\n"), ElementsAre());
+}
+
+TEST_F(Libsvm, TimesOfDayAreNotTakenForPairs) {
+  const char* const text = "1.5\t10:30\n2\t9:45\n";
+  EXPECT_THAT(refusal("a.txt", text), HasSubstr("--format csv or --format libsvm"));
+  EXPECT_EQ(read("a.tsv", text, {.skip_columns = {"1"}}), (Rows{{1.5}, {2}}));
+  EXPECT_EQ(read("a.svm", "1 2:30\n"), (Rows{{0, 30}}));
+}
+
+TEST_F(Libsvm, WritingKeepsEmptyLastColumns) {
+  OutputFile file(path("a.svm"));
+  write_matrix(file, read_matrix(save("a.csv", "5,0,0\n0,2,0\n")));
+  file.commit();
+  EXPECT_EQ(content_of("a.svm"), "0 1:5 3:0\n0 2:2\n");
 }
 
 TEST_F(Libsvm, IndicesWidenOnlyWhenTheyMust) {

@@ -1,0 +1,125 @@
+// Delimited text that can be read in two ways gets the likely one with a note, or an error.
+
+#include <cmath>
+
+#include "scratch.hpp"
+
+namespace nearkin {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+using DelimitedDoubt = Scratch;
+
+TEST_F(DelimitedDoubt, SpreadsheetErrorsAreNoComments) {
+  for (const std::string error : {"#NV", "#WERT!", "#####", "#\u00a1VALOR!", "#N/D", "#NOM?"}) {
+    const auto is_missing = HasSubstr("is a missing value");
+    EXPECT_THAT(refusal("a.csv", "1;2\n" + error + ";3\n4;5\n"), is_missing);
+    EXPECT_THAT(refusal("a.csv", error + ";3\n4;5\n"), is_missing);
+    EXPECT_THAT(refusal("a.csv", "1;2\n" + error + ";" + error + "\n"), is_missing);
+    EXPECT_THAT(refusal("a.csv", "1\n" + error + "\n4\n"), is_missing);
+  }
+  EXPECT_THAT(notes("#####\n1\n2\n"), ElementsAre(HasSubstr("as comments, such as '#####'")));
+  EXPECT_THAT(notes("1;2\n#YOK;3\n4;5\n"), ElementsAre(HasSubstr("such as '#YOK;3'")));
+  EXPECT_THAT(notes("#####\n### Run 7\n1 2\n# the rest\n3 5\n"), ElementsAre());
+}
+
+TEST_F(DelimitedDoubt, NamesMayStartLikeComments) {
+  for (const char* text : {"name,x,y\n% fat,1.5,2\nsalt,-3,40\n", "a,1.5,2\n# of eggs,-3,40\n",
+                           "#1,1.5,2\n#2,-3,40\n", "# lots\nname,x,y\n% a,1.5,2\n% b,-3,40\n"}) {
+    EXPECT_EQ(read("a.csv", text), (Rows{{1.5, 2}, {-3, 40}})) << text;
+    EXPECT_THAT(notes(text), Contains(HasSubstr("start like a comment"))) << text;
+  }
+}
+
+TEST_F(DelimitedDoubt, AFirstRowThatMayBeAHeaderAsks) {
+  const std::pair<const char*, ReadOptions> cases[] = {
+      {"0,1\n1.5,2.5\n", {}},
+      {"\"1\",\"2\"\n1.5,2.5\n", {}},
+      {"sample,400,410\n7,1.5,2.5\n", {.id_column = "0"}},
+      {"sample,400,410\na,1.5,2.5\n", {.id_column = "sample"}},
+      {"sample,400,410,420\na,1.5,2.5,0.5\n", {.skip_columns = {"-1"}}},
+      {"4,3,label\n1.5,2.5,1\n", {.skip_columns = {"-1"}}},
+      {"1O,2O\n1.5,2.5\n", {}}};
+  for (auto [text, options] : cases) {
+    EXPECT_THAT(refusal("a.csv", text, options), HasSubstr("--header yes")) << text;
+    options.header = true;
+    EXPECT_EQ(read("a.csv", text, options), (Rows{{1.5, 2.5}})) << text;
+  }
+  EXPECT_EQ(read("a.csv", "0,1,2,label\n1.5,2.5,0.5,cat\n"), (Rows{{1.5, 2.5, 0.5}}));
+  for (const char* text : {"0,1\n5,3\n", "0\n0.5\n", "a,400,410,420\nb,3,9,1\n"}) {
+    EXPECT_THAT(notes(text), Contains(HasSubstr("--header yes"))) << text;
+  }
+}
+
+TEST_F(DelimitedDoubt, AForcedHeaderCostsNoRow) {
+  for (const char* text : {"Title\n7;2\n3;4\n", "# x y\n7 2\n3 4\n"}) {
+    EXPECT_THAT(refusal("a.txt", text, {.header = true}), HasSubstr("a.txt:1: --header yes may"));
+  }
+  EXPECT_EQ(read("a.txt", "Title\n0;1\n3;4\n", {.header = true}), (Rows{{3, 4}}));
+  EXPECT_EQ(read("a.txt", "1 2\na 3 4\n", {.header = true}), (Rows{{3, 4}}));
+}
+
+TEST_F(DelimitedDoubt, RowNamesOfRAreNoFeature) {
+  const Rows rows{{1.5, 2}, {-3, 40}};
+  EXPECT_EQ(read("a.txt", "\"7\" 1.5 2\n\"3\" -3 40\n"), rows);
+  EXPECT_EQ(read("a.txt", "\"1\" \"2\"\n\"7\" 1.5 2\n\"3\" -3 40\n"), rows);
+  for (const char* text : {"x y\n7 1.5 2\n3 -3 40\n", "x\ty\n7\t1.5\t2\n3\t-3\t40\n"}) {
+    EXPECT_THAT(refusal("a.txt", text), HasSubstr("row names, as from R, use --header yes"));
+    EXPECT_EQ(read("a.txt", text, {.header = true}), rows);
+  }
+}
+
+TEST_F(DelimitedDoubt, DecimalCommasBetweenCommas) {
+  for (const char* text : {"Wert\n1,5\n2,5\n", "\"1,5\",\n\"2,5\",\n", "1,5\n2,5\n"}) {
+    EXPECT_EQ(read("a.csv", text, {.decimal = ','}), (Rows{{1.5}, {2.5}})) << text;
+  }
+  for (const char* text : {"Wert\n1,5\n2,5\n", "1,5\n2\n3,5\n", "1,05\n2,5\n", "\"1,5\",2\n"}) {
+    EXPECT_THAT(refusal("a.csv", text), HasSubstr("--decimal comma")) << text;
+  }
+  EXPECT_EQ(read("a.csv", "Title\n1,5\n", {.decimal = '.'}), (Rows{{1, 5}}));
+  EXPECT_EQ(read("a.csv", "1,2,\"3,5\"\n", {.decimal = ','}), (Rows{{1, 2, 3.5}}));
+}
+
+TEST_F(DelimitedDoubt, RowsWithoutValuesNeverVanishUnseen) {
+  for (const char* text : {"x,y\n,\n1,2\n", "1,2\n\"\",\"\"\n3,4\n", ",\n1,2\n", "1\n\n2\n"}) {
+    EXPECT_THAT(notes(text), ElementsAre(HasSubstr("no values left out"))) << text;
+  }
+  EXPECT_THAT(notes("1\n2\n\n"), ElementsAre());
+  EXPECT_THAT(refusal("a.csv", "1\n\"\"\n2\n"), HasSubstr("a.csv:2: column 0: a value is missing"));
+  EXPECT_THAT(refusal("a.csv", "\"\"\n2\n"), HasSubstr("a.csv:1: column 0: a value is missing"));
+}
+
+TEST_F(DelimitedDoubt, AnArrayLosesNoValue) {
+  for (const char* text :
+       {"1O\n2\n3\n", "about 12\n7\n", "hello\n", "[1, 2, 3, 4]\n", "[1e-3, 2, .5]\n", "1,2,x,4\n",
+        "1,,4\n", "1 2 3;\n4 5 6;\n", "\uff11\n2\n"}) {
+    EXPECT_THAT([&] { read_array(save("a.txt", text)); },
+                ThrowsMessage<Error>(HasSubstr("a.txt:1: ")))
+        << text;
+  }
+  EXPECT_TRUE(std::isnan(rows_in(read_array(save("a.txt", "nan\n")).matrix)[0][0]));
+  EXPECT_THAT(notes("l0\n2\n"), ElementsAre(HasSubstr("'l0' is taken for a header")));
+  EXPECT_THAT(read_array(save("a.txt", "1,5\n2,5\n")).notes,
+              Contains(HasSubstr("--decimal comma")));
+}
+
+TEST_F(DelimitedDoubt, AMixedColumnBlamesAWord) {
+  EXPECT_THAT(refusal("a.csv", "1,2,3\na,4,5\nb,6,7\n"),
+              HasSubstr("a.csv:2: column 0 has numbers on some lines, but here 'a'"));
+}
+
+TEST_F(DelimitedDoubt, ASearchComparesNamesWhereverTheyAre) {
+  const auto differ = ThrowsMessage<Error>(HasSubstr("headers differ"));
+  const auto commented = save("a.txt", "# x y\n1 2\n");
+  EXPECT_THAT([&] { read_datasets(commented, save("b.txt", "# y x\n1 2\n")); }, differ);
+  const auto genes = save("a.csv", "gene,c,d\ng1,1,2\ng2,3,4\n");
+  const auto swapped = save("b.csv", "gene,e,f\ng2,1,2\ng1,3,4\n");
+  EXPECT_THAT([&] { read_datasets(genes, swapped, {.transpose = true}); }, differ);
+  EXPECT_NO_THROW(read_datasets(genes, genes, {.transpose = true}));
+}
+
+}  // namespace
+}  // namespace nearkin

@@ -41,7 +41,7 @@ FirstRow judge_first_row(const Sample& sample, std::size_t first, std::span<cons
         std::span(sample.records).subspan(first + 1),
         [&](const Record& row) { return sample.is_typical(row) && test(row); });
   };
-  if (columns.empty() || no_later_row([](const Record&) { return true; })) return FirstRow::data;
+  if (columns.empty()) return FirstRow::data;
   const auto only_top_has = [&](const auto& test) {
     const auto holds = [&](const Record& row) {
       return std::ranges::count_if(columns, [&](std::size_t at) { return test(row[at]); });
@@ -54,7 +54,11 @@ FirstRow judge_first_row(const Sample& sample, std::size_t first, std::span<cons
   const bool are_years = year >= 1800 && year <= 2100 && counts_up(top, columns, year);
   // R quotes names, and no values.
   const bool are_quoted = only_top_has([](const Cell& cell) { return cell.is_quoted; });
-  if (top[0].spelling == Spelling::empty && roles[0] != Role::empty) {
+  const bool has_corner = top[0].spelling == Spelling::empty;
+  if (no_later_row([](const Record&) { return true; })) {
+    return has_corner && from_zero ? FirstRow::header : FirstRow::data;
+  }
+  if (has_corner && roles[0] != Role::empty) {
     const bool tops_names = roles[0] == Role::text && no_later_row([](const Record& row) {
                               return row[0].spelling == Spelling::empty;
                             });

@@ -234,12 +234,14 @@ class Guesser {
               "header",
               quote(header.line()));
     }
-    bool has_plain_name = false;
+    // Unlike "1O" or a repeated "n.d.", these can only be meant as names.
+    std::set<std::string_view> plain_names;
     for (std::size_t at = 0; at < names.size(); ++at) {
-      has_plain_name |= layout_.roles[at] == Role::feature && !starts_like_number(names[at]);
+      if (layout_.roles[at] != Role::feature || starts_like_number(names[at])) continue;
+      plain_names.insert(names[at].text);
     }
-    if (used_width_ > 1 && (has_plain_name || is_one_short(header) || names[0].text.empty()))
-      return;
+    const bool is_plain = plain_names.size() >= std::min<std::size_t>(features_, 2);
+    if (used_width_ > 1 && (is_plain || is_one_short(header) || names[0].text.empty())) return;
     layout_.notes.push_back(fmt::format("{} is taken for a header", quote(header.line())));
   }
 

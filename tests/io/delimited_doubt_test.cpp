@@ -54,6 +54,13 @@ TEST_F(DelimitedDoubt, AFirstRowThatMayBeAHeaderAsks) {
   }
 }
 
+TEST_F(DelimitedDoubt, AHeaderThatMayBeADamagedRowGetsANote) {
+  for (const char* text : {"a,n.d.,n.d.\nb,1,2\n", "a,1O,2O\nb,1,2\n"}) {
+    EXPECT_THAT(notes(text), Contains(HasSubstr("is taken for a header"))) << text;
+  }
+  EXPECT_THAT(refusal("a.csv", ",0,1\n"), HasSubstr("0 rows"));
+}
+
 TEST_F(DelimitedDoubt, AForcedHeaderCostsNoRow) {
   for (const char* text : {"Title\n7;2\n3;4\n", "# x y\n7 2\n3 4\n"}) {
     EXPECT_THAT(refusal("a.txt", text, {.header = true}), HasSubstr("a.txt:1: --header yes may"));

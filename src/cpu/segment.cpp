@@ -16,9 +16,10 @@ constexpr int kCachedColumns = 48;
 constexpr int kCachedShare = 16;
 constexpr int kUncachedShare = 6;
 
-// No product of two of these is zero, so a sum is -0 only if no column is shared.
+// The last bit of a product of two of these is still within float32, so not even a fused sum can
+// underflow. A sum is then -0 only if no column is shared.
 float to_posting_value(double value) {
-  return static_cast<float>(std::copysign(std::max(std::abs(value), 0x1p-60), value));
+  return static_cast<float>(std::copysign(std::max(std::abs(value), 0x1p-50), value));
 }
 
 // Rounding the values, their products and their sum, with an allowance for the raised tiny values.

@@ -48,7 +48,7 @@ CsrView copy_to_host(CsrView csr, Copies& copies) {
 
 void check_report(const Rows& rows, int metric, std::int64_t row, const RowReport& report) {
   if (report.bad_column < 0) {
-    check_range(rows, metric, row, report.stored_peak);
+    check_range(rows, metric, row, report.stored_peak, report.norm);
   } else if (std::isfinite(report.bad_value)) {
     throw Error(fmt::format("row {}, column {} of {} is an integer too large for float64 to hold",
                             row, report.bad_column, rows.name));

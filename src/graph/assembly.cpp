@@ -22,9 +22,6 @@ Request request_for(std::int64_t corpus_rows, std::optional<std::int64_t> query_
   return search_request(corpus_rows, options.metric, search_options(options));
 }
 
-// Between a reported value and its key, either way.
-double flip_for(Metric metric, double value) { return metric == Metric::dot ? 0.0 - value : value; }
-
 }  // namespace
 
 Assembly::Assembly(std::int64_t corpus_rows, std::optional<std::int64_t> query_rows,
@@ -116,22 +113,11 @@ void Assembly::close() {
 }
 
 Neighbors Assembly::finish() {
-  if (!request_.wants_others) store_.clear(0, store_.size());
   Side side;
   side.rows.count = store_.size();
   side.positions.resize(store_.size());
   std::iota(side.positions.begin(), side.positions.end(), 0);
-  const Collector collector(side, store_, options_.metric, options_.include_self, monitor_);
-  Neighbors result;
-  result.rows = store_.size();
-  result.corpus_rows = corpus_rows_;
-  result.k = request_.k;
-  result.metric = options_.metric;
-  result.offsets = collector.offsets();
-  result.indices.resize(result.offsets.back());
-  result.distances.resize(result.offsets.back());
-  collector.write(result.offsets, result.indices.data(), result.distances.data());
-  return result;
+  return collect(side, corpus_rows_, store_, request_, options_, monitor_);
 }
 
 }  // namespace nearkin

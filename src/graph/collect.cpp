@@ -6,6 +6,7 @@
 
 #include "core/clones.hpp"
 #include "core/prefix.hpp"
+#include "cuda/runtime.hpp"
 
 namespace nearkin {
 namespace {
@@ -47,7 +48,31 @@ void sort_list(std::span<Entry> list) {
   if (!std::ranges::is_sorted(list, is_nearer)) std::ranges::sort(list, is_nearer);
 }
 
-}  // namespace
+// Each row's neighbours in order.
+class Collector {
+ public:
+  Collector(const Side& side, Store& store, Metric metric, bool include_self,
+            const Monitor& monitor);
+
+  // Where each row's list starts, and where the last ends.
+  Array<std::int64_t> offsets() const;
+  void write(std::span<const std::int64_t> offsets, std::int64_t* indices, double* distances) const;
+
+ private:
+  void group_edges();
+  // With any placeholders.
+  std::span<Entry> list_at(std::int64_t position) const;
+
+  const Side& side_;
+  Store& store_;
+  Metric metric_;
+  bool include_self_;
+  const Monitor& monitor_;
+  bool is_sorted_;  // Short lists are put in order only as they are written.
+  bool is_ragged_;
+  mutable Array<Entry> edges_;
+  Array<std::int64_t> edge_offsets_;  // By position.
+};
 
 Collector::Collector(const Side& side, Store& store, Metric metric, bool include_self,
                      const Monitor& monitor)
@@ -135,9 +160,41 @@ void Collector::write(std::span<const std::int64_t> offsets, std::int64_t* indic
         write_in_order(list, indices + first, keys.data());
       }
       if (metric_ != Metric::dot) continue;
-      for (double& key : keys) key = 0.0 - key;
+      for (double& key : keys) key = flip_for(metric_, key);
     }
   });
+}
+
+}  // namespace
+
+Neighbors collect(const Side& side, std::int64_t corpus_rows, Store& store, const Request& request,
+                  const Options& options, const Monitor& monitor, const OutputView* output) {
+  if (!request.wants_others) store.clear(0, store.size());
+  const Collector collector(side, store, options.metric, options.include_self, monitor);
+  Neighbors result;
+  result.rows = side.rows.count;
+  result.corpus_rows = corpus_rows;
+  result.k = request.k;
+  result.metric = options.metric;
+  result.offsets = collector.offsets();
+  const std::int64_t entries = result.offsets.back();
+  if (request.k && entries != result.rows * *request.k) {
+    throw Error("some rows got fewer than k neighbours; this is a fault in nearkin or the device");
+  }
+  if (output != nullptr && output->location.memory == Memory::host) {
+    collector.write(result.offsets, output->indices, output->distances);
+    return result;
+  }
+  check_result_fits(static_cast<double>(entries) * (sizeof(std::int64_t) + sizeof(double)));
+  result.indices.resize(entries);
+  result.distances.resize(entries);
+  collector.write(result.offsets, result.indices.data(), result.distances.data());
+  if (output != nullptr) {
+    cuda::wait_for(output->location);
+    cuda::copy(output->indices, result.indices.data(), entries * sizeof(std::int64_t));
+    cuda::copy(output->distances, result.distances.data(), entries * sizeof(double));
+  }
+  return result;
 }
 
 }  // namespace nearkin

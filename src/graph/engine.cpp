@@ -10,6 +10,7 @@
 #include "cuda/resident.hpp"
 #include "cuda/runtime.hpp"
 #include "graph/disjoint.hpp"
+#include "graph/request.hpp"
 #include "prepare/cluster.hpp"
 #include "prepare/projection.hpp"
 
@@ -83,8 +84,10 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   plan_.is_sparse = is_sparse_;
   plan_.has_groups = has_groups_;
   target_ = target_for(plan_, target_);
+  // Clusters and projections are found in sketch space, and the executor needs both.
+  fit_space(plan_, metric_, columns_, corpus_.survey.peak, corpus_.survey.longest_row);
   put_in_order(corpus_, purpose.groups);
-  fit(corpus_.survey.peak, corpus_.survey.longest_row);
+  executor_ = make_executor(target_, plan_, meter_);
 }
 
 Rows Engine::make_rows(const MatrixView& view, const std::string& name) const {
@@ -114,7 +117,10 @@ Survey Engine::survey(const Rows& rows) const {
   return cuda::survey_rows(*target_.device, rows, metric_, plan_.centre);
 }
 
-void Engine::fit(double peak, std::int64_t longest_row) {
+void Engine::make_room_for(const Survey& queries) {
+  const double peak = std::max(queries.peak, corpus_.survey.peak);
+  const std::int64_t longest_row = std::max(queries.longest_row, corpus_.survey.longest_row);
+  if (fits_space(plan_, peak, longest_row)) return;
   loaded_.clear();
   executor_.reset();
   fit_space(plan_, metric_, columns_, peak, longest_row);
@@ -126,10 +132,7 @@ Side Engine::prepare_queries(const MatrixView& queries, std::span<const std::int
   Rows rows = make_rows(queries, "the queries");
   Survey found = survey(rows);
   for (RowFacts& facts : found.facts) facts.label = -1;
-  if (!fits_space(plan_, found.peak, found.longest_row)) {
-    fit(std::max(found.peak, corpus_.survey.peak),
-        std::max(found.longest_row, corpus_.survey.longest_row));
-  }
+  make_room_for(found);
   Side side = arrange(std::move(rows), std::move(found), groups, kept_copies);
   put_in_order(side, groups);
   return side;
@@ -204,7 +207,7 @@ std::unique_ptr<Store> Engine::make_store(const Asker& asker, const Side& other,
     std::fill(thresholds.begin() + begin, thresholds.begin() + end, goal.limit);
     for (std::int64_t position = begin; position < end && !asker.thresholds.empty(); ++position) {
       const double value = asker.thresholds[asker.side.order[position]];
-      thresholds[position] = std::min(goal.limit, metric_ == kDot ? 0.0 - value : value);
+      thresholds[position] = std::min(goal.limit, flip_for(options_.metric, value));
     }
   });
   if (is_sparse_ && !has_groups_) seed_thresholds(asker.side, other, plan_.space, goal, thresholds);

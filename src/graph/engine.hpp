@@ -61,7 +61,8 @@ class Engine {
   Rows make_rows(const MatrixView& view, const std::string& name) const;
   Survey survey(const Rows& rows) const;
   void put_in_order(Side& side, std::span<const std::int64_t> groups);
-  void fit(double peak, std::int64_t longest_row);
+  // Fits sketch space again if these queries need it.
+  void make_room_for(const Survey& queries);
   std::unique_ptr<Store> make_store(const Asker& asker, const Side& other, const Goal& goal,
                                     const Monitor& monitor) const;
   SideFootprint measure(const Side& side, int list_size) const;

@@ -3,13 +3,13 @@
 #include "nearkin/graph.hpp"
 
 #include <bit>
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <new>
 
 #include "core/parallel.hpp"
 #include "core/stop.hpp"
-#include "cuda/runtime.hpp"
 #include "graph/collect.hpp"
 #include "graph/engine.hpp"
 #include "graph/request.hpp"
@@ -50,29 +50,7 @@ class Call {
   }
 
   Neighbors collect(const Side& side, const Side& other, Store& store, const Request& request) {
-    if (!request.wants_others) store.clear(0, store.size());
-    const Collector collector(side, store, options_.metric, options_.include_self, monitor);
-    Neighbors result;
-    result.rows = side.rows.count;
-    result.corpus_rows = other.rows.count;
-    result.k = request.k;
-    result.metric = options_.metric;
-    result.offsets = collector.offsets();
-    const std::int64_t entries = result.offsets.back();
-    if (output_ != nullptr && output_->location.memory == Memory::host) {
-      collector.write(result.offsets, output_->indices, output_->distances);
-      return result;
-    }
-    check_result_fits(static_cast<double>(entries) * (sizeof(std::int64_t) + sizeof(double)));
-    result.indices.resize(entries);
-    result.distances.resize(entries);
-    collector.write(result.offsets, result.indices.data(), result.distances.data());
-    if (output_ != nullptr) {
-      cuda::wait_for(output_->location);
-      cuda::copy(output_->indices, result.indices.data(), entries * sizeof(std::int64_t));
-      cuda::copy(output_->distances, result.distances.data(), entries * sizeof(double));
-    }
-    return result;
+    return nearkin::collect(side, other.rows.count, store, request, options_, monitor, output_);
   }
 
   // The result for the side that asked, with the call's statistics.
@@ -236,7 +214,10 @@ class Index::State {
                    const OutputView* output) {
     check_view(queries, "the queries");
     const Request request = search_request(corpus.rows(), options_.metric, search);
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_, std::defer_lock);
+    while (!lock.try_lock_for(std::chrono::milliseconds(50))) {
+      if (search.stop.stop_requested()) throw Interrupted();
+    }
     Call call(options_, search, output);
     return call.run([&] {
       const double startup_seconds = adapt(queries, request) ? prepare() : 0;
@@ -276,7 +257,7 @@ class Index::State {
 
   Options options_;
   Purpose purpose_;
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
   std::unique_ptr<Engine> engine_;
 };
 

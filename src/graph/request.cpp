@@ -21,7 +21,7 @@ Request make_request(const SearchOptions& options, Metric metric, std::int64_t o
     if (std::isnan(radius) || (radius < 0 && metric != Metric::dot)) {
       throw UsageError(fmt::format("a radius cannot be {}", radius));
     }
-    request.goal.limit = metric == Metric::dot ? 0.0 - radius : radius + 0.0;
+    request.goal.limit = flip_for(metric, radius + 0.0);
     if (!options.k) return request;
   } else {
     request.k = options.k.value_or(kDefaultK);

@@ -16,6 +16,11 @@ struct Request {
   std::int64_t kept_copies() const { return goal.is_capped() ? goal.k + 1 : kEveryCopy; }
 };
 
+// Between a reported value and its key, either way.
+inline double flip_for(Metric metric, double value) {
+  return metric == Metric::dot ? 0.0 - value : value;
+}
+
 SearchOptions search_options(const Options& options);
 
 Request graph_request(std::int64_t rows, const Options& options);

@@ -92,6 +92,11 @@ bool pays_to_cluster_for_device(const Array<double>& sample, std::int64_t count,
   return 2 * clustered > kProbes;
 }
 
+double prescale_for(double peak) {
+  // Centring can leave far less than the least value that a row may peak at.
+  return std::ldexp(1.0, 10 - std::ilogb(peak > 0 ? std::max(peak, 1e-100) : 1.0));
+}
+
 double slack_for(std::int64_t longest_row) {
   return 0x1p-48 * static_cast<double>(longest_row + 64);
 }
@@ -159,17 +164,17 @@ Plan plan_dense(Array<double> sample, std::int64_t count, std::int64_t columns,
 
 void fit_space(Plan& plan, int metric, std::int64_t columns, double peak,
                std::int64_t longest_row) {
-  plan.space = {
-      .width = static_cast<double>(columns),
-      // Centring can leave far less than the least value that a row may peak at.
-      .prescale = std::ldexp(1.0, 10 - std::ilogb(peak > 0 ? std::max(peak, 1e-100) : 1.0)),
-      .slack = slack_for(4 * longest_row),
-      .metric = metric,
-      .is_quantized = plan.route == Route::quantized ? 1 : 0};
+  plan.space = {.width = static_cast<double>(columns),
+                .prescale = prescale_for(peak),
+                .slack = slack_for(4 * longest_row),
+                .metric = metric,
+                .is_quantized = plan.route == Route::quantized ? 1 : 0};
 }
 
 bool fits_space(const Plan& plan, double peak, std::int64_t longest_row) {
-  return peak * plan.space.prescale <= 0x1p30 && slack_for(longest_row) <= plan.space.slack;
+  // Too small a scale, left by an outlying query, is safe but lets every pair through.
+  const int misfit = std::ilogb(plan.space.prescale) - std::ilogb(prescale_for(peak));
+  return std::abs(misfit) < 20 && slack_for(longest_row) <= plan.space.slack;
 }
 
 }  // namespace nearkin

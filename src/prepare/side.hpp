@@ -23,8 +23,8 @@ struct Survey {
 // Throws for a value that is not finite or is out of range. Each row gets a label of its own.
 Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre);
 
-// Refuses a row whose largest magnitude is this, if sums over it could overflow or vanish.
-void check_range(const Rows& rows, int metric, std::int64_t row, double peak);
+// Refuses a row whose largest magnitude is `peak`, if sums over it could overflow or vanish.
+void check_range(const Rows& rows, int metric, std::int64_t row, double peak, double norm);
 
 // Dense rows with one key are near enough in size to share a panel's scale.
 std::uint32_t scale_key(double peak);

@@ -55,12 +55,12 @@ Survey survey_range(const Rows& rows, int metric, std::span<const double> centre
     rows.read(row, values.data());
     const double stored_peak = peak_of(values);
     if (!std::isfinite(stored_peak)) check_finite(rows, row, values);
-    check_range(rows, metric, row, stored_peak);
     survey.hashes[row] = hash_row(rows, row, values);
 
     RowFacts facts = rows.is_sparse
                          ? sparse_facts(metric, static_cast<double>(rows.columns), values)
                          : dense_facts(metric, values);
+    check_range(rows, metric, row, stored_peak, facts.norm);
     facts.id = facts.label = static_cast<int>(row);
     survey.facts[row] = facts;
     if (rows.is_sparse && !totals.has_negative) {
@@ -81,13 +81,20 @@ Survey survey_range(const Rows& rows, int metric, std::span<const double> centre
 
 }  // namespace
 
-void check_range(const Rows& rows, int metric, std::int64_t row, double peak) {
+void check_range(const Rows& rows, int metric, std::int64_t row, double peak, double norm) {
   // Cosine multiplies two squared norms, so fourth powers must stay within float64.
-  if (metric == kJaccard || peak == 0 || (peak >= 1e-70 && peak <= 1e70)) return;
-  throw Error(
-      fmt::format("the largest magnitude in row {} of {} is {}, outside the range of 1e-70 to 1e70 "
-                  "in which float64 distances are exact; rescale the values",
-                  row, rows.name, peak));
+  if (metric != kJaccard && peak != 0 && (peak < 1e-70 || peak > 1e70)) {
+    throw Error(fmt::format(
+        "the largest magnitude in row {} of {} is {}, outside the range of 1e-70 to 1e70 "
+        "in which float64 distances are exact; rescale the values",
+        row, rows.name, peak));
+  }
+  if (metric == kCorrelation && norm > 0 && norm < 1e-150) {
+    throw Error(
+        fmt::format("row {} of {} differs from its mean by less than 1e-75, too little for a "
+                    "correlation in float64; rescale the values",
+                    row, rows.name));
+  }
 }
 
 std::uint32_t scale_key(double peak) {

@@ -71,6 +71,19 @@ TEST_P(Clusters, WideRowsOfLowRank) {
   }
 }
 
+TEST_P(Clusters, TheScaleOfUnitRowsChangesNothing) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU projects";
+  Table table = widened(draw(Kind::sorted_clusters, {8200, 6}), 384, 0.02);
+  const Options options = here({.metric = Metric::cosine, .threads = 1});
+  const Neighbors plain = knn_graph(store(table), options);
+  for (Row& row : table.rows) {
+    for (Entry& entry : row) entry.value *= 0x1p100;
+  }
+  const Neighbors scaled = knn_graph(store(table), options);
+  EXPECT_TRUE(scaled.indices == plain.indices && scaled.distances == plain.distances);
+  EXPECT_EQ(scaled.stats.candidates_per_row, plain.stats.candidates_per_row);
+}
+
 TEST_P(Clusters, SpareMostPairs) {
   if (!on_cpu()) GTEST_SKIP() << "only the CPU leaves out tiles";
   constexpr std::int64_t kRows = 8000;

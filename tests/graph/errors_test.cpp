@@ -76,6 +76,14 @@ TEST_P(Errors, RowsOutsideTheRangeStateIt) {
   }
 }
 
+TEST_P(Errors, RowsThatVaryTooLittleForACorrelation) {
+  const Table table = table_of({{1, 2, 4}, {2e-70, 2e-70, 2.000001e-70}, {3, 1, 2}});
+  for (const Storage storage : kDenseAndSparse) {
+    const Options options{.k = 1, .metric = Metric::correlation};
+    EXPECT_TRUE(mentions(graph_error(store(table, storage), options), {"row 1", "rescale"}));
+  }
+}
+
 TEST_P(Errors, IntegersThatFloat64WouldRound) {
   const std::vector<std::int64_t> values{0, 5, (std::int64_t{1} << 53) + 1};
   EXPECT_TRUE(mentions(graph_error(Matrix::dense(3, 1, values), {.k = 1}), {"row 2"}));

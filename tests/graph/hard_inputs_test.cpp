@@ -177,6 +177,12 @@ TEST_P(HardInputs, SumsThatOverflow32Bits) {
   }
 }
 
+TEST_P(HardInputs, TinyProductsThatCancelStillShareAColumn) {
+  constexpr double kTiny = 0x1.000002p-70;
+  const Table table = table_of({{kTiny, kTiny, 0}, {kTiny, -kTiny, 0}, {0, 0, 1}});
+  expect_lists(table, {.k = 1}, {{{1, 2 * kTiny}}, {{0, 2 * kTiny}}});
+}
+
 TEST_P(HardInputs, HashedColumnsCostNoMemory) {
   for (const std::int64_t column : {(std::int64_t{1} << 32) + 1, INT64_MAX - 1}) {
     const Table table{.columns = column + 1, .rows = {{{column, 1}}, {{1, 1}}}};

@@ -79,7 +79,9 @@ Matrix store_dense(const Table& table, Storage storage, Scalar type) {
   }
   const auto owner = std::make_shared<const std::vector<std::byte>>(encode(values, type));
   view.values = {owner->data() + first * size_of(type), type};
-  return {view, owner};
+  MatrixView stored = CsrView{};  // GCC warns of the bytes that the smaller view leaves unset.
+  stored.emplace<DenseView>(view);
+  return {stored, owner};
 }
 
 // The same row once its repeated columns are summed, in whichever order and precision.

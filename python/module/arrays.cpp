@@ -62,7 +62,9 @@ Values values_of(const AnyArray& array) {
 
 Location location_of(const AnyArray& array) {
   const int type = array.device_type();
-  if (type != nb::device::cuda::value && type != nb::device::cuda_managed::value) return {};
+  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return {};
+  if (type != nb::device::cuda::value && type != nb::device::cuda_managed::value)
+    throw Error("the array is on a device other than a CUDA GPU; copy it to the host");
   // The exporter was asked to make the default stream wait for the array.
   return {.memory = Memory::cuda, .device = array.device_id(), .stream = nullptr};
 }

@@ -56,7 +56,8 @@ def _frame_values(frame: Any, name: str) -> NDArray[Any]:
 
 def _refuse_rounding(values: NDArray[Any], name: str) -> None:
     with np.errstate(invalid="ignore", over="ignore"):
-        changed = (values.astype(np.float64).astype(values.dtype) != values) & ~np.isnan(values)
+        floats = values.astype(np.float64)
+        changed = (floats.astype(values.dtype) != values) & ~np.isnan(floats)
     if changed.any():
         raise _core.Error(
             f"{name} holds {values[changed][0]}, which float64 would round; "
@@ -68,11 +69,12 @@ def _host_values(array: Any, name: str) -> NDArray[Any]:
     if np.ma.is_masked(array):
         raise _core.Error(f"{name} has masked values; fill them in or remove their rows")
     values = np.asarray(array)
-    if values.dtype == object and not any(isinstance(item, str | bytes) for item in values.flat):
-        values = values.astype(np.float64)
-    if values.dtype.kind not in "biuf":
+    holds_objects = values.dtype == object and not any(
+        isinstance(item, str | bytes) for item in values.flat
+    )
+    if not holds_objects and values.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {values.dtype}")
-    if values.itemsize > 8:
+    if holds_objects or values.itemsize > 8:
         _refuse_rounding(values, name)
         return values.astype(np.float64)
     # A field of a record array can have any offset and strides.

@@ -34,36 +34,6 @@ class CudaQueue final : public device::Queue {
     return stream_;
   }
 
-  void upload(const Buffer& target, std::size_t bytes, const Producer& produce) override {
-    for (std::size_t offset = 0; offset < bytes; offset += kStagingBytes) {
-      const std::size_t size = std::min(kStagingBytes, bytes - offset);
-      const Stage& stage = stages_[turn_++ % stages_.size()];
-      check(cudaEventSynchronize(stage.idle), "copying to the device");
-      produce(offset, {static_cast<std::byte*>(stage.memory), size});
-      transfer(address(target, offset), stage.memory, size, stage);
-    }
-  }
-
-  void download(const Buffer& source, std::size_t bytes, const Consumer& consume) override {
-    const auto stage_at = [&](std::size_t offset) -> const Stage& {
-      return stages_[offset / kStagingBytes % stages_.size()];
-    };
-    const auto request = [&](std::size_t offset) {
-      if (offset >= bytes) return;
-      const Stage& stage = stage_at(offset);
-      transfer(stage.memory, address(source, offset), std::min(kStagingBytes, bytes - offset),
-               stage);
-    };
-    request(0);
-    for (std::size_t offset = 0; offset < bytes; offset += kStagingBytes) {
-      request(offset + kStagingBytes);
-      const Stage& stage = stage_at(offset);
-      check(cudaEventSynchronize(stage.idle), "running a kernel or copying from the device");
-      consume(offset, {static_cast<const std::byte*>(stage.memory),
-                       std::min(kStagingBytes, bytes - offset)});
-    }
-  }
-
   void fill(const Buffer& target, std::size_t bytes, std::uint32_t word) override {
     const auto words = static_cast<std::int64_t>(bytes / sizeof(word));
     launch("fill_words", {(words + kGroupSize - 1) / kGroupSize, kGroupSize},
@@ -72,13 +42,7 @@ class CudaQueue final : public device::Queue {
 
   void launch(std::string_view kernel, device::Grid grid,
               std::initializer_list<device::Argument> arguments) override {
-    if (grid.groups == 0) return;
-    std::vector<void*> addresses;
-    addresses.reserve(arguments.size());
-    for (const auto& argument : arguments) addresses.push_back(const_cast<void*>(argument.data()));
-    check(cudaLaunchKernel(kernel_table().at(kernel), dim3(grid.groups), dim3(grid.group_size),
-                           addresses.data(), 0, stream()),
-          "launching a kernel");
+    cuda::launch(*this, kernel_table().at(kernel), grid, arguments);
   }
 
   void finish() override { check(cudaStreamSynchronize(stream()), "running a kernel"); }
@@ -89,19 +53,23 @@ class CudaQueue final : public device::Queue {
     cudaEvent_t idle = nullptr;
   };
 
-  static std::byte* address(const Buffer& buffer, std::size_t offset) {
-    return static_cast<std::byte*>(buffer.handle.get()) + offset;
+  std::byte* take_stage(std::size_t stage, std::size_t /*bytes*/) override {
+    check(cudaEventSynchronize(stages_[stage].idle), "running a kernel or copying");
+    return static_cast<std::byte*>(stages_[stage].memory);
   }
 
-  void transfer(void* target, const void* source, std::size_t bytes, const Stage& stage) {
+  void transfer(Direction direction, std::size_t stage, const Buffer& buffer, std::size_t offset,
+                std::size_t bytes) override {
+    void* source = stages_[stage].memory;
+    void* target = static_cast<std::byte*>(buffer.handle.get()) + offset;
+    if (direction == Direction::to_host) std::swap(source, target);
     check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream()), "queueing a copy");
-    check(cudaEventRecord(stage.idle, stream_), "queueing a copy");
+    check(cudaEventRecord(stages_[stage].idle, stream_), "queueing a copy");
   }
 
   int index_;
   cudaStream_t stream_ = nullptr;
-  std::array<Stage, 2> stages_;
-  std::size_t turn_ = 0;
+  std::array<Stage, kStages> stages_;
 };
 
 class CudaDevice final : public device::Device {
@@ -194,12 +162,25 @@ void check(cudaError_t status, const char* action) {
 
 cudaStream_t stream_of(device::Queue& queue) { return dynamic_cast<CudaQueue&>(queue).stream(); }
 
+void launch(device::Queue& queue, const void* kernel, device::Grid grid,
+            std::initializer_list<device::Argument> arguments) {
+  if (grid.groups == 0) return;
+  std::vector<void*> addresses;
+  addresses.reserve(arguments.size());
+  for (const auto& argument : arguments) addresses.push_back(const_cast<void*>(argument.data()));
+  check(cudaLaunchKernel(kernel, dim3(grid.groups), dim3(grid.group_size), addresses.data(), 0,
+                         stream_of(queue)),
+        "launching a kernel");
+}
+
 BackendInfo probe() {
+  device::owns_drivers();
   static const BackendInfo found = list_devices();
   return found;
 }
 
 device::Device& open(int index) {
+  device::require_drivers();
   static std::mutex mutex;
   // Never destroyed: at exit the driver may be gone first.
   static auto& started = *new std::map<int, CudaDevice>;

@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "core/scalar.hpp"
+#include "cuda/resident.hpp"
 #include "cuda/stream.hpp"
 #include "device/cuda_dialect.cuh"
 #include "gpu/kernels/records.h"

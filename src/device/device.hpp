@@ -58,9 +58,9 @@ class Queue {
 
   // Writes the first `bytes` of `target` chunk by chunk. `produce` fills one page-locked chunk
   // while the one before travels. Every chunk but the last is `kStagingBytes` long.
-  virtual void upload(const Buffer& target, std::size_t bytes, const Producer& produce) = 0;
+  void upload(const Buffer& target, std::size_t bytes, const Producer& produce);
   // The reverse. It waits for the queue.
-  virtual void download(const Buffer& source, std::size_t bytes, const Consumer& consume) = 0;
+  void download(const Buffer& source, std::size_t bytes, const Consumer& consume);
   // Sets the first `bytes`, a multiple of 4, to a repeated word.
   virtual void fill(const Buffer& target, std::size_t bytes, std::uint32_t word) = 0;
   // Launches one of the graph engine's kernels. A grid of no groups does nothing.
@@ -71,6 +71,19 @@ class Queue {
   // `upload` and `download` for plain host memory, copied by all threads.
   void write(const Buffer& target, const void* source, std::size_t bytes);
   void read(const Buffer& source, void* target, std::size_t bytes);
+
+ protected:
+  static constexpr std::size_t kStages = 2;
+  enum class Direction : std::uint8_t { to_device, to_host };
+
+  // Waits for the stage's last transfer, and returns at least `bytes` of its memory.
+  virtual std::byte* take_stage(std::size_t stage, std::size_t bytes) = 0;
+  // Queues a copy between the start of a stage and `offset` in `buffer`.
+  virtual void transfer(Direction direction, std::size_t stage, const Buffer& buffer,
+                        std::size_t offset, std::size_t bytes) = 0;
+
+ private:
+  std::size_t turn_ = 0;
 };
 
 // A started device. It lives as long as the process, and any thread may use it.
@@ -85,5 +98,11 @@ class Device {
   // Queues are costly to make, so one that is released goes back to the device for the next caller.
   virtual std::shared_ptr<Queue> borrow_queue() = 0;
 };
+
+// Whether this process was the first to ask. A driver does not survive a fork, so everything that
+// loads one asks first.
+bool owns_drivers();
+// Throws `Error` unless it was.
+void require_drivers();
 
 }  // namespace nearkin::device

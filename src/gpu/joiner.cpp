@@ -9,6 +9,9 @@
 namespace nearkin::gpu {
 namespace {
 
+// The exact kernel counts its pairs in 32 bits.
+constexpr std::int64_t kMostExactTiles = INT_MAX / kTilePairs;
+
 // Whether the exact kernel would have been faster for a dense round. Picoseconds on an H100.
 bool favours_exact(double columns, const Round& round, std::int64_t hits, std::int64_t rescored) {
   const double filtered =
@@ -60,7 +63,8 @@ void Joiner::join(const Join& join, Monitor& monitor, Tally& tally) {
     while (true) {
       const bool is_filtered = filter_ && filter_pays_;
       Pace& pace = is_filtered ? filter_->pace : exact_pace_;
-      const std::optional<Round> round = sweep.next_round(pace.most_tiles());
+      const std::optional<Round> round = sweep.next_round(
+          is_filtered ? pace.most_tiles() : std::min(pace.most_tiles(), kMostExactTiles));
       if (!round) break;
       const Stopwatch stopwatch;
       const double fullness = is_filtered ? run_filtered(sides, *round, sweep.is_leap(), tally)

@@ -61,25 +61,31 @@ Target start(Backend backend, int index, const std::string& kernel) {
   return target;
 }
 
+// The first of the device's kernels that starts, of all or of the one named.
+std::optional<Target> start_any(const DeviceInfo& info, const std::string& named) {
+  for (const std::string& kernel : info.kernels) {
+    try {
+      if (named.empty() || kernel == named) return start(info.backend, info.index, kernel);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next gives the same result.
+    }
+  }
+  return {};
+}
+
 Target start_best(const Options& options, double cpu_seconds) {
   const bool asks_for_gpu = options.device != 0 || options.route == Route::folded;
   // A short job gains less than in proportion from more threads.
   const bool is_small = cpu_seconds / std::pow(current_threads(), 0.75) <
                         (has_started_gpu() ? kWarmSeconds : kStartSeconds);
-  const auto has_kernel = [&](const DeviceInfo& info) {
-    return std::ranges::find(info.kernels, options.kernel) != info.kernels.end();
-  };
   const bool suits_cpu =
-      options.kernel.empty() ? is_small && !asks_for_gpu : has_kernel(cpu::probe().devices[0]);
-  if (!suits_cpu && options.route != Route::inverted) {
+      options.kernel.empty()
+          ? is_small && !asks_for_gpu
+          : std::ranges::count(cpu::probe().devices[0].kernels, options.kernel) > 0;
+  if (!suits_cpu && options.route != Route::inverted && device::owns_drivers()) {
     for (const Backend backend : {Backend::cuda, Backend::opencl}) {
       for (const DeviceInfo& info : probe(backend).devices) {
         if (!info.is_gpu || info.index != options.device) continue;
-        if (!options.kernel.empty() && !has_kernel(info)) continue;
-        try {
-          return start(backend, info.index, options.kernel);
-        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next gives the same result.
-        }
+        if (const auto target = start_any(info, options.kernel)) return *target;
       }
     }
   }

@@ -5,10 +5,7 @@
 
 #ifdef __OPENCL_VERSION__
 
-#pragma OPENCL FP_CONTRACT OFF
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
+// The pragmas are in device/opencl_dialect.cl, with which every program starts.
 #define NK_FUNCTION static inline
 #define NK_GLOBAL __global
 #define NK_STRUCT(name)     \

@@ -43,7 +43,8 @@ class OpenclKernels final : public gpu::Kernels {
     if (name == "dot8")
       options += traits.nvidia_capability > 0 ? " -DHAS_DP4A" : " -DHAS_DOT8 -cl-std=CL3.0";
     product_speed = is_mma ? 0.4 : name == "dot8" ? 0.07 : 0.02;
-    for (int part_rows = 128; part_rows >= 8; part_rows /= 2) {
+    const int least_rows = is_mma ? 128 : 8;  // The `mma` product is laid out for one size.
+    for (int part_rows = 128; part_rows >= least_rows; part_rows /= 2) {
       filter_group_size_ = is_mma ? part_rows : part_rows * part_rows / 64;
       const std::size_t local_bytes = 2 * (part_rows + 1) * (kStepBytes + sizeof(Limits));
       if (filter_group_size_ > traits.max_group_size || local_bytes > traits.local_memory_bytes)

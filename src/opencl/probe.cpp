@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "device/device.hpp"
+
 namespace nearkin::opencl {
 namespace {
 
@@ -56,6 +58,7 @@ Survey take_survey() {
 }
 
 const Survey& survey() {
+  device::owns_drivers();
   static const Survey found = take_survey();
   return found;
 }
@@ -86,13 +89,16 @@ Description describe(cl_device_id id) {
   }
   kernels.emplace_back("portable");
   kernels.emplace_back("hybrid");
+  // A device that flushes subnormal float32 values could not widen them exactly.
+  const bool keeps_subnormals =
+      (property<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0;
   const auto type = property<cl_device_type>(id, CL_DEVICE_TYPE);
   return {.id = id,
           .info = {.backend = Backend::opencl,
                    .name = property<std::string>(id, CL_DEVICE_NAME),
                    // A simulator claims every type.
                    .is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0,
-                   .has_float64 = has("cl_khr_fp64"),
+                   .has_float64 = has("cl_khr_fp64") && keeps_subnormals,
                    .memory_bytes = property<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE),
                    .max_allocation_bytes = property<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                    .kernels = std::move(kernels)},

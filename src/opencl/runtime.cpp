@@ -29,36 +29,6 @@ class OpenclQueue final : public device::Queue {
   OpenclQueue(cl_context context, cl_device_id id)
       : context_(context), queue_(make_queue(context, id)) {}
 
-  void upload(const Buffer& target, std::size_t bytes, const Producer& produce) override {
-    for (std::size_t offset = 0; offset < bytes; offset += kStagingBytes) {
-      const std::size_t size = std::min(kStagingBytes, bytes - offset);
-      Stage& stage = stages_[turn_++ % stages_.size()];
-      stage.wait("copying to the device");
-      reserve(stage, size);
-      produce(offset, {stage.memory, size});
-      transfer(api().EnqueueWriteBuffer, target, offset, size, stage);
-    }
-  }
-
-  void download(const Buffer& source, std::size_t bytes, const Consumer& consume) override {
-    const auto stage_at = [&](std::size_t offset) -> Stage& {
-      return stages_[offset / kStagingBytes % stages_.size()];
-    };
-    const auto request = [&](std::size_t offset) {
-      if (offset >= bytes) return;
-      const std::size_t size = std::min(kStagingBytes, bytes - offset);
-      reserve(stage_at(offset), size);
-      transfer(api().EnqueueReadBuffer, source, offset, size, stage_at(offset));
-    };
-    request(0);
-    for (std::size_t offset = 0; offset < bytes; offset += kStagingBytes) {
-      request(offset + kStagingBytes);
-      Stage& stage = stage_at(offset);
-      stage.wait("running a kernel or copying from the device");
-      consume(offset, {stage.memory, std::min(kStagingBytes, bytes - offset)});
-    }
-  }
-
   void fill(const Buffer& target, std::size_t bytes, std::uint32_t word) override {
     if (bytes == 0) return;
     submit(api().EnqueueFillBuffer(queue_.get(), memory_of(target.handle.get()), &word,
@@ -99,12 +69,15 @@ class OpenclQueue final : public device::Queue {
     std::byte* memory = nullptr;
     std::size_t bytes = 0;
     Owned<cl_event> idle;
-
-    void wait(const char* action) {
-      const Owned<cl_event> pending = std::move(idle);
-      if (cl_event event = pending.get()) check(api().WaitForEvents(1, &event), action);
-    }
   };
+
+  std::byte* take_stage(std::size_t stage, std::size_t bytes) override {
+    const Owned<cl_event> pending = std::move(stages_[stage].idle);
+    if (cl_event event = pending.get())
+      check(api().WaitForEvents(1, &event), "running a kernel or copying");
+    reserve(stages_[stage], bytes);
+    return stages_[stage].memory;
+  }
 
   // Drivers page-lock the memory of a mapped host buffer, and copy from it directly. Locking is
   // slow, so small jobs get by with a small stage.
@@ -135,20 +108,22 @@ class OpenclQueue final : public device::Queue {
     check(api().Flush(queue_.get()), action);
   }
 
-  template <class Enqueue>
-  void transfer(Enqueue enqueue, const Buffer& buffer, std::size_t offset, std::size_t bytes,
-                Stage& stage) {
+  void transfer(Direction direction, std::size_t stage, const Buffer& buffer, std::size_t offset,
+                std::size_t bytes) override {
     cl_event done = nullptr;
-    const cl_int status = enqueue(queue_.get(), memory_of(buffer.handle.get()), CL_FALSE, offset,
-                                  bytes, stage.memory, 0, nullptr, &done);
-    if (status == CL_SUCCESS) stage.idle.reset(done);
+    const auto enqueue = [&](auto function) {
+      return function(queue_.get(), memory_of(buffer.handle.get()), CL_FALSE, offset, bytes,
+                      stages_[stage].memory, 0, nullptr, &done);
+    };
+    const cl_int status = direction == Direction::to_host ? enqueue(api().EnqueueReadBuffer)
+                                                          : enqueue(api().EnqueueWriteBuffer);
+    if (status == CL_SUCCESS) stages_[stage].idle.reset(done);
     submit(status, "queueing a copy");
   }
 
   cl_context context_;
   Owned<cl_command_queue> queue_;
-  std::array<Stage, 2> stages_;
-  std::size_t turn_ = 0;
+  std::array<Stage, kStages> stages_;
   const Program* program_ = nullptr;
   std::map<std::pair<const Program*, std::string>, Owned<cl_kernel>> kernels_;
 };
@@ -244,6 +219,7 @@ OpenclDevice& start(cl_device_id id, cl_context callers_context) {
 }  // namespace
 
 device::Device& open(int index) {
+  device::require_drivers();
   if (usable_devices().empty()) throw Error("OpenCL cannot run here: " + probe().reason);
   if (index < 0 || std::cmp_greater_equal(index, usable_devices().size())) {
     throw Error(fmt::format("there is no OpenCL device {}; `nearkin devices` lists them", index));

@@ -1,7 +1,5 @@
 // Compiles the kernels of `kernels/` as CUDA, once for each type of value.
 
-#include <vector>
-
 #include "cuda/stream.hpp"
 #include "device/cuda_dialect.cuh"
 #include "ops/cuda_scan.hpp"
@@ -61,11 +59,7 @@ class CudaKernels final : public Kernels {
 
   void launch(device::Queue& queue, std::string_view name, std::int64_t groups,
               std::initializer_list<device::Argument> arguments) const override {
-    std::vector<void*> addresses;
-    for (const auto& argument : arguments) addresses.push_back(const_cast<void*>(argument.data()));
-    cuda::check(cudaLaunchKernel(table_for(type_).at(name), dim3(groups), dim3(kGroupSize),
-                                 addresses.data(), 0, cuda::stream_of(queue)),
-                "launching a kernel");
+    cuda::launch(queue, table_for(type_).at(name), {groups, kGroupSize}, arguments);
   }
 
   bool scan_in_one_pass(device::Queue& queue, const ScanJob& job) const override {

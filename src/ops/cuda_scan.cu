@@ -1,9 +1,13 @@
 // CUB's single-pass scan, which is at the memory limit.
 
 #include <cub/device/device_scan.cuh>
+#include <cub/version.cuh>
 
 #include "cuda/stream.hpp"
 #include "ops/cuda_scan.hpp"
+
+// An older CUB cannot start an inclusive scan from a carry, so our own kernels do that.
+#define HAS_INCLUSIVE_CARRY (CUB_VERSION >= 200700)
 
 namespace nearkin::ops {
 namespace {
@@ -35,10 +39,13 @@ cudaError_t call_cub(void* scratch, std::size_t& bytes, const ScanJob& job, Plus
   Sum* sums = static_cast<Sum*>(job.sums.buffer.handle.get()) + job.sums.offset;
   const auto count = static_cast<int>(job.values.count);
   const Sum carry = carry_of<Sum>(job);
-  return job.exclusive ? cub::DeviceScan::ExclusiveScan(scratch, bytes, values, sums, plus, carry,
-                                                        count, stream)
-                       : cub::DeviceScan::InclusiveScanInit(scratch, bytes, values, sums, plus,
-                                                            carry, count, stream);
+#if HAS_INCLUSIVE_CARRY
+  if (!job.exclusive) {
+    return cub::DeviceScan::InclusiveScanInit(scratch, bytes, values, sums, plus, carry, count,
+                                              stream);
+  }
+#endif
+  return cub::DeviceScan::ExclusiveScan(scratch, bytes, values, sums, plus, carry, count, stream);
 }
 
 template <class T, class Sum, class Plus = ::cuda::std::plus<>>
@@ -64,6 +71,7 @@ bool scan_as(device::Queue& queue, const ScanJob& job) {
 }  // namespace
 
 bool scan_with_cub(device::Queue& queue, Scalar type, const ScanJob& job) {
+  if (!HAS_INCLUSIVE_CARRY && !job.exclusive) return false;
   if (type == Scalar::float32) return scan_as<float, double>(queue, job);
   if (type == Scalar::float64) return scan_as<double, double>(queue, job);
   if (type == Scalar::int64) return scan_as<std::int64_t, std::int64_t, WatchedPlus>(queue, job);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/memory_meter.hpp"
 #include "every_kernel.hpp"
 #include "samples.hpp"
 
@@ -22,6 +23,19 @@ std::size_t least_size_in(const std::string& message) {
   }
   return 0;
 }
+
+// While it lives, an allocation that would take a job past `bytes` fails.
+class Shortage {
+ public:
+  explicit Shortage(std::size_t bytes)
+      : usual_(MemoryMeter::simulated_capacity().exchange(bytes)) {}
+  Shortage(const Shortage&) = delete;
+  Shortage& operator=(const Shortage&) = delete;
+  ~Shortage() { MemoryMeter::simulated_capacity() = usual_; }
+
+ private:
+  std::size_t usual_;
+};
 
 class Budgets : public EveryKernel {
  protected:
@@ -105,6 +119,48 @@ TEST_P(Budgets, AMatrixLargerThanTheBudget) {
   const Neighbors again = index.search(*job.queries);
   EXPECT_EQ(difference(again, found), "");
   EXPECT_LE(again.stats.peak_memory_bytes, kBudget);
+}
+
+TEST_P(Budgets, AFailedAllocationIsRetriedInLessMemory) {
+  bool was_short = false;
+  for (const Storage storage : kDenseAndSparse) {
+    const Shape shape = storage == Storage::csr32 ? Shape{3000, 400, 30} : Shape{3000, 130};
+    const Job job{.corpus = store(draw(Kind::uniform, shape), storage)};
+    for (Options options : variants_of(job)) {
+      SCOPED_TRACE(describe(job, options));
+      const Neighbors plenty = run(job, options);
+      options.memory = 1;
+      const std::size_t least = least_size_in(message_of<OutOfMemory>([&] { run(job, options); }));
+      options.memory = 0;
+      // Each retry takes a quarter off, so one of them asks for at most 4/3 of the least.
+      const std::size_t capacity = least / 3 * 4 + 1024;
+      {
+        const Shortage shortage(capacity);
+        const Neighbors found = run(job, options);
+        EXPECT_EQ(difference(found, plenty), "");
+        EXPECT_LE(found.stats.peak_memory_bytes, capacity);
+        was_short |= plenty.stats.peak_memory_bytes > capacity;
+      }
+      const Shortage shortage(1024);
+      EXPECT_THROW(run(job, options), OutOfMemory);
+    }
+  }
+  EXPECT_TRUE(was_short || on_cpu());
+}
+
+TEST_P(Budgets, AnIndexGivesUpItsLoadedCorpusWhenAnAllocationFails) {
+  const Job job{.corpus = store(draw(Kind::uniform, {12'000, 128})),
+                .queries = store(draw(Kind::uniform, {40, 128}))};
+  const Options options = here({.threads = 2});
+  const Index loaded(job.corpus.matrix, options);
+  const Neighbors plenty = loaded.search(*job.queries);
+  EXPECT_EQ(Judge(job).fault_in(plenty), "");
+
+  const Shortage shortage(plenty.stats.peak_memory_bytes - 1);
+  EXPECT_EQ(difference(loaded.search(*job.queries), plenty), "");
+  const Neighbors found = Index(job.corpus.matrix, options).search(*job.queries);
+  EXPECT_EQ(difference(found, plenty), "");
+  EXPECT_LT(found.stats.peak_memory_bytes, plenty.stats.peak_memory_bytes);
 }
 
 TEST_P(Budgets, AMatrixLargerThanTheLargestAllocation) {

@@ -125,6 +125,7 @@ def cut_short():
         (sparse.identity(3, complex), TypeError, "complex128"),
         ([["1", "2"], ["3", "4"]], TypeError, "real numbers"),
         (np.array([["1"], [2]], object), TypeError, "real numbers"),
+        (np.array([[2**53 + 1], [2]], object), ValueError, "would round"),
         (np.ma.masked_equal([[1], [2]], 2), ValueError, "masked"),
         ([[2**53 + 1], [0]], ValueError, "too large"),
         (np.array([[1], [2]], np.longdouble) / 3, ValueError, "would round"),

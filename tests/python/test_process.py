@@ -75,6 +75,22 @@ def test_forked_children_work():
     assert done.stdout.split() == ["True"] * 5
 
 
+def test_a_forked_child_refuses_its_parents_drivers():
+    done = run_python("""
+        import os
+        X = np.random.rand(500, 8)
+        nearkin.devices()
+        if os.fork() == 0:
+            try:
+                nearkin.knn_graph(X, backend="opencl")
+            except nearkin.Error as error:
+                print(error, flush=True)
+            os._exit(0)
+        os.wait()
+    """)
+    assert "forked" in done.stdout
+
+
 def test_the_interpreter_may_end_during_a_search():
     done = run_python(f"""
         import threading, time

@@ -1,4 +1,5 @@
-// What the host and the kernels hand each other. It compiles as C++, CUDA and OpenCL C.
+// What the host and the kernels hand each other. It compiles as C++, CUDA and OpenCL C, also
+// for a device without float64.
 #ifndef NEARKIN_GPU_RECORDS_H
 #define NEARKIN_GPU_RECORDS_H
 
@@ -116,17 +117,6 @@ NK_STRUCT(Cells) {
   int a_rows;
   int range_rows;
   int count;
-};
-
-// What the device finds in one row of a matrix that the caller keeps there.
-NK_STRUCT(RowReport) {
-  double norm;
-  double mean;
-  double stored_peak;
-  double peak;  // In sketch space.
-  // The first value that is not finite, or is an integer that float64 cannot hold, or -1.
-  long bad_column;
-  double bad_value;
 };
 
 enum { kEndOfChain = -1 };

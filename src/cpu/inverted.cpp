@@ -77,22 +77,22 @@ class Scanner {
     PostingList* const lists = lists_.data();
     DenseColumn* const dense = dense_.data();
     const Segment::Column* const matches = matches_.data();
-    for (std::size_t at = 0; at < cells.size(); ++at) {
-      const Segment::Column column = matches[cells[at].column];
-      __builtin_prefetch(b_.postings.data() + (column.end > 0 ? column.begin : 0));
-      lists[at] = {column.begin, column.end, cells[at].value};
-    }
+    const Postings* const postings = b_.postings.data();
     int num_lists = 0;
     int num_dense = 0;
     // Each column is written to both arrays, since a branch on its kind would be mispredicted.
-    for (const PostingList list : std::span(lists, cells.size())) {
-      lists[num_lists] = list;
-      dense[num_dense] = {list.begin, list.weight};
-      num_lists += list.end > list.begin ? 1 : 0;
-      num_dense += list.end == Segment::Column::kDense ? 1 : 0;
+    for (const Segment::Cell& cell : cells) {
+      const int begin = matches[cell.column].begin;
+      const int end = matches[cell.column].end;
+      const float weight = cell.value;
+      __builtin_prefetch(postings + begin);
+      lists[num_lists] = {begin, end, weight};
+      dense[num_dense] = {begin, weight};
+      num_lists += end > begin ? 1 : 0;
+      num_dense += end == Segment::Column::kDense ? 1 : 0;
     }
     num_dense_ = num_dense;
-    scorer_.kernels.scatter(b_.postings.data(), lists_.data(), num_lists, sums_.data());
+    scorer_.kernels.scatter(postings, lists, num_lists, sums_.data());
     return num_lists + num_dense > 0;
   }
 

@@ -102,7 +102,7 @@ struct ExactTask {
 
 // Some of a column's rows in a segment. A last pack is filled up with rows that no one reads.
 constexpr int kPackPostings = 4;
-constexpr int kSpareSums = 4096;
+constexpr int kSpareSums = 8192;
 
 struct Postings {
   std::uint64_t rows;  // 16 bits each, from the lowest up.

@@ -1,5 +1,7 @@
 #include "cpu/segment.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/numbers.hpp"
@@ -52,7 +54,10 @@ Array<Ranked> read_cells(const Space& space, const Slice& rows, std::span<RowBou
                          Segment& segment) {
   const Side& side = *rows.side;
   const std::int64_t entries = rows.entries();
-  if (entries > INT32_MAX) throw Error("4096 sparse rows may hold at most 2^31 entries on the CPU");
+  if (entries > INT32_MAX) {
+    throw Error(
+        fmt::format("{} sparse rows may hold at most 2^31 entries on the CPU", Segment::kRows));
+  }
   segment.row_offsets.push_back(0);
   segment.cells.resize(entries);
   Array<Ranked> sorted(entries);

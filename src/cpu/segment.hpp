@@ -9,7 +9,7 @@
 namespace nearkin::cpu {
 
 struct Segment {
-  // A float per row leaves half of a level-1 cache to the postings.
+  // A float per row fills a level-1 cache. Fewer rows make lists too short to repay their set-up.
   static constexpr int kRows = kSpareSums;
 
   // A column's packs of postings. A common column has none, and `begin` is its dense slot.

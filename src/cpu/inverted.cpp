@@ -26,6 +26,38 @@ struct Worker {
   Array<Segment::Column> matches;
 };
 
+// What a segment holds of one row's columns.
+struct Shares {
+  Array<PostingList> lists;
+  Array<DenseColumn> dense;
+  int num_lists = 0;
+  int num_dense = 0;
+
+  // It also starts to fetch the postings.
+  void look_up(std::span<const Segment::Cell> cells, const Segment::Column* matches,
+               const Postings* postings) {
+    if (lists.size() < cells.size()) {
+      lists.resize(cells.size());
+      dense.resize(cells.size());
+    }
+    PostingList* next_list = lists.data();
+    DenseColumn* next_dense = dense.data();
+    // Each column is written to both arrays, since a branch on its kind would be mispredicted.
+    for (const Segment::Cell& cell : cells) {
+      const int begin = matches[cell.column].begin;
+      const int end = matches[cell.column].end;
+      const float weight = cell.value;
+      __builtin_prefetch(postings + begin);
+      *next_list = {begin, end, weight};
+      *next_dense = {begin, weight};
+      next_list += end > begin ? 1 : 0;
+      next_dense += end == Segment::Column::kDense ? 1 : 0;
+    }
+    num_lists = static_cast<int>(next_list - lists.data());
+    num_dense = static_cast<int>(next_dense - dense.data());
+  }
+};
+
 // Compares rows of one segment of the scorer's `a` with a segment of its `b`.
 class Scanner {
  public:
@@ -51,8 +83,14 @@ class Scanner {
   }
 
   void run(Range rows) {
+    look_up(rows.begin);
     for (std::int64_t i = rows.begin; i < rows.end; ++i) {
-      if (gather(static_cast<int>(i % Segment::kRows))) scan(i);
+      const Shares& shares = shares_[i % 2];
+      scorer_.kernels.scatter(b_.postings.data(), shares.lists.data(), shares.num_lists,
+                              sums_.data());
+      // The next row's postings arrive during this one's scan.
+      if (i + 1 < rows.end) look_up(i + 1);
+      if (shares.num_lists + shares.num_dense > 0) scan(i, shares);
     }
     rescore();
   }
@@ -66,43 +104,19 @@ class Scanner {
         need_of(scorer_.of_b->demand(first_b_ + row), scorer_.b.bounds[first_b_ + row], a_);
   }
 
-  // Adds up the postings of a row's columns, and lists its dense ones. False if it shares none.
-  bool gather(int row) {
-    const std::span cells(a_.cells.data() + a_.row_offsets[row],
-                          a_.cells.data() + a_.row_offsets[row + 1]);
-    if (lists_.size() < cells.size()) {
-      lists_.resize(cells.size());
-      dense_.resize(cells.size());
-    }
-    PostingList* const lists = lists_.data();
-    DenseColumn* const dense = dense_.data();
-    const Segment::Column* const matches = matches_.data();
-    const Postings* const postings = b_.postings.data();
-    int num_lists = 0;
-    int num_dense = 0;
-    // Each column is written to both arrays, since a branch on its kind would be mispredicted.
-    for (const Segment::Cell& cell : cells) {
-      const int begin = matches[cell.column].begin;
-      const int end = matches[cell.column].end;
-      const float weight = cell.value;
-      __builtin_prefetch(postings + begin);
-      lists[num_lists] = {begin, end, weight};
-      dense[num_dense] = {begin, weight};
-      num_lists += end > begin ? 1 : 0;
-      num_dense += end == Segment::Column::kDense ? 1 : 0;
-    }
-    num_dense_ = num_dense;
-    scorer_.kernels.scatter(postings, lists, num_lists, sums_.data());
-    return num_lists + num_dense > 0;
+  void look_up(std::int64_t i) {
+    const int* offsets = &a_.row_offsets[i % Segment::kRows];
+    shares_[i % 2].look_up({a_.cells.data() + offsets[0], a_.cells.data() + offsets[1]},
+                           matches_.data(), b_.postings.data());
   }
 
-  void scan(std::int64_t i) {
+  void scan(std::int64_t i, const Shares& shares) {
     const RowBound& bound = scorer_.a.bounds[i];
     ScanTask task{
         .sums = sums_.data(),
         .dense_values = b_.dense_values.data(),
-        .dense = dense_.data(),
-        .num_dense = num_dense_,
+        .dense = shares.dense.data(),
+        .num_dense = shares.num_dense,
         .a_need = 0,
         .a_half = bound.half_square,
         .b_needs = needs_.data(),
@@ -158,9 +172,7 @@ class Scanner {
   Array<float> halves_;
   Array<float> least_needs_;
   Array<float> least_halves_;
-  Array<PostingList> lists_;
-  Array<DenseColumn> dense_;
-  int num_dense_ = 0;
+  std::array<Shares, 2> shares_;  // Of even and odd rows.
   std::array<ScanHit, kBatchHits + kScanRows> hits_{};
   std::array<Candidate, 2 * kBatchHits + kScanRows> batch_{};
   int batch_size_ = 0;

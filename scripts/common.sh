@@ -44,6 +44,7 @@ install_python_tools() {
 use_ccache() {
   install_packages cache
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD
+  export CCACHE_SLOPPINESS=locale # Python may set one for the compilers that it starts.
 }
 
 # build_in FOLDER [CMAKE OPTION...]

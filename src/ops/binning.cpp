@@ -88,10 +88,11 @@ Array<double> even_edges(Real low, Real high, std::int64_t bins) {
 }
 
 template <class T>
-std::optional<Binning<T>> make_binning(std::span<const double> edges) {
+std::optional<Binning<T>> make_binning(std::span<const double> edges, bool is_closed) {
   T last = std::numeric_limits<T>::max();
   if constexpr (std::is_integral_v<T>) {
-    const auto past = first_from<T>(std::nextafter(edges.back(), HUGE_VAL));
+    const auto past =
+        first_from<T>(is_closed ? std::nextafter(edges.back(), HUGE_VAL) : edges.back());
     if (past == std::numeric_limits<T>::min()) return std::nullopt;
     if (past) last = *past - 1;
   } else {
@@ -116,9 +117,9 @@ template Array<double> even_edges<std::int64_t>(double, double, std::int64_t);
 template Array<double> even_edges<float>(float, float, std::int64_t);
 template Array<double> even_edges<float>(double, double, std::int64_t);
 template Array<double> even_edges<double>(double, double, std::int64_t);
-template std::optional<Binning<std::int32_t>> make_binning(std::span<const double>);
-template std::optional<Binning<std::int64_t>> make_binning(std::span<const double>);
-template std::optional<Binning<float>> make_binning(std::span<const double>);
-template std::optional<Binning<double>> make_binning(std::span<const double>);
+template std::optional<Binning<std::int32_t>> make_binning(std::span<const double>, bool);
+template std::optional<Binning<std::int64_t>> make_binning(std::span<const double>, bool);
+template std::optional<Binning<float>> make_binning(std::span<const double>, bool);
+template std::optional<Binning<double>> make_binning(std::span<const double>, bool);
 
 }  // namespace nearkin::ops

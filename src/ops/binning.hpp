@@ -56,8 +56,9 @@ struct Binning {
 template <class T, class Real>
 Array<double> even_edges(Real low, Real high, std::int64_t bins);
 
-// Nothing if no value of type `T` lies between the edges, which rise strictly.
+// Nothing if no value of type `T` lies between the edges, which rise strictly. Integers may leave
+// the last edge open, which saves looking up all those that lie on an edge.
 template <class T>
-std::optional<Binning<T>> make_binning(std::span<const double> edges);
+std::optional<Binning<T>> make_binning(std::span<const double> edges, bool is_closed);
 
 }  // namespace nearkin::ops

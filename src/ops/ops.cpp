@@ -147,7 +147,7 @@ Histogram detail::Typed<T>::histogram(Input values, const Bins& bins, const Opti
     result.edges = choose_edges(engine, values, bins);
     result.counts.assign(result.edges.size() - 1, 0);
     if (values.size == 0) return;
-    if (const auto binning = make_binning<T>(result.edges)) {
+    if (const auto binning = make_binning<T>(result.edges, bins.count || bins.range)) {
       engine.count(values, *binning, result.counts);
     }
   });

@@ -14,9 +14,10 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from distributed import Client
+from distributed import Client, wait
 
 import nearkin
+from nearkin._blocks import large_graphs
 from workloads import fashion, uniform
 
 WORKERS = 2
@@ -69,9 +70,16 @@ def checkpoint(repeats: int) -> None:
 def dask(repeats: int) -> None:
     images = fashion(None, 0)
     alone = partial(nearkin.knn_graph, images, 15, backend="cpu", threads=WORKERS)
-    spread = partial(nearkin.dask.knn_graph, images, 15, backend="cpu")
+    spread = partial(nearkin.dask.knn_graph, k=15, backend="cpu")
     with cluster() as client:
-        jobs = {"one process": partial(timed, alone), "Dask": partial(timed, spread, client)}
+        with large_graphs():
+            held = da.from_array(images, chunks=(len(images) // WORKERS, -1)).persist()
+        wait(held)
+        jobs = {
+            "one process": partial(timed, alone),
+            "Dask, data on the workers": partial(timed, partial(spread, held), client),
+            "Dask, data in the client": partial(timed, partial(spread, images), client),
+        }
         compare(dict(jobs), repeats)
 
 

@@ -27,6 +27,12 @@ class Block(NamedTuple):
     begin: int
     end: int
     rows: Future
+    skipped: int = 0  # How many of `rows` come before `begin`.
+
+    def halves(self) -> list[Block]:
+        middle = (self.begin + self.end) // 2
+        parts = self._replace(end=middle), self._replace(begin=middle, skipped=middle - self.begin)
+        return [part for part in parts if part.begin < part.end]
 
 
 @dataclass
@@ -34,6 +40,7 @@ class Side:
     """What a task needs of a block besides its rows."""
 
     begin: int
+    part: slice
     groups: NDArray[np.int64] | None
     thresholds: NDArray[np.float64] | None
 
@@ -95,7 +102,10 @@ def digest(rows: Any) -> bytes:
 
 
 def _part(rows: Any, side: Side, name: str) -> _core.Part:
-    return _core.Part(as_matrix(rows, name), side.groups, side.thresholds)
+    is_whole = side.part == slice(0, rows.shape[0])  # Slicing would copy a sparse block.
+    return _core.Part(
+        as_matrix(rows if is_whole else rows[side.part], name), side.groups, side.thresholds
+    )
 
 
 def _edges(found: _core.Found, own: Side, other: Side) -> Edges:

@@ -85,9 +85,12 @@ def _graph_phases(blocks: list[Block]) -> list[list[tuple[Block, Block]]]:
     count = len(blocks)
     waves = [
         (blocks[at], blocks[(at + wave) % count])
-        for wave in range(1, count // 2 + 1)
-        for at in range(wave if 2 * wave == count else count)
+        for wave in range(1, (count + 1) // 2)
+        for at in range(count)
     ]
+    if count % 2 == 0:  # Opposite blocks make only half a wave, so each pair becomes two tasks.
+        opposites = zip(blocks, blocks[count // 2 :], strict=False)
+        waves += [(half, b) for a, b in opposites for half in a.halves()]
     return [[(block, block) for block in blocks], waves]
 
 
@@ -160,9 +163,10 @@ class _Job:
             if self.block_rows:
                 matrix = matrix.rechunk({0: self.block_rows})
             return _blocks.spread(self.client, matrix, 0, columns)
-        # About six tasks a thread even out the load. More would prepare each block more often.
+        # A block a thread makes even waves, and so do six tasks a thread. More blocks cost work.
         # A checkpoint's blocks must not depend on the cluster.
-        count = 16 if self.has_checkpoint else math.ceil(math.sqrt(12 * self._threads()))
+        threads = self._threads()
+        count = 16 if self.has_checkpoint else min(threads, math.ceil(math.sqrt(12 * threads)))
         count = max(count, math.ceil(matrix.size * matrix.dtype.itemsize / _BLOCK_BYTES))
         rows = self.block_rows or max(math.ceil(matrix.shape[0] / count), 1024)
         return _blocks.spread(self.client, matrix, rows, columns)
@@ -178,7 +182,10 @@ class _Job:
     def _side(self, block: Block, asks: bool) -> Side:
         groups = None if self.groups is None else self.groups[block.begin : block.end]
         thresholds = self.assembly.thresholds(block.begin, block.end) if asks else np.empty(0)
-        return Side(block.begin, groups, thresholds if np.isfinite(thresholds).any() else None)
+        part = slice(block.skipped, block.skipped + block.end - block.begin)
+        return Side(
+            block.begin, part, groups, thresholds if np.isfinite(thresholds).any() else None
+        )
 
     def _submit(self, a: Block, b: Block) -> Future:
         task: Callable[..., _blocks.Edges] = _blocks.join_within

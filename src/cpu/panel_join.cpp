@@ -46,7 +46,8 @@ class PanelJoin {
   void run(Monitor& monitor) {
     rank_partners();
     const bool is_cold = join_.of_a.seen == 0 && join_.of_a.store->is_capped();
-    if (is_cold && plan_.is_clustered && plan_.route == Route::quantized) seed();
+    const bool can_seed = plan_.is_clustered && plan_.route == Route::quantized;
+    if (is_cold && can_seed && !join_.of_a.store->is_primed()) seed();
     if (join_.is_diagonal()) keep_each_tile_once();
     std::size_t tiles = 0;
     int end = 0;

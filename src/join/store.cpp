@@ -33,6 +33,7 @@ void check_result_fits(double bytes) {
 Store::Store(const Goal& goal, Array<double> thresholds, const Monitor& monitor)
     : is_capped_(goal.is_capped()),
       list_size_(is_capped_ ? static_cast<int>(goal.k) : 1),
+      limit_(goal.limit),
       thresholds_(std::move(thresholds)),
       monitor_(monitor) {
   check_result_fits(2.0 * sizeof(Entry) * list_size_ * static_cast<double>(size()));

@@ -1,6 +1,7 @@
 // The host's copy of the neighbours found so far for the rows of one side, by position.
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -36,6 +37,10 @@ class Store {
 
   // The largest key that each list admits at the start.
   const double* thresholds(std::int64_t position) const { return thresholds_.data() + position; }
+  // Whether all those have already been lowered, by neighbours from elsewhere.
+  bool is_primed() const {
+    return std::ranges::all_of(thresholds_, [&](double key) { return key < limit_; });
+  }
   // A list is undefined until `clear` or a back end has written it.
   Entry* list(std::int64_t position) { return entries_.data() + position * list_size_; }
   const Entry* list(std::int64_t position) const { return entries_.data() + position * list_size_; }
@@ -49,6 +54,7 @@ class Store {
  private:
   bool is_capped_;
   int list_size_;
+  double limit_;
   Array<double> thresholds_;
   Array<Entry> entries_;
   const Monitor& monitor_;

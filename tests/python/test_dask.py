@@ -80,6 +80,15 @@ def test_blocks_large_enough_to_filter_with_many_copies(client):
     assert_same(nearkin.dask.knn_graph(rows, 9, block_rows=700), nearkin.knn_graph(rows, 9))
 
 
+@pytest.mark.parametrize("sizes", [(1,), (7,), (1, 2, 9)])
+def test_opposite_blocks_meet_in_halves(client, table, sizes):
+    chunks = (*sizes, table.shape[0] - sum(sizes))
+    blocks = da.from_array(table, chunks=(chunks, -1), asarray=False)
+    groups = np.arange(table.shape[0]) % 5
+    found = nearkin.dask.knn_graph(blocks, 4, groups=groups)
+    assert_same(found, nearkin.knn_graph(table, 4, groups=groups))
+
+
 def test_blocks_cut_by_column(client, table):
     assert_same(nearkin.dask.knn_graph(blocks(table, 130, 15)), nearkin.knn_graph(table))
 

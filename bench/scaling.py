@@ -5,11 +5,12 @@
 """
 
 import argparse
-import resource
+import re
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import dask.array as da
@@ -86,7 +87,9 @@ def dask(repeats: int) -> None:
 def worker_bytes(dask_worker: Any) -> tuple[int, int]:
     """The peak of its memory, and what it has fetched from other workers."""
     fetched = sum(transfer["total"] for transfer in dask_worker.transfer_incoming_log)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, fetched
+    # `ru_maxrss` would start from the peak of the process that spawned the worker.
+    (peak,) = re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    return int(peak) * 1024, fetched
 
 
 def model(_repeats: int) -> None:
@@ -96,7 +99,10 @@ def model(_repeats: int) -> None:
     per_row = timed(lambda: nearkin.search(probe, probe[:512], k, **alone))[2] / probe_rows
     whole = timed(lambda: nearkin.knn_graph(probe, k, **alone))[2]
     per_pair = (whole - per_row * probe_rows) / (probe_rows**2 / 2)
-    print(f"{per_pair * 1e9:.2f} ns a pair and {per_row * 1e6:.2f} us a row, on one thread")
+    with cluster() as client:
+        tiny = partial(nearkin.dask.knn_graph, probe[: 8 * blocks], k, backend="cpu", block_rows=8)
+        per_task = timed(tiny, client)[2] / (blocks**2 / 2)
+    print(f"p = {per_pair * 1e9:.2f} ns, r = {per_row * 1e6:.2f} us, t = {per_task * 1e3:.1f} ms")
     for rows in (30_000, 300_000):
         block_rows, matrix_bytes = rows // blocks, rows * columns * 4
         shape, chunks = (rows, columns), (block_rows, columns)
@@ -105,7 +111,7 @@ def model(_repeats: int) -> None:
             before = np.array(list(client.run(worker_bytes).values()))
             cpu = timed(partial(nearkin.dask.knn_graph, data, k, backend="cpu"), client)[2]
             peaks, fetched = (np.array(list(client.run(worker_bytes).values())) - before).T
-        work = per_pair * rows**2 / 2 + per_row * rows * blocks
+        work = per_pair * rows**2 / 2 + per_row * rows * blocks + per_task * blocks**2 / 2
         task_bytes = 2 * block_rows * (columns + 32 * k + 200)
         memory = matrix_bytes / WORKERS + 4 * matrix_bytes / blocks + task_bytes
         traffic = matrix_bytes * (blocks - 1) / 2 * (1 - 1 / WORKERS)

@@ -4,14 +4,14 @@
 #include <array>
 
 #include "core/numbers.hpp"
+#include "cpu/index_scan.hpp"
 
 namespace nearkin::cpu {
 namespace {
 
-// Largest finite values stand in for infinity, which would make NaN beside its opposite.
-constexpr float kHuge = 0x1p126F;
 // Rescoring waits for this many hits, so that their rows come from memory together.
 constexpr int kBatchHits = 24;
+constexpr int kBundleRows = Segment::kBundleRows;
 
 float need_of(Demand demand, const RowBound& bound, const Segment& other) {
   const float need =
@@ -19,161 +19,162 @@ float need_of(Demand demand, const RowBound& bound, const Segment& other) {
   return need > -kHuge ? need : -kHuge;
 }
 
-struct Worker {
-  explicit Worker(Scorer& scorer) : scorer(scorer) {}
+// Bundles rule out little while lists are cold, and on some data always. Where they have failed
+// often, only a few rows go on trying them.
+class Patience {
+ public:
+  bool allows_a_try() { return debt_ < kMostDebt || ++passed_over_ % kRetryRows == 0; }
+  void record(bool has_failed) { debt_ = std::clamp(debt_ + (has_failed ? 1 : -1), 0, kMostDebt); }
 
-  Scorer& scorer;
-  Array<Segment::Column> matches;
-};
-
-// What a segment holds of one row's columns.
-struct Shares {
-  Array<PostingList> lists;
-  Array<DenseColumn> dense;
-  int num_lists = 0;
-  int num_dense = 0;
-
-  // It also starts to fetch the postings.
-  void look_up(std::span<const Segment::Cell> cells, const Segment::Column* matches,
-               const Postings* postings) {
-    if (lists.size() < cells.size()) {
-      lists.resize(cells.size());
-      dense.resize(cells.size());
-    }
-    PostingList* next_list = lists.data();
-    DenseColumn* next_dense = dense.data();
-    // Each column is written to both arrays, since a branch on its kind would be mispredicted.
-    for (const Segment::Cell& cell : cells) {
-      const int begin = matches[cell.column].begin;
-      const int end = matches[cell.column].end;
-      const float weight = cell.value;
-      __builtin_prefetch(postings + begin);
-      *next_list = {begin, end, weight};
-      *next_dense = {begin, weight};
-      next_list += end > begin ? 1 : 0;
-      next_dense += end == Segment::Column::kDense ? 1 : 0;
-    }
-    num_lists = static_cast<int>(next_list - lists.data());
-    num_dense = static_cast<int>(next_dense - dense.data());
-  }
+ private:
+  static constexpr int kMostDebt = 8;
+  static constexpr int kRetryRows = 32;
+  int debt_ = 0;
+  int passed_over_ = 0;
 };
 
 // Compares rows of one segment of the scorer's `a` with a segment of its `b`.
 class Scanner {
  public:
-  Scanner(Worker& worker, std::int64_t a_segment, std::int64_t b_segment)
-      : scorer_(worker.scorer),
-        a_(scorer_.a.segments[a_segment]),
-        b_(scorer_.b.segments[b_segment]),
-        first_b_(b_segment * Segment::kRows),
-        is_own_segment_(scorer_.is_diagonal && a_segment == b_segment),
-        matches_(worker.matches),
-        sums_(kSpareSums + kPackPostings, -0.0F),
-        needs_(b_.stride, kHuge),
-        halves_(b_.stride, kHuge),
-        least_needs_(b_.stride / kLaneRows, kHuge),
-        least_halves_(b_.stride / kLaneRows, kHuge) {
-    match_columns(a_, b_, matches_);
-    for (int row = 0; row < b_.rows; ++row) {
-      halves_[row] = scorer_.b.bounds[first_b_ + row].half_square;
-      read_need(row);
-      least_halves_[lane_of(row)] = std::min(least_halves_[lane_of(row)], halves_[row]);
-      least_needs_[lane_of(row)] = std::min(least_needs_[lane_of(row)], needs_[row]);
+  explicit Scanner(Scorer& scorer)
+      : scorer_(scorer), rows_(scorer.kernels, false), bundles_(scorer.kernels, true) {}
+
+  void reset(std::int64_t a_segment, std::int64_t b_segment) {
+    a_ = &scorer_.a.segments[a_segment];
+    b_ = &scorer_.b.segments[b_segment];
+    first_b_ = b_segment * Segment::kRows;
+    is_own_segment_ = scorer_.is_diagonal && a_segment == b_segment;
+    match_columns(*a_, *b_, places_);
+    rows_.reset(*a_, b_->by_row, places_);
+    for (int row = 0; row < b_->rows; ++row) {
+      rows_.admit(row, read_need(row), scorer_.b.bounds[first_b_ + row].half_square);
     }
+    if (!has_bundles()) return;
+    bundles_.reset(*a_, b_->by_bundle, places_);
+    for (int row = 0; row < b_->rows; ++row) {
+      bundles_.admit(row / kBundleRows, rows_.need(row), rows_.half(row));
+    }
+    weights_.assign(b_->ids.size() + 1, 0);
+    patience_ = {};
   }
 
+  // It goes backwards, so that within a block both rows of a pair have met nearer ones before.
   void run(Range rows) {
-    look_up(rows.begin);
-    for (std::int64_t i = rows.begin; i < rows.end; ++i) {
-      const Shares& shares = shares_[i % 2];
-      scorer_.kernels.scatter(b_.postings.data(), shares.lists.data(), shares.num_lists,
-                              sums_.data());
-      // The next row's postings arrive during this one's scan.
-      if (i + 1 < rows.end) look_up(i + 1);
-      if (shares.num_lists + shares.num_dense > 0) scan(i, shares);
+    for (std::int64_t i = rows.end - 1; i >= rows.begin; --i) {
+      if (!has_bundles() || !patience_.allows_a_try() || !try_bundles(i)) scan_rows(i);
     }
     rescore();
   }
 
  private:
-  static int lane_of(int row) { return row / kScanRows * kScanLanes + row % kScanLanes; }
+  static int row_of(std::int64_t i) { return static_cast<int>(i % Segment::kRows); }
+  bool has_bundles() const { return b_->most_open_bundles > 0; }
+  // The first row of `b` that a row of `a` is to meet.
+  int first_partner(std::int64_t i) const { return is_own_segment_ ? row_of(i) + 1 : 0; }
 
-  void read_need(int row) {
-    if (scorer_.of_b == nullptr) return;
-    needs_[row] =
-        need_of(scorer_.of_b->demand(first_b_ + row), scorer_.b.bounds[first_b_ + row], a_);
+  float need_of_a(std::int64_t i) const {
+    return need_of(scorer_.of_a.demand(i), scorer_.a.bounds[i], *b_);
   }
 
-  void look_up(std::int64_t i) {
-    const int* offsets = &a_.row_offsets[i % Segment::kRows];
-    shares_[i % 2].look_up({a_.cells.data() + offsets[0], a_.cells.data() + offsets[1]},
-                           matches_.data(), b_.postings.data());
+  float read_need(int row) const {
+    if (scorer_.of_b == nullptr) return kHuge;
+    return need_of(scorer_.of_b->demand(first_b_ + row), scorer_.b.bounds[first_b_ + row], *a_);
   }
 
-  void scan(std::int64_t i, const Shares& shares) {
-    const RowBound& bound = scorer_.a.bounds[i];
-    ScanTask task{
-        .sums = sums_.data(),
-        .dense_values = b_.dense_values.data(),
-        .dense = shares.dense.data(),
-        .num_dense = shares.num_dense,
-        .a_need = 0,
-        .a_half = bound.half_square,
-        .b_needs = needs_.data(),
-        .b_halves = halves_.data(),
-        .least_needs = least_needs_.data(),
-        .least_halves = least_halves_.data(),
-        .begin = is_own_segment_ ? static_cast<int>(i % Segment::kRows) / kScanRows * kScanRows : 0,
-        .stride = b_.stride,
-        .most_hits = kBatchHits,
-        .hits = hits_.data()};
-    std::fill_n(sums_.begin(), task.begin, -0.0F);
-    while (task.begin < task.stride) {
-      task.a_need = need_of(scorer_.of_a.demand(i), bound, b_);
-      const int count = scorer_.kernels.scan(task);
-      for (const ScanHit& hit : std::span(hits_).first(count)) {
-        if (hit.b >= b_.rows || (is_own_segment_ && first_b_ + hit.b <= i)) continue;
-        batch_[batch_size_++] = {static_cast<int>(i), static_cast<int>(first_b_ + hit.b),
-                                 hit.product};
-        scorer_.announce(i, first_b_ + hit.b);
+  void scan_rows(std::int64_t i) {
+    rows_.start(row_of(i), scorer_.a.bounds[i].half_square, first_partner(i));
+    while (!rows_.is_done()) {
+      for (const ScanHit& hit : rows_.next(need_of_a(i), kBatchHits)) {
+        if (hit.b >= first_partner(i) && hit.b < b_->rows) take(i, hit);
       }
       if (batch_size_ >= kBatchHits) rescore();
     }
   }
 
+  // False, with nothing done, if too many pass.
+  bool try_bundles(std::int64_t i) {
+    bundles_.start(row_of(i), scorer_.a.bounds[i].half_square, first_partner(i) / kBundleRows);
+    const std::span<const ScanHit> hits = bundles_.next(need_of_a(i), b_->most_open_bundles + 1);
+    const bool has_failed = std::ssize(hits) > b_->most_open_bundles;
+    patience_.record(has_failed);
+    if (has_failed) {
+      bundles_.abandon();
+    } else if (!hits.empty()) {
+      for (const ScanHit& hit : hits) fetch_bundle(hit.b);
+      const std::span<const Segment::Cell> cells = a_->cells_of(row_of(i));
+      for (const Segment::Cell& cell : cells) weights_[places_[cell.column]] = cell.value;
+      for (const ScanHit& hit : hits) open_bundle(i, hit.b);
+      for (const Segment::Cell& cell : cells) weights_[places_[cell.column]] = 0;
+    }
+    return !has_failed;
+  }
+
+  [[gnu::always_inline]] void fetch_bundle(int bundle) const {
+    const int row = std::min(bundle * kBundleRows, b_->rows);
+    const int first = b_->row_offsets[row];
+    const int end = b_->row_offsets[std::min(row + kBundleRows, b_->rows)];
+    prefetch(b_->cells.data() + first, (end - first) * sizeof(Segment::Cell));
+  }
+
+  void open_bundle(std::int64_t i, int bundle) {
+    const float a_need = need_of_a(i);
+    const float a_half = scorer_.a.bounds[i].half_square;
+    const int end = std::min((bundle + 1) * kBundleRows, b_->rows);
+    for (int row = std::max(bundle * kBundleRows, first_partner(i)); row < end; ++row) {
+      float product = 0;
+      bool shares_a_column = false;
+      for (const Segment::Cell& cell : b_->cells_of(row)) {
+        product += weights_[cell.column] * cell.value;
+        shares_a_column |= weights_[cell.column] != 0;
+      }
+      const float limit = std::min(a_need + rows_.half(row), a_half + rows_.need(row));
+      if (!(product < limit) && shares_a_column) take(i, {row, product});
+    }
+    if (batch_size_ >= kBatchHits) rescore();
+  }
+
+  void take(std::int64_t i, const ScanHit& hit) {
+    batch_[batch_size_++] = {static_cast<int>(i), static_cast<int>(first_b_ + hit.b), hit.product};
+    scorer_.announce(i, first_b_ + hit.b);
+  }
+
   void rescore() {
     const std::span batch = std::span(batch_).first(std::exchange(batch_size_, 0));
+    const auto row_in_b = [&](const Candidate& pair) {
+      return static_cast<int>(pair.b - first_b_);
+    };
     // In a flood, the pairs that look nearest go first, and then rule out most of the others.
     if (std::ssize(batch) > 2 * kBatchHits) {
       std::ranges::nth_element(
           batch, batch.begin() + kBatchHits / 2, std::greater(),
-          [&](const Candidate& pair) { return pair.product - halves_[pair.b - first_b_]; });
+          [&](const Candidate& pair) { return pair.product - rows_.half(row_in_b(pair)); });
     }
     scorer_.consider(batch);
-    for (const Candidate& pair : batch) {
-      const auto row = static_cast<int>(pair.b - first_b_);
-      read_need(row);
-      const int first = row / kScanRows * kScanRows + row % kScanLanes;
-      float least = kHuge;
-      for (int at = 0; at < kLaneRows; ++at)
-        least = std::min(least, needs_[first + at * kScanLanes]);
-      least_needs_[lane_of(row)] = least;
-    }
+    for (const Candidate& pair : batch) update_need(row_in_b(pair));
+  }
+
+  void update_need(int row) {
+    const float need = read_need(row);
+    if (need == rows_.need(row)) return;
+    rows_.set_need(row, need);
+    if (!has_bundles()) return;
+    const int bundle = row / kBundleRows;
+    float least = kHuge;
+    for (int at = 0; at < kBundleRows; ++at)
+      least = std::min(least, rows_.need(bundle * kBundleRows + at));
+    bundles_.set_need(bundle, least);
   }
 
   Scorer& scorer_;
-  const Segment& a_;
-  const Segment& b_;
-  std::int64_t first_b_;
-  bool is_own_segment_;
-  Array<Segment::Column>& matches_;
-  Array<float> sums_;
-  Array<float> needs_;
-  Array<float> halves_;
-  Array<float> least_needs_;
-  Array<float> least_halves_;
-  std::array<Shares, 2> shares_;  // Of even and odd rows.
-  std::array<ScanHit, kBatchHits + kScanRows> hits_{};
+  const Segment* a_ = nullptr;
+  const Segment* b_ = nullptr;
+  std::int64_t first_b_ = 0;
+  bool is_own_segment_ = false;
+  Array<int> places_;
+  IndexScan rows_;
+  IndexScan bundles_;
+  Array<float> weights_;  // The values of the row that opens bundles, by their places in `b`.
+  Patience patience_;
   std::array<Candidate, 2 * kBatchHits + kScanRows> batch_{};
   int batch_size_ = 0;
 };
@@ -185,7 +186,7 @@ class Scanner {
 void join_segments(const Assignment& assignment) {
   const Join& join = assignment.join;
   Monitor& monitor = assignment.monitor;
-  Crew<Worker> crew(assignment);
+  Crew<Scanner> crew(assignment);
   const std::int64_t a_count = join.a.slice.count;
   const std::int64_t bands = ceil_div(join.b.slice.count, Segment::kRows);
   const std::int64_t wanted_tasks = std::int64_t{8} * current_threads();
@@ -201,16 +202,16 @@ void join_segments(const Assignment& assignment) {
       piece_rows /= 2;
     }
     const std::int64_t pieces = ceil_div(a_count, piece_rows);
-    crew.run(pieces * count, [&](Worker& worker, std::int64_t index) {
-      const std::int64_t begin = index % pieces * piece_rows;
+    crew.run(pieces * count, [&](Scanner& scanner, std::int64_t index) {
+      const std::int64_t begin = (pieces - 1 - index % pieces) * piece_rows;
       const std::int64_t a_segment = begin / Segment::kRows;
       const std::int64_t b_segment = first + index / pieces + (join.is_diagonal() ? a_segment : 0);
       if (b_segment >= bands) return;
-      Scanner scanner(worker, a_segment, b_segment);
-      const std::int64_t end = std::min(begin + piece_rows, a_count);
-      for (std::int64_t row = begin; row < end; row += kPanelRows) {
+      scanner.reset(a_segment, b_segment);
+      for (std::int64_t end = std::min(begin + piece_rows, a_count); end > begin;
+           end -= kPanelRows) {
         monitor.check();
-        scanner.run({row, std::min(row + kPanelRows, end)});
+        scanner.run({std::max(end - kPanelRows, begin), end});
       }
     });
     first += count;

@@ -9,6 +9,6 @@ namespace nearkin::cpu {
 void join_segments(const Assignment& assignment);
 
 // For each thread.
-constexpr std::size_t kScanScratchBytes = std::size_t{Segment::kRows} * 16;
+constexpr std::size_t kScanScratchBytes = std::size_t{Segment::kRows} * 20;
 
 }  // namespace nearkin::cpu

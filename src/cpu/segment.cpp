@@ -18,6 +18,13 @@ constexpr int kCachedColumns = 48;
 constexpr int kCachedShare = 16;
 constexpr int kUncachedShare = 6;
 
+// A bundle of longer rows has so many columns that it is near every row.
+constexpr double kMostBundledLength = 24;
+// Rough times on a Zen 5 core: of a row in a vector, of an entry on its own, and of leaving a loop.
+constexpr double kRowCycles = 0.1;
+constexpr double kEntryCycles = 2.5;
+constexpr double kLoopCycles = 15;
+
 // The last bit of a product of two of these is still within float32, so not even a fused sum can
 // underflow. A sum is then -0 only if no column is shared.
 float to_posting_value(double value) {
@@ -79,79 +86,141 @@ Array<Ranked> read_cells(const Space& space, const Slice& rows, std::span<RowBou
   return sorted;
 }
 
+// Entries by column, and within one by row.
+struct Columns {
+  struct Entry {
+    int row;
+    float value;
+  };
+  Array<int> starts;
+  Array<Entry> entries;
+};
+
+// It also sets the segment's ids, and the places of its cells.
+Columns transpose(std::span<const Ranked> sorted, Segment& segment) {
+  Columns columns;
+  columns.entries.resize(sorted.size());
+  for (int at = 0; at < std::ssize(sorted); ++at) {
+    if (at == 0 || sorted[at].key != sorted[at - 1].key) {
+      columns.starts.push_back(at);
+      segment.ids.push_back(static_cast<int>(sorted[at].key));
+    }
+    Segment::Cell& cell = segment.cells[sorted[at].index];
+    const int place = static_cast<int>(segment.ids.size()) - 1;
+    columns.entries[at] = {std::exchange(cell.column, place), cell.value};
+  }
+  columns.starts.push_back(static_cast<int>(sorted.size()));
+  return columns;
+}
+
+void merge_bundles(Columns& columns) {
+  int size = 0;
+  for (std::size_t place = 0; place + 1 < columns.starts.size(); ++place) {
+    const int first = size;
+    for (int at = std::exchange(columns.starts[place], first); at < columns.starts[place + 1];
+         ++at) {
+      const int bundle = columns.entries[at].row / Segment::kBundleRows;
+      const float magnitude = std::abs(columns.entries[at].value);
+      if (size == first || columns.entries[size - 1].row != bundle)
+        columns.entries[size++] = {bundle, 0};
+      columns.entries[size - 1].value = std::max(columns.entries[size - 1].value, magnitude);
+    }
+  }
+  columns.starts.back() = size;
+}
+
+// `shares` has, for each column, the share of the segment's rows that have it.
+ColumnIndex build_index(const Columns& source, int rows, std::span<const float> shares) {
+  using Column = ColumnIndex::Column;
+  const Array<int>& starts = source.starts;
+  ColumnIndex index;
+  index.stride = round_up(rows, kScanRows);
+  index.columns.assign(starts.size(), {});
+  index.scan_cycles = kRowCycles * index.stride;
+
+  const std::vector<int> dense = choose_dense(starts, index.stride);
+  for (int slot = 0; slot < std::ssize(dense); ++slot) {
+    index.columns[dense[slot]] = {slot, Column::kDense};
+    index.scan_cycles += shares[dense[slot]] * kRowCycles * index.stride;
+  }
+  int packs = 0;
+  for (std::size_t place = 0; place < shares.size(); ++place) {
+    if (index.columns[place].end == Column::kDense) continue;
+    const int count = starts[place + 1] - starts[place];
+    index.columns[place] = {packs, packs + ceil_div(count, kPackPostings)};
+    packs = index.columns[place].end;
+    index.scan_cycles += shares[place] * kEntryCycles * count;
+  }
+  index.dense_values.assign(dense.size() * index.stride, -0.0F);
+  index.postings.assign(packs + 1, kNoPostings);
+
+  for (std::size_t place = 0; place < shares.size(); ++place) {
+    const Column column = index.columns[place];
+    for (int at = 0; at < starts[place + 1] - starts[place]; ++at) {
+      const auto [row, value] = source.entries[starts[place] + at];
+      if (column.end == Column::kDense) {
+        index.dense_values[std::int64_t{column.begin} * index.stride + row] = value;
+        continue;
+      }
+      Postings& pack = index.postings[column.begin + at / kPackPostings];
+      const int shift = 16 * (at % kPackPostings);
+      pack.rows = (pack.rows & ~(std::uint64_t{0xffff} << shift)) | static_cast<std::uint64_t>(row)
+                                                                        << shift;
+      pack.values[at % kPackPostings] = value;
+    }
+  }
+  return index;
+}
+
 }  // namespace
 
 std::size_t segment_bytes(std::int64_t rows, std::int64_t entries) {
-  // At worst, each entry has a column, a match and a pack to itself, and is being sorted.
-  return 8 * rows + entries * (sizeof(Segment::Cell) + 2 * sizeof(int) + sizeof(Segment::Column) +
-                               sizeof(Postings) + 2 * sizeof(Ranked));
+  // At worst, each entry has a column to itself, and in each index a match and a pack. Sorting
+  // takes less than the indexes that follow it.
+  constexpr std::size_t kIndexBytes = 2 * sizeof(ColumnIndex::Column) + sizeof(Postings);
+  return 8 * rows + entries * (2 * sizeof(Segment::Cell) + 4 * sizeof(int) + 2 * kIndexBytes);
 }
 
 Segment build_segment(const Space& space, const Slice& rows, std::span<RowBound> bounds) {
   Segment segment;
   segment.rows = static_cast<int>(rows.count);
-  segment.stride = round_up(segment.rows, kScanRows);
-  const Array<Ranked> sorted = read_cells(space, rows, bounds, segment);
+  Columns columns = transpose(read_cells(space, rows, bounds, segment), segment);
   segment.spreads = widest_spreads(bounds);
+  Array<float> shares(segment.ids.size());
+  for (std::size_t place = 0; place < shares.size(); ++place) {
+    shares[place] = static_cast<float>(columns.starts[place + 1] - columns.starts[place]) /
+                    static_cast<float>(segment.rows);
+  }
+  segment.by_row = build_index(columns, segment.rows, shares);
 
-  Array<int> starts;
-  for (int at = 0; at < std::ssize(sorted); ++at) {
-    if (at == 0 || sorted[at].key != sorted[at - 1].key) starts.push_back(at);
-  }
-  segment.ids.resize(starts.size());
-  segment.columns.assign(starts.size(), {});
-  starts.push_back(static_cast<int>(sorted.size()));
-
-  const std::vector<int> dense = choose_dense(starts, segment.stride);
-  for (int slot = 0; slot < std::ssize(dense); ++slot) {
-    segment.columns[dense[slot]] = {slot, Segment::Column::kDense};
-  }
-  int packs = 0;
-  for (std::size_t at = 0; at < segment.columns.size(); ++at) {
-    if (segment.columns[at].end == Segment::Column::kDense) continue;
-    segment.columns[at].begin = packs;
-    segment.columns[at].end = packs += ceil_div(starts[at + 1] - starts[at], kPackPostings);
-  }
-  segment.dense_values.assign(dense.size() * segment.stride, -0.0F);
-  segment.postings.assign(packs + 1, kNoPostings);
-
-  for (int place = 0; place < std::ssize(segment.columns); ++place) {
-    const Segment::Column column = segment.columns[place];
-    segment.ids[place] = static_cast<int>(sorted[starts[place]].key);
-    for (int at = 0; at < starts[place + 1] - starts[place]; ++at) {
-      Segment::Cell& cell = segment.cells[sorted[starts[place] + at].index];
-      const int row = std::exchange(cell.column, place);
-      if (column.end == Segment::Column::kDense) {
-        segment.dense_values[std::int64_t{column.begin} * segment.stride + row] = cell.value;
-        continue;
-      }
-      Postings& pack = segment.postings[column.begin + at / kPackPostings];
-      const int shift = 16 * (at % kPackPostings);
-      pack.rows = (pack.rows & ~(std::uint64_t{0xffff} << shift)) | static_cast<std::uint64_t>(row)
-                                                                        << shift;
-      pack.values[at % kPackPostings] = cell.value;
-    }
-  }
+  const double length = static_cast<double>(segment.cells.size()) / segment.rows;
+  if (length > kMostBundledLength) return segment;
+  merge_bundles(columns);
+  segment.by_bundle = build_index(columns, ceil_div(segment.rows, Segment::kBundleRows), shares);
+  const double saved = segment.by_row.scan_cycles - segment.by_bundle.scan_cycles;
+  const double opening = Segment::kBundleRows * (kLoopCycles + kEntryCycles * length);
+  segment.most_open_bundles = std::clamp(static_cast<int>(saved / opening), 0, kScanRows - 1);
   return segment;
 }
 
-void match_columns(const Segment& a, const Segment& b, Array<Segment::Column>& matches) {
-  matches.assign(a.ids.size(), {});
+void match_columns(const Segment& a, const Segment& b, Array<int>& places) {
+  const auto nowhere = static_cast<int>(b.ids.size());
+  places.assign(a.ids.size(), nowhere);
   if (a.ids.size() * 32 < b.ids.size()) {  // A few queries.
     for (std::size_t at = 0; at < a.ids.size(); ++at) {
       const auto found = std::ranges::lower_bound(b.ids, a.ids[at]);
       if (found != b.ids.end() && *found == a.ids[at])
-        matches[at] = b.columns[found - b.ids.begin()];
+        places[at] = static_cast<int>(found - b.ids.begin());
     }
     return;
   }
-  for (std::size_t in_a = 0, in_b = 0; in_a < a.ids.size() && in_b < b.ids.size();) {
+  for (int in_a = 0, in_b = 0; in_a < std::ssize(a.ids) && in_b < nowhere;) {
     const int a_id = a.ids[in_a];
     const int b_id = b.ids[in_b];
     const int mask = -static_cast<int>(a_id == b_id);  // A branch would be mispredicted.
-    matches[in_a] = {b.columns[in_b].begin & mask, b.columns[in_b].end & mask};
-    in_a += static_cast<std::size_t>(a_id <= b_id);
-    in_b += static_cast<std::size_t>(b_id <= a_id);
+    places[in_a] = (in_b & mask) | (nowhere & ~mask);
+    in_a += static_cast<int>(a_id <= b_id);
+    in_b += static_cast<int>(b_id <= a_id);
   }
 }
 

@@ -85,7 +85,7 @@ class Parser {
         decimal_comma_(request.options.decimal ? request.options.decimal == ','
                                                : layout.separator != ','),
         names_column_(names_column(layout, request)),
-        content_end_(layout.body.data() + layout.body.find_last_not_of(" \t\r\n")) {}
+        content_end_(layout.body.data() + (layout.body.find_last_not_of(" \t\r\n") + 1)) {}
 
   // With a limit on the rows there is one piece, so that nothing after them is looked at.
   Dataset parse(const Bytes& bytes) const {

@@ -113,6 +113,13 @@ TEST_F(DelimitedDoubt, AnArrayLosesNoValue) {
               Contains(HasSubstr("--decimal comma")));
 }
 
+TEST_F(DelimitedDoubt, BlankLinesBelowALoneHeaderAreNoRows) {
+  for (const std::string blanks : {"", "\n", " \r\n\t"}) {
+    EXPECT_THAT(refusal("a.csv", "#,2\n" + blanks), HasSubstr("0 rows"));
+    EXPECT_THAT(refusal("a.csv", "1,2\n" + blanks, {.header = true}), HasSubstr("0 rows"));
+  }
+}
+
 TEST_F(DelimitedDoubt, AMixedColumnBlamesAWord) {
   EXPECT_THAT(refusal("a.csv", "1,2,3\na,4,5\nb,6,7\n"),
               HasSubstr("a.csv:2: column 0 has numbers on some lines, but here 'a'"));

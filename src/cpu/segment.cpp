@@ -194,11 +194,11 @@ Segment build_segment(const Space& space, const Slice& rows, std::span<RowBound>
   segment.by_row = build_index(columns, segment.rows, shares);
 
   const double length = static_cast<double>(segment.cells.size()) / segment.rows;
-  if (length > kMostBundledLength) return segment;
+  const double opening = Segment::kBundleRows * (kLoopCycles + kEntryCycles * length);
+  if (length > kMostBundledLength || segment.by_row.scan_cycles < opening) return segment;
   merge_bundles(columns);
   segment.by_bundle = build_index(columns, ceil_div(segment.rows, Segment::kBundleRows), shares);
   const double saved = segment.by_row.scan_cycles - segment.by_bundle.scan_cycles;
-  const double opening = Segment::kBundleRows * (kLoopCycles + kEntryCycles * length);
   segment.most_open_bundles = std::clamp(static_cast<int>(saved / opening), 0, kScanRows - 1);
   return segment;
 }

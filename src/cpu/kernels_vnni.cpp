@@ -13,7 +13,9 @@ struct Vnni {
   static Ints unpack(Ints b) { return b; }
   // With the intrinsic, g++ 12 copies every sum to another register and back in each step.
   static void add_products(Ints& sums, Ints unsigned_bytes, Ints signed_bytes) {
-    asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
+    Ints in_register = sums;  // An operand that is part of an array would keep it all in memory.
+    asm("vpdpbusd %2, %1, %0" : "+v"(in_register) : "v"(unsigned_bytes), "v"(signed_bytes));
+    sums = in_register;
   }
 };
 

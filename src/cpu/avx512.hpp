@@ -19,6 +19,9 @@ struct Avx512 : Products {
   static unsigned equal(Ints a, Ints b) {
     return _mm512_cmpeq_epi32_mask(reinterpret_cast<__m512i>(a), reinterpret_cast<__m512i>(b));
   }
+  static Doubles widen(const float* floats) {
+    return _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(floats));
+  }
   static unsigned at_most(Doubles a, Doubles b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
   static unsigned at_least(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ); }
   static float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }

@@ -15,6 +15,15 @@ namespace {
   prefetch(lists->store->list(block.slice.begin + row), size * sizeof(Entry));
 }
 
+// What has to be known before `fetch`, and the rest of what scoring reads.
+[[gnu::always_inline]] inline void fetch_facts(const CpuBlock& block, const CpuLists* lists,
+                                               std::int64_t row) {
+  __builtin_prefetch(&block.facts[row]);
+  __builtin_prefetch(block.extents.empty() ? static_cast<const void*>(&block.addresses[row])
+                                           : &block.extents[row]);
+  if (lists != nullptr) __builtin_prefetch(&lists->rows[row]);
+}
+
 }  // namespace
 
 Range panel_rows(const Block& block, std::int64_t panel) {
@@ -78,13 +87,17 @@ void Scorer::announce(std::int64_t i, std::int64_t j) const {
 
 void Scorer::consider(std::span<const Candidate> batch) {
   constexpr std::size_t kAhead = 4;
-  for (std::size_t at = 0; at < batch.size() + kAhead; ++at) {
+  for (std::size_t at = 0; at < batch.size() + 2 * kAhead; ++at) {
     if (at < batch.size()) {
-      fetch(a, &of_a, batch[at].a);
-      fetch(b, of_b, batch[at].b);
+      fetch_facts(a, &of_a, batch[at].a);
+      fetch_facts(b, of_b, batch[at].b);
     }
-    if (at < kAhead) continue;
-    const Candidate& pair = batch[at - kAhead];
+    if (at >= kAhead && at - kAhead < batch.size()) {
+      fetch(a, &of_a, batch[at - kAhead].a);
+      fetch(b, of_b, batch[at - kAhead].b);
+    }
+    if (at < 2 * kAhead) continue;
+    const Candidate& pair = batch[at - 2 * kAhead];
     if (!may_enter_either(pair.a, pair.b, pair.product) || !is_wanted(pair.a, pair.b)) continue;
     ++tally.candidates;
     keep(pair.a, pair.b, key_of(pair));

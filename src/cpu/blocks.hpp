@@ -28,6 +28,8 @@ struct Sketches {
   Array<std::byte> sketches;
   Array<RowBound> bounds;  // Empty on the exact route.
   Array<PanelBound> panels;
+  // Each bound's `half_square` and `weight2`, which is all that the 8-bit filter reads of it.
+  Array<std::array<float, 2>> terms;
 
   // `row` is the first of a strip.
   const std::uint8_t* sketches_from(std::int64_t row) const {
@@ -52,7 +54,8 @@ struct CpuBlock : Block, Sketches {
   // For each panel of a clustered plan: its ball, and the label of all its rows if they share one.
   std::vector<Ball> balls;
   std::vector<std::optional<int>> sole_labels;
-  std::vector<std::vector<double>> projected_centres;
+  // The balls' centres, in the coordinates of the narrowest sketches.
+  std::vector<std::vector<double>> sketched_centres;
   std::vector<Segment> segments;
   MemoryMeter::Lease lease;
 

@@ -10,6 +10,7 @@
 #include "cpu/inverted.hpp"
 #include "cpu/panel_join.hpp"
 #include "cpu/tiles.hpp"
+#include "prepare/row_math.hpp"
 
 namespace nearkin::cpu {
 namespace {
@@ -35,6 +36,20 @@ void allocate(Sketches& target, int width, std::int64_t num_panels) {
   target.sketches.resize(num_panels * kPanelRows * width);
   target.bounds.resize(num_panels * kPanelRows);
   target.panels.resize(num_panels);
+  target.terms.resize(width > 0 ? num_panels * kPanelRows : 0);
+}
+
+using SketchPanel = decltype(sketch_panel);
+
+void fill_panel(SketchPanel* sketch, const Plan& plan, const Slice& slice, std::int64_t panel,
+                Sketches& target) {
+  const std::int64_t first = panel * kPanelRows;
+  target.panels[panel] =
+      sketch(plan, slice, panel, kLayout, &target.sketches[first * target.sketch_width],
+             &target.bounds[first]);
+  for (std::int64_t row = first; row < first + kPanelRows; ++row) {
+    target.terms[row] = {target.bounds[row].half_square, target.bounds[row].weight2};
+  }
 }
 
 Demands padded_demands(std::int64_t count) {
@@ -77,7 +92,7 @@ class CpuExecutor final : public Executor {
     block->labels.resize(plan_.route == Route::quantized ? num_panels * kPanelRows : 0);
     block->balls.resize(plan_.is_clustered ? num_panels : 0);
     block->sole_labels.resize(block->balls.size());
-    block->projected_centres.resize(plan_.projection ? num_panels : 0);
+    block->sketched_centres.resize(block->balls.size());
     if (plan_.route != Route::exact) allocate(*block, plan_.sketch_width, num_panels);
     if (plan_.projection) allocate(block->projected, plan_.projection->width(), num_panels);
     parallel_for(slice.count, kPanelRows, [&](std::int64_t begin, std::int64_t end) {
@@ -131,11 +146,14 @@ class CpuExecutor final : public Executor {
   void fetch(const Block& /*block*/, Lists& /*lists*/) override {}
 
  private:
-  // Enough panels for every thread to have work, and few enough that a join takes moments.
-  static std::int64_t block_rows() {
+  // Enough panels for every thread to have work, and few enough that a join takes moments. Narrow
+  // clustered rows allow more, and then each panel meets more of its nearest partners first.
+  std::int64_t block_rows() const {
     const int threads = current_threads();
-    return std::max(std::clamp(32 * threads, 128, 512), round_up(8 * threads, 16)) *
-           std::int64_t{kPanelRows};
+    const bool is_light =
+        plan_.is_clustered && plan_.route == Route::quantized && plan_.sketch_width <= 128;
+    const int panels = is_light ? 1024 : std::clamp(32 * threads, 128, 512);
+    return std::max(panels, round_up(8 * threads, 16)) * std::int64_t{kPanelRows};
   }
 
   static std::size_t widened_bytes(const Rows& rows) {
@@ -148,11 +166,13 @@ class CpuExecutor final : public Executor {
     const std::size_t rows = round_up(slice.count, kPanelRows);
     if (plan_.route == Route::inverted)
       return rows * per_row + segment_bytes(slice.count, slice.entries());
+    constexpr std::size_t kTermBytes = 2 * sizeof(float);
     const std::size_t ball_bytes =
-        plan_.is_clustered ? slice.side->rows.columns * sizeof(double) : 0;
+        plan_.is_clustered ? 2 * slice.side->rows.columns * sizeof(double) : 0;
     const std::size_t projected_bytes =
-        plan_.projection ? plan_.projection->width() + sizeof(RowBound) + 4 : 0;
-    return rows * (per_row + projected_bytes + sizeof(int) + panel_row_bytes(plan_, block_rows())) +
+        plan_.projection ? plan_.projection->width() + sizeof(RowBound) + kTermBytes + 4 : 0;
+    return rows * (per_row + projected_bytes + kTermBytes + sizeof(int) +
+                   panel_row_bytes(plan_, std::min(block_rows(), slice.side->size()))) +
            rows / kPanelRows * ball_bytes;
   }
 
@@ -166,21 +186,19 @@ class CpuExecutor final : public Executor {
       for (std::int64_t at = rows.begin; at < rows.begin + kPanelRows; ++at) {
         block.labels[at] = block.facts[std::min(at, rows.end - 1)].label;
       }
-      block.panels[panel] =
-          sketch_panel(plan_, block.slice, panel, kLayout,
-                       &block.sketches[rows.begin * plan_.sketch_width], &block.bounds[rows.begin]);
+      fill_panel(sketch_panel, plan_, block.slice, panel, block);
     }
-    if (Sketches& projected = block.projected; plan_.projection) {
-      projected.panels[panel] = project_panel(
-          plan_, block.slice, panel, kLayout,
-          &projected.sketches[rows.begin * projected.sketch_width], &projected.bounds[rows.begin]);
-    }
+    if (plan_.projection) fill_panel(project_panel, plan_, block.slice, panel, block.projected);
     if (!plan_.is_clustered) return;
     block.balls[panel] =
         enclose(plan_, {block.slice.side, block.slice.begin + rows.begin, rows.size()});
-    if (plan_.projection)
-      block.projected_centres[panel] =
-          plan_.projection->along(plan_.space, block.balls[panel].centre);
+    std::vector<double> centre = block.balls[panel].centre;
+    if (plan_.projection) {
+      centre = plan_.projection->along(plan_.space, centre);
+    } else if (plan_.is_mixed) {
+      mix_row(centre);
+    }
+    block.sketched_centres[panel] = std::move(centre);
     const std::span facts(&block.facts[rows.begin], rows.size());
     if (std::ranges::count(facts, facts[0].label, &RowFacts::label) == rows.size()) {
       block.sole_labels[panel] = facts[0].label;

@@ -1,10 +1,28 @@
 #include <algorithm>
-#include <bit>
+#include <cstring>
 
 #include "cpu/tiles.hpp"
 
 namespace nearkin::cpu {
 namespace {
+
+// Candidates wait until there are enough to fetch their rows ahead.
+constexpr std::size_t kLeastBatch = 128;
+
+struct SetBits {
+  std::uint64_t places = 0;  // A byte for each, the lowest first.
+  int count = 0;
+};
+
+constexpr auto kSetBits = [] {
+  std::array<SetBits, 256> table;
+  for (std::uint64_t byte = 0; byte < table.size(); ++byte) {
+    for (std::uint64_t bit = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1) != 0) table[byte].places |= bit << 8 * table[byte].count++;
+    }
+  }
+  return table;
+}();
 
 // The share of a strip's pairs from which the exact kernel is faster than rescoring one by one.
 // Both times are nanoseconds a pair on a Skylake core.
@@ -18,8 +36,9 @@ double break_even_share(const Scorer& scorer) {
 
 std::size_t FilterTiler::scratch_bytes(const Plan& plan) {
   const int width = plan.sketch_width + (plan.projection ? plan.projection->width() : 0);
-  return std::size_t{kPanelRows} * (width + kStripRows * (sizeof(Hit) + sizeof(Candidate))) +
-         sizeof(FilterTiler);
+  return std::size_t{kPanelRows} * width +
+         std::size_t{kPanelRows} * kStripRows * (sizeof(Hit) + sizeof(Candidate)) +
+         kLeastBatch * sizeof(Candidate) + sizeof(FilterTiler);
 }
 
 FilterTiler::FilterTiler(Scorer& scorer, ExactTiler& exact)
@@ -33,7 +52,7 @@ FilterTiler::FilterTiler(Scorer& scorer, ExactTiler& exact)
       whole_(scorer, {scorer.a, &scorer.of_a.demands},
              {scorer.b, scorer.of_b != nullptr ? &scorer.of_b->demands : nullptr}, false),
       hits_(std::size_t{kStripRows} * kPanelRows),
-      batch_(hits_.size()) {}
+      batch_(hits_.size() + kLeastBatch) {}
 
 void FilterTiler::choose_rows(std::span<const std::uint64_t> mask, int first, int end) {
   int count = 0;
@@ -41,10 +60,15 @@ void FilterTiler::choose_rows(std::span<const std::uint64_t> mask, int first, in
     std::uint64_t bits = mask[word];
     if (first > 64 * word) bits &= ~std::uint64_t{0} << first % 64;
     if (end < 64 * word + 64) bits &= ~(~std::uint64_t{0} << end % 64);
-    for (; bits != 0; bits &= bits - 1) {
-      chosen_.rows[count++] = static_cast<std::uint8_t>(64 * word + std::countr_zero(bits) - first);
+    for (int row = 64 * word - first; bits != 0; bits >>= 8, row += 8) {
+      const SetBits& set = kSetBits[bits & 0xff];
+      const std::uint64_t rows = set.places + 0x0101010101010101U * static_cast<std::uint8_t>(row);
+      std::memcpy(&chosen_.rows[count], &rows, sizeof(rows));
+      count += set.count;
     }
   }
+  // The kernel reads whole groups, so what follows must name rows that exist.
+  std::fill_n(&chosen_.rows[count], kGroupRows, 0);
   chosen_.count = count;
 }
 
@@ -69,13 +93,18 @@ void FilterTiler::run_strip(Range a, Range strip) {
   }
   const float unit = 1 / (scorer_.a.panels[a.begin / kPanelRows].steps *
                           scorer_.b.panels[strip.begin / kPanelRows].steps);
-  std::size_t count = 0;
   for (const Hit& hit : hits) {
     const Candidate pair{static_cast<int>(a.begin + hit.a), static_cast<int>(strip.begin + hit.b),
                          static_cast<float>(hit.product) * unit};
-    if (pair.b < strip.end && (!scorer_.is_diagonal || pair.a < pair.b)) batch_[count++] = pair;
+    batch_[waiting_] = pair;
+    waiting_ += pair.b < strip.end && (!scorer_.is_diagonal || pair.a < pair.b) &&
+                scorer_.may_enter_either(pair.a, pair.b, pair.product);
   }
-  if (count > 0) scorer_.consider(std::span(batch_).first(count));
+  if (waiting_ >= kLeastBatch) finish();
+}
+
+void FilterTiler::finish() {
+  scorer_.consider(std::span(batch_).first(std::exchange(waiting_, 0)));
 }
 
 void FilterTiler::run(Range a, std::int64_t b_panel, const StripMasks& masks) {

@@ -1,6 +1,7 @@
 // The exact dense kernels, written once for any vector width. `Isa` supplies the vector types
-// `Floats` and `Doubles`, and `at_most` and `at_least`, which give a bit for each lane. Each `Isa`
-// is private to its file, so no two builds share a function.
+// `Floats` and `Doubles`, `widen`, which loads floats as doubles, and `at_most` and `at_least`,
+// which give a bit for each lane. Each `Isa` is private to its file, so no two builds share a
+// function.
 #pragma once
 
 #include "cpu/kernels.hpp"
@@ -28,23 +29,40 @@ struct FloatKernels {
     return function.template operator()<kMetric>();
   }
 
+  static void widen(const double* values, double (&lanes)[kLanes]) {
+    __builtin_memcpy(lanes, values, sizeof(lanes));
+  }
+  static void widen(const float* values, double (&lanes)[kLanes]) {
+#pragma GCC unroll 4
+    for (int at = 0; at < kLanes; at += kDoubles) {
+      const Doubles widened = Isa::widen(values + at);
+      __builtin_memcpy(lanes + at, &widened, sizeof(widened));
+    }
+  }
+
   template <int kMetric, class X, class Y>
   static double sum_lanes(const X* x, double x_mean, const Y* y, double y_mean,
                           std::int64_t columns) {
-    const auto term_at = [&](std::int64_t at) {
-      return term(kMetric, operand(kMetric, x[at], x_mean), operand(kMetric, y[at], y_mean));
+    const auto term_of = [&](double of_x, double of_y) {
+      return term(kMetric, operand(kMetric, of_x, x_mean), operand(kMetric, of_y, y_mean));
     };
     double lanes[kLanes] = {};
     std::int64_t at = 0;
     for (; at + kLanes <= columns; at += kLanes) {
+      // Widened first, since the compiler would size its vectors by the floats.
+      double xs[kLanes];
+      double ys[kLanes];
+      widen(x + at, xs);
+      widen(y + at, ys);
 #pragma GCC unroll 1
-      for (int lane = 0; lane < kLanes; ++lane) lanes[lane] += term_at(at + lane);
+      for (int lane = 0; lane < kLanes; ++lane) lanes[lane] += term_of(xs[lane], ys[lane]);
     }
-    for (int lane = 0; at + lane < columns; ++lane) lanes[lane] += term_at(at + lane);
+    for (int lane = 0; at + lane < columns; ++lane)
+      lanes[lane] += term_of(x[at + lane], y[at + lane]);
     return NK_SUM_LANES(lanes);
   }
 
-  static double dense_sum(int metric, DenseRow x, DenseRow y, std::int64_t columns) {
+  static double dense_sum(int metric, const DenseRow& x, const DenseRow& y, std::int64_t columns) {
     if (x.is_float64 && !y.is_float64) return dense_sum(metric, y, x, columns);
     return with_metric(metric, [&]<int kMetric>() {
       const auto sum = [&](const auto* x_values, const auto* y_values) {

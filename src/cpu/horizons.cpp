@@ -82,7 +82,8 @@ StripMasks Tile::meetings(const Kernels& kernels, double centre_distance,
   // Where every row reaches past the other panel's centre, there is little to gain.
   const double least = std::max(a.panels[a_panel].least_square, b.panels[b_panel].least_square);
   if (centre_distance * centre_distance <= least + 1e-200) return every_meeting();
-  const AxisSums sums = draw_axis(a.centre(a_panel), b.centre(b_panel), axis.data());
+  const AxisSums sums =
+      draw_axis(a.block.sketched_centres[a_panel], b.block.sketched_centres[b_panel], axis.data());
   if (sums.square == 0) return every_meeting();
   const auto rows_along = [&](const Horizons& side, std::int64_t panel, float* places) {
     const PanelBound& bound = side.sketches().panels[panel];

@@ -20,11 +20,8 @@ class Horizons {
   };
 
   // The narrowest sketches give places most cheaply.
-  bool is_projected() const { return !block.projected_centres.empty(); }
+  bool is_projected() const { return !block.projected.panels.empty(); }
   const Sketches& sketches() const { return is_projected() ? block.projected : block; }
-  std::span<const double> centre(std::int64_t panel) const {
-    return is_projected() ? block.projected_centres[panel] : block.balls[panel].centre;
-  }
 
   const CpuBlock& block;
   std::vector<Panel> panels;

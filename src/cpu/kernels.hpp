@@ -55,18 +55,21 @@ struct AxisRows {
   float spread;
 };
 
-// A row's products with some panels.
-struct NearestTask {
-  const int* products;
-  const float* units;  // Of each panel's products.
+// Scores a group of rows against one of several panels, by how near their rows look. Of the rows
+// that lie `period` apart only the best is kept, with the number of its lap in the lowest bits.
+struct ScoreTask {
+  PlainRows a;
+  const int* a_labels;
+  const std::uint8_t* panel;
   const float* halves;
   const int* labels;
-  int num_panels;
-  int own_label;
-  int wanted;
-  float* scores;  // Scratch, one for each product.
-  int* found;     // Likewise.
+  float unit;   // Of the products.
+  int first;    // The panel's first row, among those of all the panels.
+  int period;   // A power of two.
+  float* tops;  // `period` for each row of the group. They start at minus infinity.
 };
+
+constexpr int kMostLaps = 64;
 
 // A dense row as it is stored.
 struct DenseRow {
@@ -154,16 +157,15 @@ struct ScanTask {
 struct Kernels {
   double product_speed;  // Relative to AVX-512 without VNNI.
   int (*filter)(const FilterTask& task);
-  // All products of the first group of `a` with a panel, `stride` apart from row to row.
-  void (*multiply)(PlainRows a, const std::uint8_t* panel, int* products, int stride);
+  void (*score)(const ScoreTask& task);
   // The products of one row with a panel, times `unit`.
   void (*place)(PlainRows axis, const std::uint8_t* panel, float unit, float* places);
   // For each strip of `b`, which lies further along the axis, a bit for each row of `a` that the
   // axis does not part from it.
   void (*meet)(AxisRows a, AxisRows b, std::uint64_t (*masks)[kPanelRows / 64]);
-  // Finds the rows with other labels that look nearest: `wanted` or a few more, if there are.
-  int (*nearest)(const NearestTask& task);
-  double (*dense_sum)(int metric, DenseRow x, DenseRow y, std::int64_t columns);
+  // Finds the rows with the best of one row's `tops`: `wanted` or a few more, if there are.
+  int (*nearest)(const float* tops, int period, int wanted, int* found);
+  double (*dense_sum)(int metric, const DenseRow& x, const DenseRow& y, std::int64_t columns);
   int (*exact)(const ExactTask& task);
   double (*sparse_key)(const Space& space, const SparseRow& x, const RowFacts& x_facts,
                        const SparseRow& y, const RowFacts& y_facts);

@@ -49,6 +49,7 @@ class PanelJoin {
     const bool can_seed = plan_.is_clustered && plan_.route == Route::quantized;
     if (is_cold && can_seed && !join_.of_a.store->is_primed()) seed();
     if (join_.is_diagonal()) keep_each_tile_once();
+    if (plan_.is_clustered) share_far_partners();
     std::size_t tiles = 0;
     int end = 0;
     for (const std::vector<Partner>& partners : partners_) {
@@ -109,6 +110,20 @@ class PanelJoin {
     });
   }
 
+  // Far partners seldom lower a threshold, so their order is free. A band that has the same ones
+  // for every panel keeps them in the cache.
+  void share_far_partners() {
+    constexpr int kNearRanks = 48;
+    parallel_for(a_panels_, 4, [&](std::int64_t begin, std::int64_t end) {
+      for (std::vector<Partner>& partners : std::span(partners_).subspan(begin, end - begin)) {
+        const std::span far(std::ranges::lower_bound(partners, kNearRanks, {}, &Partner::rank),
+                            partners.end());
+        for (Partner& b : far) b.rank = kNearRanks + b.panel;
+        std::ranges::sort(far, {}, &Partner::rank);
+      }
+    });
+  }
+
   std::span<const Partner> band_of(std::int64_t a, int first, int last) const {
     return {std::ranges::lower_bound(partners_[a], first, {}, &Partner::rank),
             std::ranges::lower_bound(partners_[a], last, {}, &Partner::rank)};
@@ -138,6 +153,7 @@ class PanelJoin {
         monitor.check();
         run_tile(tilers, rows, band[at]);
       }
+      if (tilers.filter) tilers.filter->finish();
     });
   }
 

@@ -17,17 +17,16 @@ class Seeder {
   void run(Scorer& scorer, Range rows, std::span<const int> b_panels);
 
  private:
-  static constexpr int kMostPanels = 12;
-  static constexpr int kMostRows = kMostPanels * kPanelRows;
+  static constexpr int kMostPanels = 20;
+  static constexpr int kLeastPeriod = 128;
+  static_assert(kMostPanels * kPanelRows <= kLeastPeriod * kMostLaps);
+  static constexpr int kMostPeriod = 2048;
 
   PlainSketches plain_;
-  std::array<float, kMostPanels> units_;
-  alignas(64) std::array<float, kMostRows> halves_;
-  std::array<int, kMostRows> labels_;
-  std::array<int, std::size_t{kGroupRows} * kMostRows> products_;
-  std::array<float, kMostRows> scores_;
-  std::array<int, kMostRows> found_;
-  std::array<double, kMostRows> keys_;
+  alignas(64) std::array<float, std::size_t{kMostPanels} * kPanelRows> halves_;
+  alignas(64) std::array<float, std::size_t{kGroupRows} * kMostPeriod> tops_;
+  std::array<int, kMostPeriod> found_;
+  std::array<double, kMostPeriod> keys_;
 };
 
 }  // namespace nearkin::cpu

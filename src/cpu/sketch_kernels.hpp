@@ -134,16 +134,27 @@ struct SketchKernels {
     return panel + row / kStripRows * kStripRows * width + row % kStripRows * kStepBytes;
   }
 
-  static void multiply(PlainRows a, const std::uint8_t* panel, int* products, int stride) {
+  static void score(const ScoreTask& shared_task) {
     static constexpr std::uint8_t kFirstGroup[kGroupRows] = {0, 1, 2, 3, 4, 5, 6, 7};
+    const ScoreTask task = shared_task;
     for (int first = 0; first < kPanelRows; first += kPassRows) {
       Ints sums[kGroupRows][kVectors];
-      sum_group(a, kFirstGroup, row_in(panel, a.width, first), sums);
+      sum_group(task.a, kFirstGroup, row_in(task.panel, task.a.width, first), sums);
+      const int lap = (task.first + first) >> __builtin_ctz(task.period);
+      float* tops = task.tops + ((task.first + first) & (task.period - 1));
 #pragma GCC unroll 8
-      for (int row = 0; row < kGroupRows; ++row) {
+      for (int row = 0; row < kGroupRows; ++row, tops += task.period) {
 #pragma GCC unroll 4
         for (int at = 0; at < kVectors; ++at) {
-          store(products + row * stride + first + at * kLanes, sums[row][at]);
+          const int b = first + at * kLanes;
+          const Floats plain = Isa::multiply_add(__builtin_convertvector(sums[row][at], Floats),
+                                                 task.unit - Floats{}, -floats_at(task.halves + b));
+          // This makes padding's minus infinity a NaN, which is no better.
+          const auto scores =
+              reinterpret_cast<Floats>((reinterpret_cast<Ints>(plain) & -kMostLaps) | lap);
+          const Floats top = floats_at(tops + at * kLanes);
+          const Floats better = scores > top ? scores : top;
+          store(tops + at * kLanes, ints_at(task.labels + b) != task.a_labels[row] ? better : top);
         }
       }
     }
@@ -225,41 +236,33 @@ struct SketchKernels {
     }
   }
 
-  static int nearest(const NearestTask& shared_task) {
-    const NearestTask task = shared_task;
-    const int size = task.num_panels * kPanelRows;
+  static int nearest(const float* tops, int period, int wanted, int* found) {
     const Floats never = -__builtin_inff() - Floats{};
-    Floats lowest = -never;
-    Floats highest = never;
-    for (int at = 0; at < size; at += kLanes) {
-      const Floats products = __builtin_convertvector(ints_at(task.products + at), Floats);
-      Floats scores = products * task.units[at / kPanelRows] - floats_at(task.halves + at);
-      scores = ints_at(task.labels + at) == task.own_label ? never : scores;
-      store(task.scores + at, scores);
-      lowest = lesser(lowest, scores == never ? lowest : scores);
-      highest = scores > highest ? scores : highest;
-    }
+    const auto top_at = [&](int at) { return floats_at(tops + at); };
     // Bisects for a score that just enough rows reach.
-    float low = least_of(lowest);
-    float high = -least_of(-highest);
+    float low =
+        least_over(0, period, [&](int at) { return top_at(at) == never ? -never : top_at(at); });
+    float high = -least_over(0, period, [&](int at) { return -top_at(at); });
     for (int step = 0; step < 24; ++step) {
-      const float middle = (low + 2 * high) / 3;
-      Ints counts{};
-      for (int at = 0; at < size; at += kLanes) counts -= floats_at(task.scores + at) >= middle;
+      const float middle = (low + high) / 2;
       int count = 0;
-      for (int lane = 0; lane < kLanes; ++lane) count += counts[lane];
-      (count >= task.wanted ? low : high) = middle;
-      if (count >= task.wanted && count <= task.wanted + task.wanted / 8) break;
+      for (int at = 0; at < period; at += kLanes) {
+        count += __builtin_popcount(Isa::at_least(top_at(at), middle - Floats{}));
+      }
+      (count >= wanted ? low : high) = middle;
+      if (count >= wanted && count <= wanted + wanted / 16) break;
     }
     int count = 0;
-    for (int first = 0; first < size; first += 64) {
+    for (int first = 0; first < period; first += 64) {
       std::uint64_t mask = 0;
 #pragma GCC unroll 16
       for (int at = 0; at < 64; at += kLanes) {
-        mask |= std::uint64_t{Isa::at_least(floats_at(task.scores + first + at), low - Floats{})}
-                << at;
+        mask |= std::uint64_t{Isa::at_least(top_at(first + at), low - Floats{})} << at;
       }
-      for (; mask != 0; mask &= mask - 1) task.found[count++] = first + __builtin_ctzll(mask);
+      for (; mask != 0; mask &= mask - 1) {
+        const int at = first + __builtin_ctzll(mask);
+        found[count++] = (__builtin_bit_cast(int, tops[at]) & (kMostLaps - 1)) * period + at;
+      }
     }
     return count;
   }
@@ -271,7 +274,7 @@ constexpr Kernels kernels_for() {
   using Float = FloatKernels<Isa>;
   return {Isa::kSpeed,
           Sketch::filter,
-          Sketch::multiply,
+          Sketch::score,
           Sketch::place,
           Sketch::meet,
           Sketch::nearest,

@@ -14,15 +14,13 @@ NEARKIN_VECTOR_CLONES void compute_limits(StripFilter::Source source, Range rows
                                           bool offers, int* __restrict needs,
                                           int* __restrict halves) {
   const int count = rows.size();
-  // Side by side, the terms fill vectors.
   std::array<Demand, kPanelRows> demands;
-  std::array<std::array<float, 2>, kPanelRows> terms;
-  const RowBound* bounds = &source.sketches.bounds[rows.begin];
-  for (int at = 0; at < count; ++at) terms[at] = {bounds[at].half_square, bounds[at].weight2};
+  const std::array<float, 2>* terms = &source.sketches.terms[rows.begin];
   if (source.demands == nullptr) {
     std::fill_n(demands.begin(), count, kNoDemand);
   } else {
     const std::atomic<Demand>* latest = &(*source.demands)[rows.begin];
+#pragma GCC unroll 8
     for (int at = 0; at < count; ++at) demands[at] = latest[at].load(std::memory_order_relaxed);
   }
   const float steps = source.sketches.panels[rows.begin / kPanelRows].steps;

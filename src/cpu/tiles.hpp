@@ -40,6 +40,8 @@ class FilterTiler {
   FilterTiler(Scorer& scorer, ExactTiler& exact);
   // `a` starts at a strip and lies within one panel. Only the rows in `masks` meet each strip.
   void run(Range a, std::int64_t b_panel, const StripMasks& masks);
+  // Scores the candidates that `run` has left waiting.
+  void finish();
 
  private:
   // Takes the bits of `mask` from `first` up to `end`.
@@ -55,6 +57,7 @@ class FilterTiler {
   Chosen chosen_;
   Array<Hit> hits_;
   Array<Candidate> batch_;
+  std::size_t waiting_ = 0;
 };
 
 }  // namespace nearkin::cpu

@@ -63,6 +63,10 @@ struct alignas(128) Control {
   uint num_hits;
 };
 
+struct Task : FilterTask {
+  const uint* open_runs;
+};
+
 struct Side {
   const std::byte* sketches;
   const RowBound* bounds;
@@ -119,27 +123,38 @@ FUNCTION uint a_slot(const Control& control, const Pipeline& pipeline, int slot)
   return b_stage(control, pipeline.stages) + slot * kAStep;
 }
 
-// Calls `visit(run, n)` for tile n of each of this cluster's runs.
+struct Tile {
+  int panel;
+  int shift;
+  bool starts_run;
+  bool ends_run;
+};
+
+// Visits the open tiles of this cluster's runs.
 template <class Visit>
-FUNCTION void for_each_tile(const FilterTask& task, const Visit& visit) {
+FUNCTION void for_each_tile(const Task& task, const Visit& visit) {
   const int runs = runs_in(task);
   for (int at = blockIdx.x / kClusterSize; at < runs; at += gridDim.x / kClusterSize) {
     const TileRun run = run_at(task, at);
-    for (int n = 0; n < run.num_shifts; ++n) visit(run, n);
+    const uint open = uniform(open_in(run, task.open_runs, at));
+    for (uint left = open; left != 0; left &= left - 1) {
+      visit(Tile{run.panel, run.first_shift + __ffs(left) - 1, left == open,
+                 (left & (left - 1)) == 0});
+    }
   }
 }
 
-FUNCTION void copy_steps(const FilterTask& task, const Side& a, const Side& b,
-                         const Pipeline& pipeline, Control& control) {
+FUNCTION void copy_steps(const Task& task, const Side& a, const Side& b, const Pipeline& pipeline,
+                         Control& control) {
   const long panel_bytes = long{kPanelRows} * task.width;
   constexpr uint kShare = kBStep / kClusterSize;
   Cursor stage;
   Cursor kept_run;
-  for_each_tile(task, [&](const TileRun& run, int n) {
-    const int partner = partner_of(task.round, run.panel, run.first_shift + n);
-    const std::byte* a_step = a.sketches + run.panel * panel_bytes + block_rank() * kAPiece;
+  for_each_tile(task, [&](const Tile& tile) {
+    const int partner = partner_of(task.round, tile.panel, tile.shift);
+    const std::byte* a_step = a.sketches + tile.panel * panel_bytes + block_rank() * kAPiece;
     const std::byte* b_step = b.sketches + partner * panel_bytes + block_rank() * kShare;
-    const bool brings_a = n == 0 || pipeline.kept_runs == 0;
+    const bool brings_a = tile.starts_run || pipeline.kept_runs == 0;
 #pragma unroll 1
     for (int step = 0; step < pipeline.steps; ++step, a_step += kBStep, b_step += kBStep) {
       Barrier& full = control.full[stage.at];
@@ -154,7 +169,7 @@ FUNCTION void copy_steps(const FilterTask& task, const Side& a, const Side& b,
       }
       stage.advance(pipeline.stages);
     }
-    if (n + 1 == run.num_shifts) kept_run.advance(pipeline.kept_runs);
+    if (tile.ends_run) kept_run.advance(pipeline.kept_runs);
   });
 }
 
@@ -167,18 +182,18 @@ FUNCTION void load_row(const Side& side, int row, bool asks, Demand& demand, Row
 }
 
 // Each limiter takes every third tile, and each of its lanes one chunk and a few rows.
-FUNCTION void make_limits(const FilterTask& task, const Side& a, const Side& b, int limiter,
+FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int limiter,
                           Control& control) {
   const int lane = threadIdx.x % kWarp;
   const bool is_mutual = task.round.is_mutual != 0;
   Cursor turn;
-  for_each_tile(task, [&](const TileRun& run, int n) {
+  for_each_tile(task, [&](const Tile& tile) {
     const Cursor own = turn;
     turn.advance(kLimiters);
     if (own.at != limiter) return;
-    const int partner = partner_of(task.round, run.panel, run.first_shift + n);
-    const int first_a = run.panel * kPanelRows + block_rank() * kBlockRows;
-    const PanelBound a_panel = a.panels[run.panel];
+    const int partner = partner_of(task.round, tile.panel, tile.shift);
+    const int first_a = tile.panel * kPanelRows + block_rank() * kBlockRows;
+    const PanelBound a_panel = a.panels[tile.panel];
     const PanelBound b_panel = b.panels[partner];
     // All loads come first, so that their delays overlap.
     constexpr int kRows = kBlockRows / kWarp;
@@ -236,7 +251,7 @@ FUNCTION void take_chunk(const int (&sums)[kThreadSums], int flag, int (&chunk)[
   }
 }
 
-FUNCTION void test_sums(const FilterTask& task, const Side& a, const Side& b,
+FUNCTION void test_sums(const Task& task, const Side& a, const Side& b,
                         const int (&sums)[kThreadSums], const TileLimits& limits, Hit* hits,
                         uint& num_hits) {
   const int quad_lane = threadIdx.x % 4;
@@ -282,7 +297,7 @@ FUNCTION void test_sums(const FilterTask& task, const Side& a, const Side& b,
 }
 
 template <bool kIsSigned>
-FUNCTION void multiply_and_test(const FilterTask& task, const Side& a, const Side& b,
+FUNCTION void multiply_and_test(const Task& task, const Side& a, const Side& b,
                                 const Pipeline& pipeline, uint warpgroup, Control& control,
                                 Hit* hits) {
   const uint lane = threadIdx.x % kWarp;
@@ -297,7 +312,7 @@ FUNCTION void multiply_and_test(const FilterTask& task, const Side& a, const Sid
   Cursor kept_run;
   int sums[kThreadSums];
   if (warpgroup == 1) give_turn(0);
-  for_each_tile(task, [&](const TileRun& run, int n) {
+  for_each_tile(task, [&](const Tile& tile) {
     stage.at = uniform(stage.at);
     uint a_rows = uniform(first_a + slot_of(pipeline, kept_run.at, 0, stage.at) * (kAStep / 16));
     uint b_rows = uniform(first_b + stage.at * (kBStep / 16));
@@ -326,7 +341,7 @@ FUNCTION void multiply_and_test(const FilterTask& task, const Side& a, const Sid
       __builtin_assume(step > 0);
       queue_step(step);
     }
-    if (n + 1 == run.num_shifts) kept_run.advance(pipeline.kept_runs);
+    if (tile.ends_run) kept_run.advance(pipeline.kept_runs);
     control.limits_full[limiter.at].wait(limiter.parity);
     await_products(sums);
     release(last_stage);
@@ -340,7 +355,7 @@ FUNCTION void multiply_and_test(const FilterTask& task, const Side& a, const Sid
 
 template <bool kIsSigned>
 __global__ __cluster_dims__(kClusterSize, 1, 1)
-    __launch_bounds__(kThreads, 1) void filter_wgmma(FilterTask task, Side a, Side b, Hit* hits,
+    __launch_bounds__(kThreads, 1) void filter_wgmma(Task task, Side a, Side b, Hit* hits,
                                                      uint* counts, Pipeline pipeline) {
   extern __shared__ Control shared[];
   Control& control = shared[0];
@@ -397,8 +412,8 @@ void launch_wgmma(device::Queue& queue, int groups, bool is_signed, const gpu::F
                 pointer_to<int>(of.sketches.labels)};
   };
   kernel_for(is_signed)<<<groups, kThreads, kSharedBytes, stream_of(queue)>>>(
-      call.task, side(call.a), side(call.b), pointer_to<Hit>(call.hits),
-      pointer_to<uint>(call.counts), pipeline_for(call.task.width));
+      {call.task, pointer_to<uint>(call.open_runs)}, side(call.a), side(call.b),
+      pointer_to<Hit>(call.hits), pointer_to<uint>(call.counts), pipeline_for(call.task.width));
   check(cudaGetLastError(), "launching a kernel");
 }
 

@@ -85,9 +85,12 @@ KERNEL report_rows(DenseView view, long first, long count, int metric, const dou
     });
   }
   const double factor = unit_factor(metric, report.norm);
-  report.peak = over_row(0.0, most, [&](Stored x, long column) {
+  const auto size_of = [&](Stored x, long column) {
     return fabs(embed(metric, x.value, report.mean, factor) -
                 (centre != nullptr ? centre[column] : 0.0));
-  });
+  };
+  report.peak = over_row(0.0, most, size_of);
+  report.square = over_row(
+      0.0, plus, [&](Stored x, long column) { return size_of(x, column) * size_of(x, column); });
   if (at < count && thread_index() % kLanes == 0) reports[at] = report;
 }

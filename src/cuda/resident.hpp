@@ -11,7 +11,8 @@ struct RowReport {
   double norm;
   double mean;
   double stored_peak;
-  double peak;  // In sketch space.
+  double peak;    // In sketch space.
+  double square;  // Likewise.
   // The first value that is not finite, or is an integer that float64 cannot hold, or -1.
   std::int64_t bad_column;
   double bad_value;

@@ -9,6 +9,7 @@
 #include "cuda/stream.hpp"
 #include "device/cuda_dialect.cuh"
 #include "gpu/kernels/records.h"
+#include "math/apart.h"
 #include "math/bound.h"
 #include "math/list.h"
 
@@ -30,6 +31,7 @@ namespace {
 #include "gpu/kernels/lists.cl"
 #include "gpu/kernels/cells.cl"
 #include "gpu/kernels/sketch.cl"
+#include "gpu/kernels/fronts.cl"
 #include "cuda/resident.cuh"
 // clang-format on
 
@@ -47,7 +49,8 @@ const KernelTable& kernel_table() {
       NAMED(exact_sparse),  NAMED(clear_lists),     NAMED(set_demands),    NAMED(link_pairs),
       NAMED(walk_chains),   NAMED(sketch_dense),    NAMED(gather_rows),    NAMED(report_rows),
       NAMED(sort_lists),    NAMED(fill_words),      NAMED(count_cells),    NAMED(start_cells),
-      NAMED(fill_cells),    NAMED(interleave_rows), NAMED(scatter_cells)};
+      NAMED(fill_cells),    NAMED(interleave_rows), NAMED(scatter_cells),  NAMED(centre_panels),
+      NAMED(find_fronts),   NAMED(open_tiles)};
   return kernels;
 }
 

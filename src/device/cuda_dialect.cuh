@@ -26,6 +26,7 @@ FUNCTION int to_int(float real) { return __float2int_rz(real); }
 FUNCTION int to_int(double real) { return __double2int_rz(real); }
 FUNCTION int as_int(float real) { return __float_as_int(real); }
 FUNCTION int highest_bit(uint word) { return 31 - __clz(word); }
+FUNCTION int add_signed(uint a, uint b, int sum) { return __dp4a(int(a), int(b), sum); }
 FUNCTION uint atomic_inc(uint* counter) { return atomicAdd(counter, 1U); }
 FUNCTION uint atomic_add(uint* counter, uint amount) { return atomicAdd(counter, amount); }
 FUNCTION void atomic_or(uint* flags, uint bits) { atomicOr(flags, bits); }

@@ -21,5 +21,10 @@ FUNCTION uint num_groups(void) { return get_num_groups(0); }
 #define to_int(real) convert_int(real)
 #define make_uint4(x, y, z, w) ((uint4)(x, y, z, w))
 #define highest_bit(word) (31 - (int)clz(word))
+// Adds the products of four signed bytes.
+FUNCTION int add_signed(uint a, uint b, int sum) {
+  const int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
+  return sum + products.x + products.y + products.z + products.w;
+}
 // For PTX, on NVIDIA's driver.
 #define local_address(pointer) ((uint)(size_t)(pointer))

@@ -10,7 +10,7 @@ class DeviceExecutor final : public Executor {
   explicit DeviceExecutor(Context context) : context_(std::move(context)) {}
 
   Appetite appetite(double pairs) const override {
-    const std::size_t fixed = Joiner::fixed_bytes(*context_.kernels);
+    const std::size_t fixed = Joiner::fixed_bytes(context_);
     // Joins of this size dwarf their overheads, and the first can start early in a large job.
     constexpr std::int64_t kBlockRows = 1 << 18;
     return {.block_rows = kBlockRows,
@@ -26,7 +26,7 @@ class DeviceExecutor final : public Executor {
 
   std::shared_ptr<void> reserve(std::size_t workspace_bytes) override {
     const std::size_t hits =
-        (workspace_bytes - Joiner::fixed_bytes(*context_.kernels)) / Joiner::kBytesPerHit;
+        (workspace_bytes - Joiner::fixed_bytes(context_)) / Joiner::kBytesPerHit;
     auto joiner = std::make_shared<Joiner>(context_, hits);
     joiner_ = joiner.get();
     return joiner;

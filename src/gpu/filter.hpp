@@ -21,7 +21,7 @@ class Filter {
   // `capacity` is in hits, and at least `kTilePairs`, so that one tile always fits.
   Filter(const Context& context, std::int64_t capacity);
 
-  static std::size_t counts_bytes(const Kernels& kernels);
+  static std::size_t fixed_bytes(const Context& context);
   // The capacity that lets a job of `pairs` run in few rounds.
   static std::int64_t best_capacity(double pairs);
 
@@ -34,8 +34,13 @@ class Filter {
   Pace pace;
 
  private:
+  // Marks the tiles that have to run, if it can tell.
+  bool open_tiles(device::Queue& queue, const FilterTask& task, const FilterSide& a,
+                  const FilterSide& b) const;
+
   const Context& context_;
   std::int64_t capacity_;
+  device::Buffer open_runs_;
 };
 
 }  // namespace nearkin::gpu

@@ -40,7 +40,7 @@ class HybridExecutor final : public Executor {
         host_(cpu::make_executor(host_plan_, host_kernels_, host_meter_)) {}
 
   Appetite appetite(double pairs) const override {
-    const std::size_t fixed = Filter::counts_bytes(*context_.kernels);
+    const std::size_t fixed = Filter::fixed_bytes(context_);
     // Every round brings the whole buffer over, and sends all demands back.
     const std::int64_t hits = std::min(Filter::best_capacity(pairs), 64 * kTilePairs);
     return {.block_rows = 1 << 16,
@@ -54,8 +54,7 @@ class HybridExecutor final : public Executor {
   }
 
   std::shared_ptr<void> reserve(std::size_t workspace_bytes) override {
-    const std::size_t hits =
-        (workspace_bytes - Filter::counts_bytes(*context_.kernels)) / sizeof(Hit);
+    const std::size_t hits = (workspace_bytes - Filter::fixed_bytes(context_)) / sizeof(Hit);
     auto workspace = std::make_shared<Workspace>(Filter(context_, static_cast<std::int64_t>(hits)),
                                                  context_.kernels->borrow_queue());
     workspace_ = workspace.get();

@@ -31,8 +31,8 @@ struct Joiner::Sides {
   bool has_two_lists() const { return of_b.store != nullptr && &of_a != &of_b; }
 };
 
-std::size_t Joiner::fixed_bytes(const Kernels& kernels) {
-  return Filter::counts_bytes(kernels) + sizeof(std::uint32_t);
+std::size_t Joiner::fixed_bytes(const Context& context) {
+  return Filter::fixed_bytes(context) + sizeof(std::uint32_t);
 }
 
 Joiner::Joiner(const Context& context, std::int64_t capacity)

@@ -13,7 +13,7 @@ class Joiner {
   // The memory for one hit, from the filter to a list.
   static constexpr std::size_t kBytesPerHit =
       sizeof(Hit) + sizeof(Pair) + sizeof(double) + 2 * sizeof(int);
-  static std::size_t fixed_bytes(const Kernels& kernels);
+  static std::size_t fixed_bytes(const Context& context);
 
   Joiner(const Context& context, std::int64_t capacity);
 

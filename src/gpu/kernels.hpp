@@ -11,7 +11,8 @@ struct Sketches {
   device::Buffer bytes;
   device::Buffer bounds;
   device::Buffer panels;
-  device::Buffer labels;  // Only with groups.
+  device::Buffer labels;        // Only with groups.
+  device::Buffer centres = {};  // Only where tiles may be skipped. See fronts.cl.
 };
 
 // A block as one side of a filter. Without lists it has no demands.
@@ -25,6 +26,7 @@ struct FilterCall {
   FilterSide a;
   FilterSide b;
   const device::Buffer& hits;
+  const device::Buffer& open_runs;  // May be empty.
   const device::Buffer& counts;
 
   // Hands `launch` the arguments of a kernel in `filter_tiles.cl`.
@@ -33,7 +35,7 @@ struct FilterCall {
     launch(std::initializer_list<device::Argument>{
         task, a.sketches.bytes, a.sketches.bounds, a.sketches.panels, a.demands, a.sketches.labels,
         b.sketches.bytes, b.sketches.bounds, b.sketches.panels, b.demands, b.sketches.labels, hits,
-        counts});
+        open_runs, counts});
   }
 };
 

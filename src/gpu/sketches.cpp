@@ -23,7 +23,8 @@ Footprint sketches_footprint(const Plan& plan) {
   if (plan.route == Route::exact) return {};
   return buffer_of(std::size_t{kPanelRows} * plan.sketch_width) +
          buffer_of(kPanelRows * sizeof(RowBound)) + buffer_of(sizeof(PanelBound)) +
-         buffer_of(plan.has_groups ? kPanelRows * sizeof(int) : 0);
+         buffer_of(plan.has_groups ? kPanelRows * sizeof(int) : 0) +
+         buffer_of(plan.is_coarse ? plan.sketch_width : 0);
 }
 
 Sketches upload_sketches(const Context& context, Queue& queue, const Slice& slice,
@@ -76,14 +77,21 @@ Sketches sketch_on_device(const Context& context, Queue& queue, const DeviceBloc
   const Plan& plan = context.plan;
   const Buffer centre = upload_all(context, queue, plan.centre);
   const std::size_t rows = padded_rows(block.slice);
+  const auto count = static_cast<int>(block.slice.count);
+  const device::Grid by_panel{panels_in(count), context.kernels->group_size};
   Sketches sketches{.bytes = context.allocate(rows * plan.sketch_width),
                     .bounds = context.allocate(rows * sizeof(RowBound)),
                     .panels = context.allocate(rows / kPanelRows * sizeof(PanelBound)),
                     .labels = upload_labels(context, queue, block.slice)};
   queue.launch(
-      "sketch_dense", {static_cast<std::int64_t>(rows / kPanelRows), context.kernels->group_size},
-      {plan.space, plan.sketch_width, static_cast<int>(block.slice.count), block.storage,
-       block.values, block.facts, centre, sketches.bytes, sketches.bounds, sketches.panels});
+      "sketch_dense", by_panel,
+      {plan.space, plan.sketch_width, count, plan.is_mixed ? 1 : 0, block.storage, block.values,
+       block.facts, centre, sketches.bytes, sketches.bounds, sketches.panels});
+  if (plan.is_coarse) {
+    sketches.centres = context.allocate(rows / kPanelRows * plan.sketch_width);
+    queue.launch("centre_panels", by_panel,
+                 {plan.sketch_width, count, sketches.bytes, sketches.centres});
+  }
   queue.finish();
   return sketches;
 }

@@ -83,6 +83,7 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   if (is_sparse_) plan_ = plan_sparse(corpus_, column_ids_.limit(), request);
   plan_.is_sparse = is_sparse_;
   plan_.has_groups = has_groups_;
+  plan_.is_coarse &= !has_groups_;  // See `put_in_order`.
   target_ = target_for(plan_, target_);
   // Clusters and projections are found in sketch space, and the executor needs both.
   fit_space(plan_, metric_, columns_, corpus_.survey.peak, corpus_.survey.longest_row);

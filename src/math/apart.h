@@ -34,5 +34,24 @@ NK_FUNCTION float farthest_place(float place, float weight1, float spread1) {
   return place + (weight1 + spread1);
 }
 
+// The greatest place, and the greatest `farthest_place`, in a panel whose axis points at another.
+NK_STRUCT(Front) {
+  float place;
+  float farthest;
+};
+
+NK_FUNCTION bool fronts_are_apart(Front a, Front b) {
+  return a.farthest < -b.place && b.farthest < -a.place;
+}
+
+// Products of rows this wide stay within 31 bits when two are weighted and subtracted.
+enum { kMostWeight = 32, kMostWeightedColumns = 1024 };
+
+// What a centre in `steps` is multiplied by, to be on about one scale with that of another panel.
+NK_FUNCTION int centre_weight(float steps, float other_steps) {
+  return steps <= other_steps ? (int)kMostWeight
+                              : (int)((float)kMostWeight * other_steps / steps + 0.5f);
+}
+
 NK_END
 #endif

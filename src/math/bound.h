@@ -34,6 +34,22 @@ NK_FUNCTION float steps_for(double levels, double peak, double norm) {
   return safely_below(steps);
 }
 
+enum { kMixedValues = 16 };
+
+// A Hadamard transform. It keeps distances, and shares one large value among all.
+NK_FUNCTION void mix_values(double* values) {
+  NK_UNROLL for (int level = 0; level < 4; ++level) {
+    NK_UNROLL for (int at = 0; at < kMixedValues; ++at) {
+      const int other = at ^ (1 << level);
+      if (other < at) continue;
+      const double difference = values[at] - values[other];
+      values[at] += values[other];
+      values[other] = difference;
+    }
+  }
+  NK_UNROLL for (int at = 0; at < kMixedValues; ++at) values[at] *= 0.25;
+}
+
 // `square` is the sum of a row's squared integers, and `miss` of their squared rounding errors.
 NK_FUNCTION RowBound quantized_bound(Space space, double square, double miss, float steps) {
   const double norm = sqrt(square) / steps;

@@ -8,6 +8,7 @@
 // The pragmas are in device/opencl_dialect.cl, with which every program starts.
 #define NK_FUNCTION static inline
 #define NK_GLOBAL __global
+#define NK_UNROLL _Pragma("unroll")
 #define NK_STRUCT(name)     \
   typedef struct name name; \
   struct name
@@ -21,8 +22,10 @@
 // Internal linkage keeps code built for one instruction set out of the others' callers.
 #ifdef __CUDACC__
 #define NK_FUNCTION static __host__ __device__ __forceinline__
+#define NK_UNROLL _Pragma("unroll")
 #else
 #define NK_FUNCTION [[gnu::always_inline]] static inline
+#define NK_UNROLL _Pragma("GCC unroll 16")
 #endif
 #define NK_GLOBAL
 #define NK_STRUCT(name) struct name

@@ -64,13 +64,16 @@ class OpenclKernels final : public gpu::Kernels {
   void build_others() {
     for (group_size = 128; group_size >= 8; group_size /= 2) {
       if (group_size > traits_of(device_).max_group_size) continue;
-      others_ =
-          &build(device_,
-                 {source::kOpenclDialect, source::kDialect, source::kMetric, source::kFilter,
-                  source::kBound, source::kList, source::kRecords, source::kSift, source::kRescore,
-                  source::kExact, source::kLists, source::kCells, source::kSketch},
-                 fmt::format("-DGROUP_SIZE={}", group_size));
-      if (holds(*others_, {"exact_dense", "rescore_dense", "sketch_dense"}, group_size)) return;
+      others_ = &build(device_,
+                       {source::kOpenclDialect, source::kDialect, source::kMetric, source::kFilter,
+                        source::kBound, source::kApart, source::kList, source::kRecords,
+                        source::kSift, source::kRescore, source::kExact, source::kLists,
+                        source::kCells, source::kSketch, source::kFronts},
+                       fmt::format("-DGROUP_SIZE={}", group_size));
+      if (holds(*others_,
+                {"exact_dense", "rescore_dense", "sketch_dense", "find_fronts", "open_tiles"},
+                group_size))
+        return;
     }
     throw Error(
         fmt::format("the work-groups of {} are too small to run nearkin", device_.info().name));

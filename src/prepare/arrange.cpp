@@ -141,6 +141,9 @@ void deal_groups(Side& side, std::span<const std::int64_t> groups) {
     return side.survey.sort_keys[row] << kHashBits | static_cast<std::uint32_t>(hash);
   };
   reorder(side, sort_by_key(side.size(), [&](std::int64_t at) {
+            return side.survey.square_keys[side.order[at]];
+          }));
+  reorder(side, sort_by_key(side.size(), [&](std::int64_t at) {
             return key_of(side.order[at], groups[side.order[at]]);
           }));
   reorder(side, sort_by_key(side.size(), [&](std::int64_t at) {

@@ -132,15 +132,15 @@ FloatRows chained(const FloatRows& centres) {
 class Halver {
  public:
   // `heading` points from the cell before to the one after.
-  Halver(const FloatRows& points, std::span<const float> heading)
-      : points_(points), heading_(heading) {}
+  Halver(const FloatRows& points, std::span<const float> heading, std::int64_t leaf_rows)
+      : points_(points), heading_(heading), leaf_rows_(leaf_rows) {}
 
   // `first` is the position of the first item.
   void halve(std::span<Ranked> items, std::int64_t first) const {
     // The cut is the edge of a panel, or else of a strip, that is nearest to the middle.
     const std::int64_t size = std::ssize(items);
     std::int64_t cut = 0;
-    for (const std::int64_t unit : {std::int64_t{kPanelRows}, kLeafRows}) {
+    for (const std::int64_t unit : {std::int64_t{kPanelRows}, leaf_rows_}) {
       if (cut <= 0 || cut >= size) cut = (first + (size + unit) / 2) / unit * unit - first;
     }
     if (cut <= 0 || cut >= size) return;
@@ -183,6 +183,7 @@ class Halver {
 
   const FloatRows& points_;
   std::span<const float> heading_;
+  std::int64_t leaf_rows_;
 };
 
 // The positions of `side`, in their new order.
@@ -193,7 +194,6 @@ Array<Ranked> sort_positions(const Plan& plan, const Side& side) {
   const Array<int> cells = nearest_centres(points, centres);
   Array<Ranked> sorted = sort_by_key(
       side.size(), [&](std::int64_t at) { return classes[at] << kCellBits | cells[at]; });
-  if (plan.is_coarse) return sorted;
   const Array<int> starts = indices_where(side.size() + 1, [&](std::int64_t at) {
     return at == 0 || at == side.size() || sorted[at].key != sorted[at - 1].key;
   });
@@ -203,7 +203,8 @@ Array<Ranked> sort_positions(const Plan& plan, const Side& side) {
     const std::span<const float> next = centres[std::min(cell + 1, centres.count - 1)];
     std::vector<float> heading(next.begin(), next.end());
     add_scaled(-1, centres[std::max<std::int64_t>(cell - 1, 0)], heading);
-    Halver(points, heading).halve(items, starts[run]);
+    Halver(points, heading, plan.is_coarse ? std::int64_t{kPanelRows} : kLeafRows)
+        .halve(items, starts[run]);
   });
   return sorted;
 }

@@ -8,6 +8,7 @@
 
 #include "core/numbers.hpp"
 #include "core/parallel.hpp"
+#include "math/apart.h"
 #include "prepare/row_math.hpp"
 
 namespace nearkin {
@@ -54,6 +55,24 @@ bool defeats_rounding(const Array<double>& sample, std::span<const double> centr
   return 3 * inseparable > rows;
 }
 
+// The largest coordinate sets the step for all. Where a few columns lead, as after a PCA, mixing
+// them with the rest makes the steps finer.
+bool pays_to_mix(const Array<double>& sample, std::span<const double> centre) {
+  std::vector<double> values(centre.size());
+  double plain = 0;
+  double mixed = 0;
+  const std::size_t stride =
+      values.size() * ceil_div<std::size_t>(sample.size() / values.size(), 64);
+  for (std::size_t first = 0; first < sample.size(); first += stride) {
+    std::ranges::transform(std::span(sample).subspan(first, values.size()), centre, values.begin(),
+                           std::minus());
+    plain += peak_of(values);
+    mix_row(values);
+    mixed += peak_of(values);
+  }
+  return mixed < 0.8 * plain;
+}
+
 // Clustering a row costs about as much as comparing it with a thousand others. A forced exact route
 // stays every pair, so that it can vouch for the others.
 bool pays_to_cluster(std::int64_t count, std::int64_t columns, const PlanRequest& request) {
@@ -67,11 +86,12 @@ bool pays_to_cluster(std::int64_t count, std::int64_t columns, const PlanRequest
 // short, and most of the sample has a neighbour far nearer than the average.
 bool pays_to_cluster_for_device(const Array<double>& sample, std::int64_t count,
                                 std::int64_t columns, const PlanRequest& request) {
-  constexpr std::int64_t kLeastRows = 1 << 18;
+  const double least_rows = std::max(0x1p18 * request.product_speed, 0x1p12);
   constexpr std::int64_t kMostColumns = 256;
+  static_assert(kMostColumns <= kMostWeightedColumns);
   constexpr std::int64_t kProbes = 32;
   if (!request.on_device || request.metric == kDot || columns == 0 || columns > kMostColumns ||
-      std::min(count, request.queries) < kLeastRows) {
+      static_cast<double>(std::min(count, request.queries)) < least_rows) {
     return false;
   }
   const std::int64_t rows = std::ssize(sample) / columns;
@@ -157,6 +177,7 @@ Plan plan_dense(Array<double> sample, std::int64_t count, std::int64_t columns,
   if (!may_quantize) return plan;
   plan.is_coarse = pays_to_cluster_for_device(sample, count, columns, request);
   plan.is_clustered |= plan.is_coarse;
+  plan.is_mixed = !plan.centre.empty() && pays_to_mix(sample, plan.centre);
   plan.route = Route::quantized;
   plan.sketch_width = padded_width(columns, request);
   return plan;

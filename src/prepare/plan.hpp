@@ -27,9 +27,12 @@ struct Plan {
   int sketch_width = 0;
   std::vector<double> centre = {};  // Taken off dense rows in sketch space, unless empty.
   std::vector<int> buckets = {};    // By column id, on the folded route.
+  // Whether `mix_row` is applied to dense rows before they are rounded.
+  bool is_mixed = false;
   // Whether dense rows are put in order by cluster, so that far panels need not meet.
   bool is_clustered = false;
-  // Whether that order stops at a few cells. A device gains less from it than a finer one costs.
+  // Whether that order is for a device, which leaves out whole tiles and gains little from more
+  // cells, or from any order within a panel.
   bool is_coarse = false;
   // If set, narrow sketches are tested before those of whole rows.
   std::shared_ptr<const Projection> projection = {};

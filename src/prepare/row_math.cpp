@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "core/clones.hpp"
+#include "math/bound.h"
 
 namespace nearkin {
 namespace {
@@ -99,6 +100,17 @@ NEARKIN_VECTOR_CLONES void embed_row(int metric, double mean, double factor,
     for (double& value : values) value = embed(kCorrelation, value, mean, factor);
   }
   for (std::size_t at = 0; at < centre.size(); ++at) values[at] -= centre[at];
+}
+
+NEARKIN_VECTOR_CLONES void mix_row(std::span<double> values) {
+  const std::size_t stride = values.size() / kMixedValues;
+#pragma GCC ivdep
+  for (std::size_t first = 0; first < stride; ++first) {
+    double set[kMixedValues];
+    NK_UNROLL for (int at = 0; at < kMixedValues; ++at) set[at] = values[first + at * stride];
+    mix_values(set);
+    NK_UNROLL for (int at = 0; at < kMixedValues; ++at) values[first + at * stride] = set[at];
+  }
 }
 
 NEARKIN_VECTOR_CLONES Rounding round_row(std::span<const double> values, double steps,

@@ -25,6 +25,9 @@ RowFacts sparse_facts(int metric, double width, std::span<const double> values);
 void embed_row(int metric, double mean, double factor, std::span<const double> centre,
                std::span<double> values);
 
+// Applies `mix_values` to columns that lie a sixteenth of the row apart. Up to 15 last ones stay.
+void mix_row(std::span<double> values);
+
 struct Rounding {
   double square;  // The sum of the squared integers.
   double miss;    // That of the squared rounding errors.

@@ -14,7 +14,8 @@ struct Survey {
   Array<RowFacts> facts;
   Array<std::uint64_t> hashes;  // Empty for rows on a device, whose copies are not looked for.
   Array<std::uint32_t> sort_keys;
-  double peak = 0;  // The largest coordinate in sketch space, before prescaling.
+  Array<std::uint32_t> square_keys;  // Of dense rows.
+  double peak = 0;                   // The largest coordinate in sketch space, before prescaling.
   std::int64_t longest_row = 0;
   std::int64_t empty_rows = 0;
   bool has_negative = false;  // Known for sparse rows only.
@@ -28,6 +29,9 @@ void check_range(const Rows& rows, int metric, std::int64_t row, double peak, do
 
 // Dense rows with one key are near enough in size to share a panel's scale.
 std::uint32_t scale_key(double peak);
+
+// It rises with a row's squared norm in sketch space.
+std::uint32_t square_key(double square);
 
 constexpr std::int64_t kEveryCopy = std::numeric_limits<std::int64_t>::max();
 
@@ -43,7 +47,7 @@ struct Side {
   std::int64_t size() const { return std::ssize(order); }
   const RowFacts& facts_at(std::int64_t position) const { return survey.facts[order[position]]; }
   // The host memory of all this, at its peak.
-  std::size_t bytes() const { return rows.copied_bytes + 76 * rows.count; }
+  std::size_t bytes() const { return rows.copied_bytes + 80 * rows.count; }
 };
 
 // Sets aside all but the first `kept_copies` of equal rows, and orders the rest. `groups` is empty
@@ -54,9 +58,9 @@ Side arrange(Rows rows, Survey survey, std::span<const std::int64_t> groups,
 // Moves the row at position `sorted[n].index` to position n.
 void reorder(Side& side, std::span<const Ranked> sorted);
 
-// Orders dense rows in short strips of one group, and shuffles the strips. The pairs within a
-// group, which pass a filter only to be dropped, then lie in few places, while any run of rows
-// still samples all groups and so gives good thresholds.
+// Orders dense rows in short strips of one group and like norms, and shuffles the strips. The pairs
+// within a group, which pass a filter only to be dropped, then lie in few places, and neighbouring
+// rows have like limits. Any run of rows still samples all groups, and so gives good thresholds.
 void deal_groups(Side& side, std::span<const std::int64_t> groups);
 
 // Consecutive positions of a side.

@@ -60,6 +60,7 @@ float quantize(const Plan& plan, const Slice& panel, const SketchLayout& layout,
   const auto row_at = [&](std::int64_t at) -> std::span<const double> {
     fetch_ahead(panel, at);
     embed_columns(plan, *panel.side, panel.row(at), values);
+    if (plan.is_mixed) mix_row(values);
     return values;
   };
   return quantize(plan.space, panel.count, plan.sketch_width, plan.space.prescale, row_at, {},

@@ -72,6 +72,7 @@ Survey survey_range(const Rows& rows, int metric, std::span<const double> centre
     const double peak = peak_of(values);
     survey.sort_keys[row] =
         rows.is_sparse ? sparse_key(rows, metric, row, values) : scale_key(peak);
+    if (!rows.is_sparse) survey.square_keys[row] = square_key(square_of(values));
     totals.peak = std::max(totals.peak, peak);
     totals.longest_row = std::max(totals.longest_row, std::ssize(values));
     totals.empty_rows += stored_peak == 0 ? 1 : 0;
@@ -101,11 +102,16 @@ std::uint32_t scale_key(double peak) {
   return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(1.1 * peak) >> 51);
 }
 
+std::uint32_t square_key(double square) {
+  return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(square) >> 40);
+}
+
 Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre) {
   Survey survey;
   survey.facts.resize(rows.count);
   survey.hashes.resize(rows.count);
   survey.sort_keys.resize(rows.count);
+  survey.square_keys.resize(rows.is_sparse ? 0 : rows.count);
   std::mutex mutex;
   std::int64_t first_bad_range = rows.count;
   std::exception_ptr first_error;

@@ -69,8 +69,9 @@ void for_many_pairs(std::uint64_t seed, Route route, bool sparse, const Check& c
       const auto kind = static_cast<Kind>(number);
       Random random(++seed);
       SCOPED_TRACE("seed " + std::to_string(seed) + ", " + name_of(kind) + ", " + name_of(metric));
+      const int columns = kind == Kind::leading_columns ? 40 : random.pick({1, 2, 9, 40});
       const Shape shape = sparse ? Shape{kRows, random.pick({5, 200}), random.pick({2, 12})}
-                                 : Shape{kRows, random.pick({1, 2, 9, 40})};
+                                 : Shape{kRows, columns};
       const Job job{
           .corpus = store(draw(kind, shape, random), sparse ? Storage::csr32 : Storage::row_major,
                           random.pick({Scalar::float32, Scalar::float64})),

@@ -57,6 +57,41 @@ TEST_P(Clusters, ManyBlocks) {
   }
 }
 
+// A device orders rows only if they are many for its speed. The reference would take too long for
+// so many, so the CPU stands in for it.
+TEST_P(Clusters, ADeviceLeavesOutOnlyIdleTiles) {
+  if (on_cpu()) GTEST_SKIP() << "the CPU is the judge here";
+  const std::string_view kernel = GetParam().name;
+  const std::int64_t rows = kernel.ends_with("mma") ? 270'000 : kernel == "dot8" ? 19'000 : 5400;
+  const auto expect_as_on_cpu = [&](const Job& job) {
+    Options options = job.options;
+    options.backend = Backend::cpu;
+    const Neighbors found = run(job, here(job.options));
+    const Neighbors expected = run(job, options);
+    EXPECT_TRUE(found.indices == expected.indices && found.distances == expected.distances)
+        << describe(job, job.options);
+  };
+  const Table table = draw(Kind::bell, {2 * rows + 77, 3});
+  const Input corpus = store(table.slice(0, rows));
+  expect_as_on_cpu({.corpus = corpus, .options = {.k = 12}});
+  expect_as_on_cpu({.corpus = corpus,
+                    .options = {.metric = Metric::cosine,
+                                .memory = std::max<std::size_t>(700 * rows, 8 << 20)}});
+  expect_as_on_cpu({.corpus = corpus, .options = {.radius = 0.05}});
+  expect_as_on_cpu({.corpus = corpus, .queries = store(table.slice(rows, table.size()))});
+  expect_as_on_cpu({.corpus = store(widened(draw(Kind::sorted_clusters, {rows, 4}), 70, 0.1))});
+}
+
+TEST_P(Clusters, RowsWhoseColumnsAreMixed) {
+  for (const std::int64_t columns : {16, 37, 100}) {
+    const Table table = draw(Kind::leading_columns, {700, columns});
+    expect_planned_right({.corpus = store(table)});
+    expect_planned_right({.corpus = store(table.slice(0, 400)),
+                          .queries = store(table.slice(400, 700)),
+                          .options = {.metric = Metric::correlation}});
+  }
+}
+
 // Rows in a few directions, with a little noise in all, are filtered by their projection first.
 TEST_P(Clusters, WideRowsOfLowRank) {
   if (!on_cpu()) GTEST_SKIP() << "only the CPU projects";
@@ -85,7 +120,7 @@ TEST_P(Clusters, TheScaleOfUnitRowsChangesNothing) {
 }
 
 TEST_P(Clusters, SpareMostPairs) {
-  if (!on_cpu()) GTEST_SKIP() << "only the CPU leaves out tiles";
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU leaves out tiles of the exact route";
   constexpr std::int64_t kRows = 8000;
   const Stats stats = knn_graph(store(draw(Kind::huge_column, {kRows, 8})), here()).stats;
   EXPECT_LT(stats.tiled_pairs_per_row + stats.candidates_per_row, kRows / 8);

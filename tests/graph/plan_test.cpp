@@ -47,6 +47,13 @@ TEST(Planner, AlwaysGivesAPlanThatTheHardwareCanRun) {
   }
 }
 
+TEST(Planner, MixesColumnsOnlyIfSomeLead) {
+  for (const std::int64_t columns : {16, 37, 100}) {
+    EXPECT_TRUE(plan_for(store(draw(Kind::leading_columns, {400, columns})), false).is_mixed);
+    EXPECT_FALSE(plan_for(store(draw(Kind::uniform, {400, columns})), false).is_mixed);
+  }
+}
+
 TEST(Planner, FoldsLongerRowsWider) {
   const Plan of_short =
       plan_for(store(draw(Kind::uniform, {3000, 30'000, 4}), Storage::csr32), true);

@@ -78,6 +78,10 @@ Row row_of_kind(Kind kind, Shape shape, std::int64_t row, const std::vector<Row>
       return blurred(centres[row * kClusters / shape.rows], 3, 1, random);
     case Kind::descending_line:
       return blurred(centres[0], static_cast<double>(shape.rows - row), 0, random);
+    case Kind::leading_columns:
+      return draw_row(shape, random, [&](std::int64_t column) {
+        return random.bell() / static_cast<double>(column + 1);
+      });
     case Kind::sentinels:
       break;
   }
@@ -109,7 +113,8 @@ const char* name_of(Kind kind) {
   constexpr std::array<const char*, kNumKinds> kNames{
       "uniform",     "bell",           "counts",          "signed_counts",   "copies",
       "near_copies", "constant_rows",  "far_from_origin", "huge_column",     "long_rows",
-      "every_scale", "tight_clusters", "sorted_clusters", "descending_line", "sentinels"};
+      "every_scale", "tight_clusters", "sorted_clusters", "descending_line", "leading_columns",
+      "sentinels"};
   return kNames[static_cast<int>(kind)];
 }
 

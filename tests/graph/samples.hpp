@@ -59,6 +59,8 @@ enum class Kind : std::uint8_t {
   tight_clusters,
   sorted_clusters,
   descending_line,
+  // Spreads fall from column to column, as after a PCA.
+  leading_columns,
   // 1% of the cells are -9999.
   sentinels,
 };

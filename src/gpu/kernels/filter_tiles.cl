@@ -127,30 +127,31 @@ FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory*
   sync_group();
 }
 
-FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL uint* counts, bool is_signed,
-                          LOCAL FilterMemory* memory) {
+FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL const uint* open_runs, GLOBAL uint* counts,
+                          bool is_signed, LOCAL FilterMemory* memory) {
   if (thread_index() == 0) memory->num_hits = 0;
   const int num_parts = PARTS_PER_SIDE * PARTS_PER_SIDE;
   const int part = group_index() % num_parts;
   for (int at = group_index() / num_parts; at < runs_in(task); at += num_groups() / num_parts) {
     const TileRun run = run_at(task, at);
+    const uint open = open_in(run, open_runs, at);
     const int first_a = run.panel * kPanelRows + part / PARTS_PER_SIDE * PART_ROWS;
     for (int n = 0; n < run.num_shifts && first_a < task.round.a_rows; ++n) {
       const int panel = partner_of(task.round, run.panel, run.first_shift + n);
       const int first_b = panel * kPanelRows + part % PARTS_PER_SIDE * PART_ROWS;
-      if (first_b < task.round.b_rows)
+      if (first_b < task.round.b_rows && (open >> n & 1) != 0)
         filter_part(PASS_FILTER, is_signed, memory, first_a, first_b);
     }
   }
   if (thread_index() == 0) counts[group_index()] = memory->num_hits;
 }
 
-KERNEL filter_signed(FILTER_PARAMETERS, GLOBAL uint* counts) {
+KERNEL filter_signed(FILTER_PARAMETERS, GLOBAL const uint* open_runs, GLOBAL uint* counts) {
   SHARED FilterMemory memory;
-  filter_runs(PASS_FILTER, counts, true, &memory);
+  filter_runs(PASS_FILTER, open_runs, counts, true, &memory);
 }
 
-KERNEL filter_unsigned(FILTER_PARAMETERS, GLOBAL uint* counts) {
+KERNEL filter_unsigned(FILTER_PARAMETERS, GLOBAL const uint* open_runs, GLOBAL uint* counts) {
   SHARED FilterMemory memory;
-  filter_runs(PASS_FILTER, counts, false, &memory);
+  filter_runs(PASS_FILTER, open_runs, counts, false, &memory);
 }

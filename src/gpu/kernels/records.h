@@ -67,12 +67,14 @@ NK_STRUCT(FilterTask) {
 };
 
 // Consecutive tiles of one panel of `a`. Runs that are worked on together share most of their
-// panels of `b`, which therefore stay in the cache.
+// panels of `b`, which therefore stay in the cache. A word has a bit for each that has to run.
 NK_STRUCT(TileRun) {
   int panel;
   int first_shift;
   int num_shifts;
 };
+
+enum { kLongestRun = 32 };
 
 NK_FUNCTION int runs_in(FilterTask task) {
   return task.round.num_panels * ((task.round.num_shifts + task.run_tiles - 1) / task.run_tiles);
@@ -86,6 +88,11 @@ NK_FUNCTION TileRun run_at(FilterTask task, int index) {
   run.first_shift = task.round.first_shift + done;
   run.num_shifts = left < task.run_tiles ? left : task.run_tiles;
   return run;
+}
+
+// `open_runs` is null if every tile has to run.
+NK_FUNCTION unsigned open_in(TileRun run, NK_GLOBAL const unsigned* open_runs, int index) {
+  return open_runs ? open_runs[index] : ~0U >> (kLongestRun - run.num_shifts);
 }
 
 // The hits of a round, as the kernels after the filter see them.

@@ -1,9 +1,17 @@
 // Readies a block that has just arrived.
 
-FUNCTION double coordinate_at(Space space, Storage storage, DenseRow row, double factor,
-                              GLOBAL const double* centre, int column) {
-  const double value = value_at(row.values, storage.is_float64, row.first + column);
-  return embed(space.metric, value, row.mean, factor) - (centre ? centre[column] : 0.0);
+// The coordinates of one piece of a sketch. The first `mixed_pieces` each take one set of columns
+// of `mix_row`.
+FUNCTION void read_piece(Space space, Storage storage, DenseRow row, double factor,
+                         GLOBAL const double* centre, int mixed_pieces, int piece, double* xs) {
+  UNROLL for (int n = 0; n < kPieceBytes; ++n) {
+    const int column = piece < mixed_pieces ? piece + n * mixed_pieces : piece * kPieceBytes + n;
+    xs[n] = 0;
+    if (column >= storage.columns) continue;
+    const double value = value_at(row.values, storage.is_float64, row.first + column);
+    xs[n] = embed(space.metric, value, row.mean, factor) - (centre ? centre[column] : 0.0);
+  }
+  if (piece < mixed_pieces) mix_values(xs);
 }
 
 FUNCTION double most_in_group(double value, LOCAL double* values) {
@@ -16,21 +24,26 @@ FUNCTION double most_in_group(double value, LOCAL double* values) {
 
 // Rounds dense rows to 8 bits, as prepare/sketch.cpp does on the host. A group takes a panel, and
 // a thread one row at a time. `centre` may be null.
-KERNEL sketch_dense(Space space, int width, int rows, Storage storage, GLOBAL const void* values,
-                    GLOBAL const RowFacts* facts, GLOBAL const double* centre,
-                    GLOBAL uint4* sketches, GLOBAL RowBound* bounds, GLOBAL PanelBound* panels) {
+KERNEL sketch_dense(Space space, int width, int rows, int is_mixed, Storage storage,
+                    GLOBAL const void* values, GLOBAL const RowFacts* facts,
+                    GLOBAL const double* centre, GLOBAL uint4* sketches, GLOBAL RowBound* bounds,
+                    GLOBAL PanelBound* panels) {
   SHARED double shared_values[GROUP_SIZE];
   const int first = group_index() * kPanelRows;
+  const int mixed_pieces = is_mixed ? storage.columns / kMixedValues : 0;
+  double xs[kPieceBytes];
   double peak = 0;
   double most_square = 0;
   for (int at = first + thread_index(); at < min(first + kPanelRows, rows); at += GROUP_SIZE) {
     const DenseRow row = dense_row(storage, values, facts, at);
     const double factor = unit_factor(space.metric, facts[at].norm);
     double square = 0;
-    for (int column = 0; column < storage.columns; ++column) {
-      const double x = coordinate_at(space, storage, row, factor, centre, column);
-      peak = fmax(peak, fabs(x));
-      square += x * x;
+    for (int piece = 0; piece * kPieceBytes < storage.columns; ++piece) {
+      read_piece(space, storage, row, factor, centre, mixed_pieces, piece, xs);
+      UNROLL for (int n = 0; n < kPieceBytes; ++n) {
+        peak = fmax(peak, fabs(xs[n]));
+        square += xs[n] * xs[n];
+      }
     }
     most_square = fmax(most_square, square);
   }
@@ -42,7 +55,7 @@ KERNEL sketch_dense(Space space, int width, int rows, Storage storage, GLOBAL co
   float spread2 = -INFINITY;
   GLOBAL uint4* pieces = sketches + (long)first * (width / kPieceBytes);
   for (int at = thread_index(); at < kPanelRows; at += GROUP_SIZE) {
-    const int columns = first + at < rows ? storage.columns : 0;
+    const double scale = first + at < rows ? steps * space.prescale : 0;
     const int source = min(first + at, rows - 1);
     const DenseRow row = dense_row(storage, values, facts, source);
     const double factor = unit_factor(space.metric, facts[source].norm);
@@ -50,11 +63,9 @@ KERNEL sketch_dense(Space space, int width, int rows, Storage storage, GLOBAL co
     double miss = 0;
     for (int piece = 0; piece < width / kPieceBytes; ++piece) {
       uint words[4] = {0, 0, 0, 0};
+      read_piece(space, storage, row, factor, centre, mixed_pieces, piece, xs);
       UNROLL for (int n = 0; n < kPieceBytes; ++n) {
-        const int column = piece * kPieceBytes + n;
-        if (column >= columns) continue;
-        const double x =
-            coordinate_at(space, storage, row, factor, centre, column) * (steps * space.prescale);
+        const double x = xs[n] * scale;
         const double rounded = rint(x);
         square += rounded * rounded;
         miss += (x - rounded) * (x - rounded);

@@ -1,5 +1,6 @@
 // Jobs large enough for rows to be ordered by cluster, and for far tiles to be left out.
 
+#include <cmath>
 #include <string>
 
 #include "every_kernel.hpp"
@@ -57,12 +58,27 @@ TEST_P(Clusters, ManyBlocks) {
   }
 }
 
+// Clumps on a grid, so that panels have gaps between them.
+Table clumps(std::int64_t rows, double shift) {
+  Table table = draw(Kind::uniform, {rows, 3});
+  const auto side = static_cast<std::int64_t>(std::cbrt(rows / 768)) + 1;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    std::int64_t clump = row / 768;
+    for (Entry& entry : table.rows[row]) {
+      entry.value =
+          entry.value / 5 + static_cast<double>(clump % side) + (entry.column == 0 ? shift : 0);
+      clump /= side;
+    }
+  }
+  return table;
+}
+
 // A device orders rows only if they are many for its speed. The reference would take too long for
 // so many, so the CPU stands in for it.
 TEST_P(Clusters, ADeviceLeavesOutOnlyIdleTiles) {
   if (on_cpu()) GTEST_SKIP() << "the CPU is the judge here";
   const std::string_view kernel = GetParam().name;
-  const std::int64_t rows = kernel.ends_with("mma") ? 270'000 : kernel == "dot8" ? 19'000 : 5400;
+  const std::int64_t rows = kernel.ends_with("mma") ? 270'000 : kernel == "dot8" ? 19'000 : 5376;
   const auto expect_as_on_cpu = [&](const Job& job) {
     Options options = job.options;
     options.backend = Backend::cpu;
@@ -79,6 +95,9 @@ TEST_P(Clusters, ADeviceLeavesOutOnlyIdleTiles) {
                                 .memory = std::max<std::size_t>(700 * rows, 8 << 20)}});
   expect_as_on_cpu({.corpus = corpus, .options = {.radius = 0.05}});
   expect_as_on_cpu({.corpus = corpus, .queries = store(table.slice(rows, table.size()))});
+  expect_as_on_cpu({.corpus = store(clumps(rows, 0)),
+                    .queries = store(clumps(rows, 0.5)),
+                    .options = {.k = 3, .radius = 0.33}});
   expect_as_on_cpu({.corpus = store(widened(draw(Kind::sorted_clusters, {rows, 4}), 70, 0.1))});
 }
 

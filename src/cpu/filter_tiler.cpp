@@ -36,7 +36,7 @@ double break_even_share(const Scorer& scorer) {
 
 std::size_t FilterTiler::scratch_bytes(const Plan& plan) {
   const int width = plan.sketch_width + (plan.projection ? plan.projection->width() : 0);
-  return std::size_t{kPanelRows} * width +
+  return std::size_t{kPanelRows + kStripRows} * width +
          std::size_t{kPanelRows} * kStripRows * (sizeof(Hit) + sizeof(Candidate)) +
          kLeastBatch * sizeof(Candidate) + sizeof(FilterTiler);
 }
@@ -72,10 +72,10 @@ void FilterTiler::choose_rows(std::span<const std::uint64_t> mask, int first, in
   chosen_.count = count;
 }
 
-void FilterTiler::run_strip(Range a, Range strip) {
+void FilterTiler::run_strip(Range a, const Strip& strip) {
   if (projection_pays_) {
     std::array<std::uint64_t, kPanelRows / 64> mask{};
-    for (const Hit& hit : projected_.run(strip.begin, chosen_, hits_.data())) {
+    for (const Hit& hit : projected_.run(strip, chosen_, hits_.data())) {
       mask[hit.a / 64] |= std::uint64_t{1} << hit.a % 64;
     }
     const int before = chosen_.count;
@@ -84,20 +84,22 @@ void FilterTiler::run_strip(Range a, Range strip) {
     projection_pays_ = chosen_.count < std::max(before - before / 8, kStripRows);
     if (chosen_.count == 0) return;
   }
-  const std::span<const Hit> hits = whole_.run(strip.begin, chosen_, hits_.data());
+  const std::span<const Hit> hits = whole_.run(strip, chosen_, hits_.data());
   // Lists that are not full yet pass everything here, but most of it fails again in `consider`.
   const bool is_cold = scorer_.of_a.cutoff(a.begin) == INFINITY;
   if (std::ssize(hits) > most_share_ * kStripRows * a.size() && !is_cold) {
-    exact_.run(scorer_, a, strip);
-    return;
+    is_flooded_ = true;
+    if (strip.members == nullptr)
+      return exact_.run(scorer_, a, {strip.first, strip.first + strip.size});
   }
   const float unit = 1 / (scorer_.a.panels[a.begin / kPanelRows].steps *
-                          scorer_.b.panels[strip.begin / kPanelRows].steps);
+                          scorer_.b.panels[strip.first / kPanelRows].steps);
   for (const Hit& hit : hits) {
-    const Candidate pair{static_cast<int>(a.begin + hit.a), static_cast<int>(strip.begin + hit.b),
+    const Candidate pair{static_cast<int>(a.begin + hit.a), static_cast<int>(strip.row(hit.b)),
                          static_cast<float>(hit.product) * unit};
     batch_[waiting_] = pair;
-    waiting_ += pair.b < strip.end && (!scorer_.is_diagonal || pair.a < pair.b) &&
+    waiting_ += hit.b < strip.size && pair.b < scorer_.b.slice.count &&
+                (!scorer_.is_diagonal || pair.a < pair.b) &&
                 scorer_.may_enter_either(pair.a, pair.b, pair.product);
   }
   if (waiting_ >= kLeastBatch) finish();
@@ -107,17 +109,22 @@ void FilterTiler::finish() {
   scorer_.consider(std::span(batch_).first(std::exchange(waiting_, 0)));
 }
 
-void FilterTiler::run(Range a, std::int64_t b_panel, const StripMasks& masks) {
+void FilterTiler::run(Range a, std::int64_t b_panel, const Meetings& meetings) {
+  is_flooded_ = false;
   projection_pays_ = scorer_.plan.projection != nullptr;
   projected_.begin_tile(a);
   whole_.begin_tile(a);
   const Range b = panel_rows(scorer_.b, b_panel);
   const std::int64_t panel_start = a.begin / kPanelRows * kPanelRows;
-  for (std::int64_t first = b.begin; first < b.end; first += kStripRows) {
-    const Range strip{first, std::min(first + kStripRows, b.end)};
-    const std::int64_t end = scorer_.is_diagonal ? std::min(a.end, strip.end) : a.end;
-    choose_rows(masks.words[(first - b.begin) / kStripRows],
-                static_cast<int>(a.begin - panel_start), static_cast<int>(end - panel_start));
+  const bool is_lined_up = meetings.line_size > 0;
+  const int size = is_lined_up ? meetings.line_size : b.size();
+  for (int first = 0; first < size; first += kStripRows) {
+    const Strip strip{b.begin + (is_lined_up ? 0 : first), std::min(kStripRows, size - first),
+                      is_lined_up ? &meetings.line[first] : nullptr};
+    const std::int64_t end =
+        scorer_.is_diagonal && !is_lined_up ? std::min(a.end, strip.first + strip.size) : a.end;
+    choose_rows(meetings.masks[first / kStripRows], static_cast<int>(a.begin - panel_start),
+                static_cast<int>(end - panel_start));
     if (chosen_.count > 0) run_strip(a, strip);
   }
 }

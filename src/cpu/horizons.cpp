@@ -77,8 +77,8 @@ bool Tile::is_idle(double centre_distance) const {
                          std::max(a.panels[a_panel].most_square, b.panels[b_panel].most_square));
 }
 
-StripMasks Tile::meetings(const Kernels& kernels, double centre_distance,
-                          std::span<std::int8_t> axis) const {
+Meetings Tile::meetings(const Kernels& kernels, double centre_distance, bool may_line_up,
+                        std::span<std::int8_t> axis) const {
   // Where every row reaches past the other panel's centre, there is little to gain.
   const double least = std::max(a.panels[a_panel].least_square, b.panels[b_panel].least_square);
   if (centre_distance * centre_distance <= least + 1e-200) return every_meeting();
@@ -93,15 +93,9 @@ StripMasks Tile::meetings(const Kernels& kernels, double centre_distance,
     return AxisRows{places, &side.reaches[panel * kPanelRows], bound.spread1};
   };
   alignas(64) float places[2][kPanelRows];
-  StripMasks masks;
-  kernels.meet(rows_along(a, a_panel, places[0]), rows_along(b, b_panel, places[1]), masks.words);
-  return masks;
-}
-
-StripMasks every_meeting() {
-  StripMasks masks;
-  for (auto& strip : masks.words) std::ranges::fill(strip, ~std::uint64_t{0});
-  return masks;
+  const AxisRows a_rows = rows_along(a, a_panel, places[0]);
+  const AxisRows b_rows = rows_along(b, b_panel, places[1]);
+  return meetings_along(kernels, a_rows, b_rows, may_line_up);
 }
 
 }  // namespace nearkin::cpu

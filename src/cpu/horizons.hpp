@@ -43,10 +43,8 @@ struct Tile {
   // Whether no pair of it can enter a list.
   bool is_idle(double centre_distance) const;
   // The rows of `a` that each strip of `b` has to meet. `axis` is scratch of a sketch's width.
-  StripMasks meetings(const Kernels& kernels, double centre_distance,
-                      std::span<std::int8_t> axis) const;
+  Meetings meetings(const Kernels& kernels, double centre_distance, bool may_line_up,
+                    std::span<std::int8_t> axis) const;
 };
-
-StripMasks every_meeting();
 
 }  // namespace nearkin::cpu

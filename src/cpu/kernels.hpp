@@ -55,15 +55,23 @@ struct AxisRows {
   float spread;
 };
 
+// What `meet` found: how far the rows of `a` lie and reach, and how many bits it set.
+struct Contact {
+  float place;
+  float farthest;
+  int meetings;
+};
+
 // Scores a group of rows against one of several panels, by how near their rows look. Of the rows
 // that lie `period` apart only the best is kept, with the number of its lap in the lowest bits.
 struct ScoreTask {
   PlainRows a;
   const int* a_labels;
+  float a_unit;  // The size of a step.
   const std::uint8_t* panel;
   const float* halves;
+  const float* units;
   const int* labels;
-  float unit;   // Of the products.
   int first;    // The panel's first row, among those of all the panels.
   int period;   // A power of two.
   float* tops;  // `period` for each row of the group. They start at minus infinity.
@@ -162,7 +170,7 @@ struct Kernels {
   void (*place)(PlainRows axis, const std::uint8_t* panel, float unit, float* places);
   // For each strip of `b`, which lies further along the axis, a bit for each row of `a` that the
   // axis does not part from it.
-  void (*meet)(AxisRows a, AxisRows b, std::uint64_t (*masks)[kPanelRows / 64]);
+  Contact (*meet)(AxisRows a, AxisRows b, std::uint64_t (*masks)[kPanelRows / 64]);
   // Finds the rows with the best of one row's `tops`: `wanted` or a few more, if there are.
   int (*nearest)(const float* tops, int period, int wanted, int* found);
   double (*dense_sum)(int metric, const DenseRow& x, const DenseRow& y, std::int64_t columns);

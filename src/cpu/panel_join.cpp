@@ -164,12 +164,14 @@ class PanelJoin {
       tilers.exact.run(tilers.scorer, rows, panel_rows(join_.b, b.panel));
       return;
     }
-    const StripMasks masks = plan_.is_clustered
-                                 ? tile.meetings(tilers.scorer.kernels, b.distance, tilers.axis)
-                                 : every_meeting();
-    if (masks == StripMasks{}) return;
     if (!tilers.filter) tilers.filter.emplace(tilers.scorer, tilers.exact);
-    tilers.filter->run(rows, b.panel, masks);
+    // Gathering a strip pays only against a whole panel, and not if a projection spares most of it.
+    const bool may_line_up =
+        piece_rows_ == kPanelRows && !plan_.projection && !tilers.filter->is_flooded();
+    const Meetings meetings = plan_.is_clustered ? tile.meetings(tilers.scorer.kernels, b.distance,
+                                                                 may_line_up, tilers.axis)
+                                                 : every_meeting();
+    if (meetings.count > 0) tilers.filter->run(rows, b.panel, meetings);
   }
 
   Crew<Tilers> crew_;

@@ -1,12 +1,15 @@
 #pragma once
 
-#include "cpu/strip_filter.hpp"
+#include "cpu/pool.hpp"
 
 namespace nearkin::cpu {
 
 // A list that takes rows as they come changes about k ln(n / k) times. So before a join, each
 // empty list has its threshold lowered to the k-th key of the rows that look nearest in a few
 // panels. Those rows are not kept; the join finds them again.
+//
+// A row's nearest outside its group may lie in any direction. So with groups there are many
+// panels, and each strip looks only at a shortlist of the rows that are nearest to its centre.
 class Seeder {
  public:
   // How many panels are worth looking at, or 0.
@@ -17,16 +20,14 @@ class Seeder {
   void run(Scorer& scorer, Range rows, std::span<const int> b_panels);
 
  private:
-  static constexpr int kMostPanels = 20;
-  static constexpr int kLeastPeriod = 128;
-  static_assert(kMostPanels * kPanelRows <= kLeastPeriod * kMostLaps);
-  static constexpr int kMostPeriod = 2048;
+  // `part` is of `rows`, which are unpacked.
+  void seed(Scorer& scorer, Range rows, Range part, Pool& pool);
+  void score_centres(const Scorer& scorer, Range rows);
 
   PlainSketches plain_;
-  alignas(64) std::array<float, std::size_t{kMostPanels} * kPanelRows> halves_;
-  alignas(64) std::array<float, std::size_t{kGroupRows} * kMostPeriod> tops_;
-  std::array<int, kMostPeriod> found_;
-  std::array<double, kMostPeriod> keys_;
+  Pool near_;
+  Pool shortlist_;
+  std::vector<double> keys_;
 };
 
 }  // namespace nearkin::cpu

@@ -148,7 +148,8 @@ struct SketchKernels {
         for (int at = 0; at < kVectors; ++at) {
           const int b = first + at * kLanes;
           const Floats plain = Isa::multiply_add(__builtin_convertvector(sums[row][at], Floats),
-                                                 task.unit - Floats{}, -floats_at(task.halves + b));
+                                                 task.a_unit * floats_at(task.units + b),
+                                                 -floats_at(task.halves + b));
           // This makes padding's minus infinity a NaN, which is no better.
           const auto scores =
               reinterpret_cast<Floats>((reinterpret_cast<Ints>(plain) & -kMostLaps) | lap);
@@ -207,7 +208,7 @@ struct SketchKernels {
     return least_of(least);
   }
 
-  static void meet(AxisRows a, AxisRows b, std::uint64_t (*masks)[kPanelRows / 64]) {
+  static Contact meet(AxisRows a, AxisRows b, std::uint64_t (*masks)[kPanelRows / 64]) {
     // Seen from `b`, the axis points the other way.
     float a_farthest[kPanelRows];
     float b_farthest[kPanelRows];
@@ -219,6 +220,7 @@ struct SketchKernels {
         -least_over(0, kPanelRows, [&](int at) { return -floats_at(a.places + at); });
     const float a_reach =
         -least_over(0, kPanelRows, [&](int at) { return -floats_at(a_farthest + at); });
+    int meetings = 0;
     for (int strip = 0; strip < kPanelStrips; ++strip) {
       const int first = strip * kStripRows;
       const float front =
@@ -233,7 +235,9 @@ struct SketchKernels {
                               Isa::at_least(floats_at(a.places + at), reach - Floats{});
         masks[strip][at / 64] |= std::uint64_t{mask} << at % 64;
       }
+      for (const std::uint64_t mask : masks[strip]) meetings += __builtin_popcountll(mask);
     }
+    return {a_front, a_reach, meetings};
   }
 
   static int nearest(const float* tops, int period, int wanted, int* found) {

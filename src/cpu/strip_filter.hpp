@@ -10,6 +10,9 @@ namespace nearkin::cpu {
 
 constexpr SketchLayout kLayout{kStripRows, kStepBytes, 0x80};
 
+// Makes a strip of any `kStripRows` rows.
+void gather_strip(const Sketches& sketches, const int* rows, std::uint8_t* strip);
+
 // Sketches of rows within one panel, from the start of a strip, as the kernels take their `a`.
 class PlainSketches {
  public:
@@ -28,6 +31,15 @@ struct Chosen {
   std::array<std::uint8_t, kPanelRows + kGroupRows> rows{};
 };
 
+// Up to `kStripRows` rows of one panel: a stored strip, or else any `members` of the panel.
+struct Strip {
+  std::int64_t first;  // Of the stored strip, or else of the panel.
+  int size;
+  const std::uint8_t* members = nullptr;  // It is read to the end of a strip.
+
+  std::int64_t row(int at) const { return first + (members != nullptr ? members[at] : at); }
+};
+
 class StripFilter {
  public:
   // One side's sketches, and the demands that go with them, if it has lists.
@@ -43,7 +55,7 @@ class StripFilter {
   // The strips that follow meet these rows of `a`, and lie in one panel.
   void begin_tile(Range rows);
   // `hits` needs room for every pair. Returns those that it found, padding rows included.
-  std::span<const Hit> run(std::int64_t first_b, const Chosen& chosen, Hit* hits);
+  std::span<const Hit> run(const Strip& strip, const Chosen& chosen, Hit* hits);
 
  private:
   void set_limits(const PanelBound& other, const Chosen& chosen);
@@ -56,6 +68,7 @@ class StripFilter {
   Range unpacked_;
   PlainSketches plain_;
   bool has_fresh_limits_ = false;
+  Array<std::uint8_t> gathered_;
   std::array<int, kPanelRows> needs_{};
   std::array<int, kPanelRows> halves_{};
 };

@@ -1,6 +1,7 @@
 // The quantized and exact routes on the CPU: some rows of one panel against panel after panel.
 #pragma once
 
+#include "cpu/meetings.hpp"
 #include "cpu/strip_filter.hpp"
 #include "prepare/projection.hpp"
 
@@ -24,13 +25,6 @@ class ExactTiler {
   Array<ExactHit> hits_;
 };
 
-// For each strip of a panel, a bit for each row of another.
-struct StripMasks {
-  std::uint64_t words[kPanelStrips][kPanelRows / 64];
-
-  friend bool operator==(const StripMasks&, const StripMasks&) = default;
-};
-
 // Filters by projected sketches, if any, and then by whole ones. It leaves to the exact kernel the
 // strips where too much passes.
 class FilterTiler {
@@ -38,15 +32,18 @@ class FilterTiler {
   static std::size_t scratch_bytes(const Plan& plan);
 
   FilterTiler(Scorer& scorer, ExactTiler& exact);
-  // `a` starts at a strip and lies within one panel. Only the rows in `masks` meet each strip.
-  void run(Range a, std::int64_t b_panel, const StripMasks& masks);
+  // `a` starts at a strip and lies within one panel.
+  void run(Range a, std::int64_t b_panel, const Meetings& meetings);
+  // Whether the last tile passed so much that the next should come in stored strips, which the
+  // exact kernel can take.
+  bool is_flooded() const { return is_flooded_; }
   // Scores the candidates that `run` has left waiting.
   void finish();
 
  private:
   // Takes the bits of `mask` from `first` up to `end`.
   void choose_rows(std::span<const std::uint64_t> mask, int first, int end);
-  void run_strip(Range a, Range strip);
+  void run_strip(Range a, const Strip& strip);
 
   Scorer& scorer_;
   ExactTiler& exact_;
@@ -54,6 +51,7 @@ class FilterTiler {
   StripFilter projected_;
   StripFilter whole_;
   bool projection_pays_ = false;  // In this tile.
+  bool is_flooded_ = false;
   Chosen chosen_;
   Array<Hit> hits_;
   Array<Candidate> batch_;

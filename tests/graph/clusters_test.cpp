@@ -43,6 +43,21 @@ TEST_P(Clusters, GroupsThatFollowThem) {
   expect_planned_right(job);
 }
 
+// Enough rows for strips to be lined up, and for seeds to come from shortlists or, with a long
+// list, from whole panels.
+TEST_P(Clusters, GroupsOfManyRows) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU seeds and lines up";
+  constexpr std::int64_t kRows = 9000;
+  Job job{.corpus = store(draw(Kind::sorted_clusters, {kRows, 18}))};
+  for (std::int64_t row = 0; row < kRows; ++row) job.groups.push_back(row * 7 / kRows);
+  for (const int k : {1, 15, 200}) {
+    const Neighbors found = run(job, here({.k = k, .threads = 2}));
+    const Neighbors expected = run(job, here({.k = k, .route = Route::exact}));
+    EXPECT_TRUE(found.indices == expected.indices && found.distances == expected.distances) << k;
+    EXPECT_LT(found.stats.candidates_per_row, 10 + 6 * k);
+  }
+}
+
 TEST_P(Clusters, SearchesAndRadii) {
   const Table table = draw(Kind::uniform, {5000, 3});
   Job job{.corpus = store(table.slice(0, 2900)), .queries = store(table.slice(2900, 5000))};

@@ -49,8 +49,7 @@ enum { kMostWeight = 32, kMostWeightedColumns = 1024 };
 
 // What a centre in `steps` is multiplied by, to be on about one scale with that of another panel.
 NK_FUNCTION int centre_weight(float steps, float other_steps) {
-  return steps <= other_steps ? (int)kMostWeight
-                              : (int)((float)kMostWeight * other_steps / steps + 0.5f);
+  return (int)rint((float)kMostWeight * (steps <= other_steps ? 1.0f : other_steps / steps));
 }
 
 NK_END

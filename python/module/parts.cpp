@@ -1,5 +1,8 @@
 // The pieces of a distributed job: a worker's joins, and the client's assembly of their results.
 
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
 #include <nanobind/stl/optional.h>
 
 #include "arrays.hpp"
@@ -51,9 +54,16 @@ void resume(Assembly& assembly, const nb::bytes& data) {
   without_gil([&] { assembly.resume(text); });
 }
 
-void add(Assembly& assembly, std::int64_t task, const Integers& rows, const Integers& neighbors,
-         const Floats& distances) {
-  without_gil([&] { assembly.add(task, {span_of(rows), span_of(neighbors), span_of(distances)}); });
+using OwnedEdges = std::tuple<std::int64_t, std::int64_t, Integers, Integers, Floats>;
+
+void add(Assembly& assembly, std::int64_t task, const std::vector<OwnedEdges>& owned) {
+  std::vector<Edges> found;
+  found.reserve(owned.size());
+  for (const auto& [first_row, first_neighbor, offsets, neighbors, distances] : owned) {
+    found.push_back(
+        {first_row, first_neighbor, span_of(offsets), span_of(neighbors), span_of(distances)});
+  }
+  without_gil([&] { assembly.add(task, found); });
 }
 
 nb::tuple finish(Assembly& assembly) {

@@ -16,11 +16,10 @@ from scipy import sparse
 
 from . import _core
 from ._arrays import MatrixLike, as_matrix, check_shape, csr_parts, is_on_cuda, numbers
-from ._neighbors import from_core
 from ._options import search_options
 
-# Rows, their neighbours and the distances, by the numbers of the whole job.
-Edges = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
+# The first row of a block and of the one that it met, and its offsets, neighbours and distances.
+Edges = tuple[int, int, NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 
 
 class Block(NamedTuple):
@@ -109,23 +108,23 @@ def _part(rows: Any, side: Side, name: str) -> _core.Part:
 
 
 def _edges(found: _core.Found, own: Side, other: Side) -> Edges:
-    rows, neighbors, distances = from_core(found, is_graph=False).edges()
-    return rows + own.begin, neighbors + other.begin, distances
+    offsets, neighbors, distances, *_ = found
+    return own.begin, other.begin, offsets, neighbors, distances
 
 
-def join_within(rows: Any, side: Side, options: dict[str, Any]) -> Edges:
+def join_within(rows: Any, side: Side, options: dict[str, Any]) -> list[Edges]:
     found = _core.join_within(_part(rows, side, "the data"), search_options(**options))
-    return _edges(found, side, side)
+    return [_edges(found, side, side)]
 
 
-def join_between(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> Edges:
+def join_between(
+    a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]
+) -> list[Edges]:
     parts = _part(a_rows, a, "the data"), _part(b_rows, b, "the data")
     of_a, of_b = _core.join_between(*parts, search_options(**options))
-    both: Any = zip(_edges(of_a, a, b), _edges(of_b, b, a), strict=True)
-    rows, neighbors, distances = map(np.concatenate, both)
-    return rows, neighbors, distances
+    return [_edges(of_a, a, b), _edges(of_b, b, a)]
 
 
-def join_search(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> Edges:
+def join_search(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> list[Edges]:
     parts = _part(a_rows, a, "the queries"), _part(b_rows, b, "the data")
-    return _edges(_core.join_search(*parts, search_options(**options)), a, b)
+    return [_edges(_core.join_search(*parts, search_options(**options)), a, b)]

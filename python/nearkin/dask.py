@@ -188,7 +188,7 @@ class _Job:
         )
 
     def _submit(self, a: Block, b: Block) -> Future:
-        task: Callable[..., _blocks.Edges] = _blocks.join_within
+        task: Callable[..., list[_blocks.Edges]] = _blocks.join_within
         arguments = [a.rows, self._side(a, asks=a is not b)]
         if a is not b:
             task = _blocks.join_between if self.is_graph else _blocks.join_search
@@ -231,13 +231,13 @@ class _Job:
                     return
                 future = next(completed)
                 number, a, b = running.pop(future)
-                self.assembly.add(number, *self._result(future, a, b))
+                self.assembly.add(number, self._result(future, a, b))
                 yield a, b
         finally:
             for future in running:
                 future.release()
 
-    def _result(self, future: Future, a: Block, b: Block) -> _blocks.Edges:
+    def _result(self, future: Future, a: Block, b: Block) -> list[_blocks.Edges]:
         try:
             return future.result()
         except _core.Error as error:

@@ -3,6 +3,12 @@
 // Builds a plain loop for each vector width, and picks one when the program loads.
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define NEARKIN_VECTOR_CLONES [[gnu::target_clones("avx512f", "avx2", "default")]]
+namespace nearkin {
+inline bool has_avx512() { return __builtin_cpu_supports("avx512f"); }
+}  // namespace nearkin
 #else
 #define NEARKIN_VECTOR_CLONES
+namespace nearkin {
+inline bool has_avx512() { return false; }
+}  // namespace nearkin
 #endif

@@ -70,26 +70,33 @@ Array<double> Assembly::thresholds(std::int64_t begin, std::int64_t end) const {
   return values;
 }
 
-void Assembly::add(std::int64_t task, const Edges& edges) {
-  Array<Entry> entries(edges.rows.size());
-  for (std::size_t at = 0; at < entries.size(); ++at) {
-    if (edges.rows[at] < 0 || edges.rows[at] >= store_.size()) {
-      throw Error("a task returned a row that does not exist");
+void Assembly::take(const Edges& edges) {
+  const std::int64_t rows = std::ssize(edges.offsets) - 1;
+  if (edges.first_row + rows > store_.size())
+    throw Error("a task returned a row that does not exist");
+  std::vector<Entry> uncapped;
+  uncapped.reserve(store_.is_capped() ? 0 : edges.neighbors.size());
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t at = edges.offsets[row]; at < edges.offsets[row + 1]; ++at) {
+      const Entry entry{flip_for(options_.metric, edges.distances[at]),
+                        static_cast<int>(edges.first_neighbor + edges.neighbors[at]),
+                        static_cast<int>(edges.first_row + row)};
+      if (store_.is_capped()) {
+        offer(store_.list(entry.owner), store_.list_size(), entry.key, entry.id);
+      } else {
+        uncapped.push_back(entry);
+      }
     }
-    entries[at] = {flip_for(options_.metric, edges.distances[at]),
-                   static_cast<int>(edges.neighbors[at]), static_cast<int>(edges.rows[at])};
   }
-  if (store_.is_capped()) {
-    for (const Entry& entry : entries) {
-      offer(store_.list(entry.owner), store_.list_size(), entry.key, entry.id);
-    }
-  } else {
-    // The store judges the size of the whole result by the share that is done.
-    const auto share =
-        static_cast<double>(std::ranges::count(done_, 1) + 1) / static_cast<double>(done_.size());
-    monitor_.begin_stage(share, share);
-    store_.add_edges(entries);
-  }
+  store_.add_edges(uncapped);
+}
+
+void Assembly::add(std::int64_t task, std::span<const Edges> found) {
+  // The store judges the size of the whole result by the share that is done.
+  const auto share =
+      static_cast<double>(std::ranges::count(done_, 1) + 1) / static_cast<double>(done_.size());
+  monitor_.begin_stage(share, share);
+  for (const Edges& edges : found) take(edges);
   done_.at(task) = 1;
   if (checkpoint_ && checkpoint_->is_due()) save();
 }

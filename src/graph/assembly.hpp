@@ -10,9 +10,11 @@
 
 namespace nearkin {
 
-// Rows that found a neighbour, by their numbers in the whole job. The spans have one length.
+// What consecutive rows found in one block, as in `Neighbors`.
 struct Edges {
-  std::span<const std::int64_t> rows;
+  std::int64_t first_row;
+  std::int64_t first_neighbor;
+  std::span<const std::int64_t> offsets;
   std::span<const std::int64_t> neighbors;
   std::span<const double> distances;
 };
@@ -32,13 +34,14 @@ class Assembly {
   // What `Part::thresholds` takes for these rows.
   Array<double> thresholds(std::int64_t begin, std::int64_t end) const;
   // Takes a task's result, and saves if that is due.
-  void add(std::int64_t task, const Edges& edges);
+  void add(std::int64_t task, std::span<const Edges> found);
   // Saves, and lets go of the checkpoint.
   void close();
   // It uses up the lists.
   Neighbors finish();
 
  private:
+  void take(const Edges& edges);
   void save();
 
   Options options_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "core/clones.hpp"
@@ -15,26 +16,43 @@ namespace {
 constexpr int kPack = Directions::kPack;
 constexpr int kRowsAtOnce = Directions::kRowsAtOnce;
 
-// Six rows, or as many as are left, against one pack.
-NEARKIN_VECTOR_CLONES void multiply_pack(const float* rows, std::int64_t num_rows,
-                                         std::int64_t width, const float* pack, float* products,
-                                         std::int64_t stride) {
+// Six rows, or as many as are left, against consecutive packs.
+template <int kPacks>
+[[gnu::always_inline]] inline void multiply_packs(const float* rows, std::int64_t num_rows,
+                                                  std::int64_t width, const float* packs,
+                                                  float* products, std::int64_t stride) {
   const float* starts[kRowsAtOnce];
-  float sums[kRowsAtOnce][kPack] = {};
+  float sums[kRowsAtOnce][kPacks][kPack] = {};
   for (int row = 0; row < kRowsAtOnce; ++row)
     starts[row] = rows + (row < num_rows ? row : 0) * width;
   for (std::int64_t column = 0; column < width; ++column) {
 #pragma GCC unroll 6
     for (int row = 0; row < kRowsAtOnce; ++row) {
+#pragma GCC unroll 2
+      for (int pack = 0; pack < kPacks; ++pack) {
 #pragma GCC unroll 1
-      for (int at = 0; at < kPack; ++at)
-        sums[row][at] += starts[row][column] * pack[column * kPack + at];
+        for (int at = 0; at < kPack; ++at)
+          sums[row][pack][at] += starts[row][column] * packs[(pack * width + column) * kPack + at];
+      }
     }
   }
 #pragma GCC unroll 6
   for (int row = 0; row < kRowsAtOnce; ++row) {
     if (row >= num_rows) break;
-    for (int at = 0; at < kPack; ++at) products[row * stride + at] = sums[row][at];
+    std::memcpy(products + row * stride, sums[row], sizeof(sums[row]));
+  }
+}
+
+NEARKIN_VECTOR_CLONES void multiply_group(const float* rows, std::int64_t num_rows,
+                                          std::int64_t width, const float* packs, float* products,
+                                          std::int64_t count) {
+  // Only AVX-512 has the registers for two packs, which then share each row's loads.
+  std::int64_t first = 0;
+  for (; has_avx512() && count - first > kPack; first += std::int64_t{2} * kPack) {
+    multiply_packs<2>(rows, num_rows, width, packs + first * width, products + first, count);
+  }
+  for (; first < count; first += kPack) {
+    multiply_packs<1>(rows, num_rows, width, packs + first * width, products + first, count);
   }
 }
 
@@ -61,10 +79,8 @@ Directions::Directions(const FloatRows& vectors)
 
 void Directions::multiply(const float* rows, std::int64_t num_rows, float* products) const {
   for (std::int64_t row = 0; row < num_rows; row += kRowsAtOnce) {
-    for (std::int64_t first = 0; first < count_; first += kPack) {
-      multiply_pack(rows + row * width_, num_rows - row, width_, &packed_[first * width_],
-                    products + row * count_ + first, count_);
-    }
+    multiply_group(rows + row * width_, num_rows - row, width_, packed_.data(),
+                   products + row * count_, count_);
   }
 }
 

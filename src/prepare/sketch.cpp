@@ -163,7 +163,9 @@ PanelBound project_panel(const Plan& plan, const Slice& slice, std::int64_t pane
                          const SketchLayout& layout, std::byte* bytes, RowBound* bounds) {
   const Slice rows = panel_of(slice, panel);
   const int width = plan.projection->width();
-  Array<double> coordinates(rows.count * width);
+  // An allocator may map a block of this size afresh for each panel, as it does under Dask.
+  thread_local Array<double> coordinates;
+  coordinates.resize(rows.count * width);
   Array<double> slips(rows.count);
   plan.projection->apply(plan.space, rows, coordinates.data(), slips.data());
   const auto row_at = [&](std::int64_t at) {

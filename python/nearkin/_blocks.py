@@ -100,6 +100,10 @@ def digest(rows: Any) -> bytes:
     return found.digest()
 
 
+def fetch(*_blocks: Any) -> None:
+    """Dask brings a task's arguments to its worker while that is still busy."""
+
+
 def _part(rows: Any, side: Side, name: str) -> _core.Part:
     is_whole = side.part == slice(0, rows.shape[0])  # Slicing would copy a sparse block.
     return _core.Part(

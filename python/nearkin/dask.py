@@ -6,6 +6,7 @@ distances that its rows must beat. So a lost worker costs only the tasks that it
 
 from __future__ import annotations
 
+import collections
 import hashlib
 import itertools
 import math
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = ["knn_graph", "radius_graph", "search"]
 
 _BLOCK_BYTES = 1 << 30
+_Task = tuple[int, Block, Block]  # Its number in a checkpoint, and the blocks that it joins.
 
 
 def knn_graph(
@@ -197,39 +199,50 @@ class _Job:
         with _blocks.large_graphs():
             return self.client.submit(task, *arguments, self.task_options, key=key)
 
+    def _fetch(self, a: Block, b: Block) -> Future:
+        key = f"nearkin-fetch-{uuid.uuid4().hex}"
+        return self.client.submit(_blocks.fetch, a.rows, b.rows, key=key, priority=-1)
+
     def _run_phases(
         self, phases: list[list[tuple[Block, Block]]], report: Callable[[float], object]
     ) -> None:
         numbers = itertools.count()
         total = sum(_work(*pair) for phase in phases for pair in phase)
-        todo: list[list[tuple[int, Block, Block]]] = []
+        todo: list[list[_Task]] = []
         for phase in phases:
             tasks = [(next(numbers), a, b) for a, b in phase]
             todo.append([task for task in tasks if not self.assembly.is_done(task[0])])
         left = sum(_work(a, b) for tasks in todo for _, a, b in tasks)
         report(1 - left / total if total else 1)
-        for tasks in todo:
-            for a, b in self._run_tasks(tasks):
+        for tasks, later in itertools.pairwise([*todo, []]):
+            for a, b in self._run_tasks(tasks, later):
                 left -= _work(a, b)
                 report(1 - left / total)
 
-    def _run_tasks(self, tasks: list[tuple[int, Block, Block]]) -> Iterable[tuple[Block, Block]]:
+    def _run_tasks(self, tasks: list[_Task], later: list[_Task]) -> Iterable[tuple[Block, Block]]:
         """Submits each only when a thread will soon be free for it.
 
-        Its thresholds are then fresh, and no worker collects blocks for a long queue.
+        Its thresholds are then fresh, and no worker collects blocks for a long queue. Behind the
+        last ones, the workers fetch the blocks for the first of `later`.
         """
-        waiting = iter(tasks)
-        running: dict[Future, tuple[int, Block, Block]] = {}
+        waiting = collections.deque(tasks)
+        running: dict[Future, _Task] = {}
+        fetches: list[Future] = []
+        threads = self._threads()
         completed = as_completed(loop=self.client.loop)
         try:
             while True:
-                for task in itertools.islice(waiting, max(2 * self._threads() - len(running), 0)):
+                while waiting and len(running) < 2 * threads:
+                    task = waiting.popleft()
                     future = self._submit(*task[1:])
                     running[future] = task
                     completed.add(future)
                 if not running:
                     return
+                if not waiting and not fetches:
+                    fetches = [self._fetch(a, b) for _, a, b in later[:threads]]
                 future = next(completed)
+                threads = self._threads()
                 number, a, b = running.pop(future)
                 self.assembly.add(number, self._result(future, a, b))
                 yield a, b

@@ -42,6 +42,13 @@ class Side:
     part: slice
     groups: NDArray[np.int64] | None
     thresholds: NDArray[np.float64] | None
+    places: NDArray[np.int32] | None
+
+
+class Result(NamedTuple):
+    edges: list[Edges]
+    # From a block's join with itself: the order in which later tasks should take its rows.
+    places: NDArray[np.int32] | None = None
 
 
 def large_graphs() -> Any:
@@ -106,9 +113,8 @@ def fetch(*_blocks: Any) -> None:
 
 def _part(rows: Any, side: Side, name: str) -> _core.Part:
     is_whole = side.part == slice(0, rows.shape[0])  # Slicing would copy a sparse block.
-    return _core.Part(
-        as_matrix(rows if is_whole else rows[side.part], name), side.groups, side.thresholds
-    )
+    matrix = as_matrix(rows if is_whole else rows[side.part], name)
+    return _core.Part(matrix, side.groups, side.thresholds, side.places)
 
 
 def _edges(found: _core.Found, own: Side, other: Side) -> Edges:
@@ -116,19 +122,17 @@ def _edges(found: _core.Found, own: Side, other: Side) -> Edges:
     return own.begin, other.begin, offsets, neighbors, distances
 
 
-def join_within(rows: Any, side: Side, options: dict[str, Any]) -> list[Edges]:
-    found = _core.join_within(_part(rows, side, "the data"), search_options(**options))
-    return [_edges(found, side, side)]
+def join_within(rows: Any, side: Side, options: dict[str, Any]) -> Result:
+    found, places = _core.join_within(_part(rows, side, "the data"), search_options(**options))
+    return Result([_edges(found, side, side)], places)
 
 
-def join_between(
-    a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]
-) -> list[Edges]:
+def join_between(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> Result:
     parts = _part(a_rows, a, "the data"), _part(b_rows, b, "the data")
     of_a, of_b = _core.join_between(*parts, search_options(**options))
-    return [_edges(of_a, a, b), _edges(of_b, b, a)]
+    return Result([_edges(of_a, a, b), _edges(of_b, b, a)])
 
 
-def join_search(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> list[Edges]:
+def join_search(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> Result:
     parts = _part(a_rows, a, "the queries"), _part(b_rows, b, "the data")
-    return [_edges(_core.join_search(*parts, search_options(**options)), a, b)]
+    return Result([_edges(_core.join_search(*parts, search_options(**options)), a, b)])

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import dask.array as da
 import numpy as np
 from distributed import Client, Future, as_completed, get_client
+from numpy.typing import NDArray
 
 from . import _blocks, _core
 from ._arrays import MatrixLike, as_groups, check_same_columns, column_names
@@ -122,6 +123,7 @@ class _Job:
         self.block_rows = block_rows
         self.client = client or get_client()
         self.has_checkpoint = bool(options.get("checkpoint"))
+        self.places: dict[tuple[int, int], NDArray[np.int32]] = {}  # By a block's span of rows.
         self.task_options: dict[str, Any] = {
             **options,
             "metric": metric,
@@ -185,12 +187,11 @@ class _Job:
         groups = None if self.groups is None else self.groups[block.begin : block.end]
         thresholds = self.assembly.thresholds(block.begin, block.end) if asks else np.empty(0)
         part = slice(block.skipped, block.skipped + block.end - block.begin)
-        return Side(
-            block.begin, part, groups, thresholds if np.isfinite(thresholds).any() else None
-        )
+        known = thresholds if np.isfinite(thresholds).any() else None
+        return Side(block.begin, part, groups, known, self.places.get((block.begin, block.end)))
 
     def _submit(self, a: Block, b: Block) -> Future:
-        task: Callable[..., list[_blocks.Edges]] = _blocks.join_within
+        task: Callable[..., _blocks.Result] = _blocks.join_within
         arguments = [a.rows, self._side(a, asks=a is not b)]
         if a is not b:
             task = _blocks.join_between if self.is_graph else _blocks.join_search
@@ -244,13 +245,16 @@ class _Job:
                 future = next(completed)
                 threads = self._threads()
                 number, a, b = running.pop(future)
-                self.assembly.add(number, self._result(future, a, b))
+                edges, places = self._result(future, a, b)
+                self.assembly.add(number, edges)
+                if places is not None:
+                    self.places[a.begin, a.end] = places
                 yield a, b
         finally:
             for future in running:
                 future.release()
 
-    def _result(self, future: Future, a: Block, b: Block) -> list[_blocks.Edges]:
+    def _result(self, future: Future, a: Block, b: Block) -> _blocks.Result:
         try:
             return future.result()
         except _core.Error as error:

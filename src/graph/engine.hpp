@@ -21,6 +21,7 @@ struct Purpose {
   std::span<const std::int64_t> groups = {};
   // Only equal rows with one of these labels are copies. They are at least as fine as `groups`.
   std::span<const std::int64_t> copy_labels = groups;
+  std::span<const int> places = {};  // See `Part`.
 };
 
 // The lists of a job's one or two sides.
@@ -41,7 +42,7 @@ class Engine {
 
   // The other side of a search. Its rows have label -1.
   Side prepare_queries(const MatrixView& queries, std::span<const std::int64_t> groups,
-                       std::int64_t kept_copies);
+                       std::int64_t kept_copies, std::span<const int> places = {});
 
   // Keeps the corpus's blocks loaded for later searches, if they take at most half of the memory.
   void keep_loaded();
@@ -60,7 +61,7 @@ class Engine {
  private:
   Rows make_rows(const MatrixView& view, const std::string& name) const;
   Survey survey(const Rows& rows) const;
-  void put_in_order(Side& side, std::span<const std::int64_t> groups);
+  void put_in_order(Side& side, std::span<const std::int64_t> groups, std::span<const int> places);
   // Fits sketch space again if these queries need it.
   void make_room_for(const Survey& queries);
   std::unique_ptr<Store> make_store(const Asker& asker, const Side& other, const Goal& goal,

@@ -92,7 +92,7 @@ class CopyLabels {
 };
 
 Neighbors run_graph(const Part& part, const Options& options, const Request& request,
-                    const OutputView* output) {
+                    const OutputView* output, Array<int>* places = nullptr) {
   Call call(options, search_options(options), output);
   return call.run([&] {
     Engine engine(part.rows, options,
@@ -101,11 +101,14 @@ Neighbors run_graph(const Part& part, const Options& options, const Request& req
                    .is_graph = true,
                    .kept_copies = request.kept_copies(),
                    .groups = part.groups,
-                   .copy_labels = CopyLabels(part).get()});
+                   .copy_labels = CopyLabels(part).get(),
+                   .places = part.places});
+    const Side& side = engine.corpus();
+    if (places != nullptr) *places = side.is_clustered ? side.positions : Array<int>();
     set_labels({{&engine.corpus(), part.groups}});
     const Found found =
         engine.find({engine.corpus(), part.thresholds}, {}, request.goal, call.monitor);
-    return call.finish(engine.corpus(), engine, found, request, engine.startup_seconds());
+    return call.finish(side, engine, found, request, engine.startup_seconds());
   });
 }
 
@@ -118,7 +121,7 @@ Neighbors run_search(const Part& queries, const MatrixView& corpus, const Option
                    .queries = rows_of(queries.rows),
                    .kept_copies = request.kept_copies(),
                    .least_columns = columns_of(queries.rows)});
-    Side side = engine.prepare_queries(queries.rows, CopyLabels(queries).get(), 1);
+    Side side = engine.prepare_queries(queries.rows, CopyLabels(queries).get(), 1, queries.places);
     const Found found = engine.find({side, queries.thresholds}, {}, request.goal, call.monitor);
     return call.finish(side, engine, found, request, engine.startup_seconds());
   });
@@ -155,9 +158,10 @@ Neighbors search(const MatrixView& corpus, const MatrixView& queries, const Opti
                     search_request(rows_of(corpus), options.metric, search_options(options)));
 }
 
-Neighbors join_within(const Part& part, const Options& options) {
+Neighbors join_within(const Part& part, const Options& options, Array<int>* places) {
   check_part(part, "the data");
-  return run_graph(part, for_part(options), part_request(rows_of(part.rows), options), nullptr);
+  return run_graph(part, for_part(options), part_request(rows_of(part.rows), options), nullptr,
+                   places);
 }
 
 Neighbors join_search(const Part& queries, const MatrixView& corpus, const Options& options) {
@@ -182,8 +186,10 @@ std::pair<Neighbors, Neighbors> join_between(const Part& a, const Part& b, const
                    .kept_copies = request.kept_copies(),
                    .least_columns = columns_of(a.rows),
                    .groups = b.groups,
-                   .copy_labels = CopyLabels(b).get()});
-    Side side = engine.prepare_queries(a.rows, CopyLabels(a).get(), request.kept_copies());
+                   .copy_labels = CopyLabels(b).get(),
+                   .places = b.places});
+    Side side =
+        engine.prepare_queries(a.rows, CopyLabels(a).get(), request.kept_copies(), a.places);
     set_labels({{&side, a.groups}, {&engine.corpus(), b.groups}});
     const Found found = engine.find({side, a.thresholds}, b.thresholds, request.goal, call.monitor);
     Neighbors of_b = call.collect(engine.corpus(), side, *found.of_b, request);

@@ -107,6 +107,9 @@ void check_part(const Part& part, const std::string& name) {
   if (!part.thresholds.empty() && std::ssize(part.thresholds) != rows) {
     throw Error(fmt::format("there are {} thresholds for {} rows", part.thresholds.size(), rows));
   }
+  if (!part.places.empty() && std::ssize(part.places) != rows) {
+    throw Error(fmt::format("there are {} places for {} rows", part.places.size(), rows));
+  }
   if (std::ranges::any_of(part.thresholds, [](double value) { return std::isnan(value); })) {
     throw Error("a threshold is NaN");
   }

@@ -43,6 +43,7 @@ struct Side {
   // For each row, the position of the list that it gets: a surplus copy has the last kept copy's.
   Array<int> positions;
   std::int64_t repeated_rows = 0;
+  bool is_clustered = false;  // Whether the order keeps near rows together.
 
   std::int64_t size() const { return std::ssize(order); }
   const RowFacts& facts_at(std::int64_t position) const { return survey.facts[order[position]]; }

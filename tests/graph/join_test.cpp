@@ -1,6 +1,7 @@
 // The pieces of a distributed job.
 
 #include <limits>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -132,6 +133,36 @@ TEST_P(Joins, LeaveOutOnlyWhatIsBeyondAThreshold) {
       }
     }
   }
+}
+
+TEST_P(Joins, PlacesChangeNoResult) {
+  const Table table = draw(Kind::tight_clusters, {4500, 6});
+  const Input a = store(table.slice(0, 2100));
+  const Input b = store(table.slice(2100, 4500));
+  const Options options = here({.k = 3});
+  Array<int> a_places;
+  Array<int> b_places;
+  join_within({.rows = a}, options, &a_places);
+  join_within({.rows = b}, options, &b_places);
+  if (on_cpu()) {
+    EXPECT_EQ(std::set(a_places.begin(), a_places.end()).size(), 2100U);
+  }
+
+  Random random(1);
+  Array<int> nonsense(2400);
+  for (int& place : nonsense) place = static_cast<int>(random.below(100)) - 50;
+  const auto expected = join_between({.rows = a}, {.rows = b}, options);
+  for (const Array<int>& places : {b_places, nonsense}) {
+    const auto found =
+        join_between({.rows = a, .places = a_places}, {.rows = b, .places = places}, options);
+    EXPECT_TRUE(found.first.indices == expected.first.indices);
+    EXPECT_TRUE(found.second.indices == expected.second.indices);
+  }
+  EXPECT_EQ(message_of<Error>([&] { join_within({.rows = a, .places = nonsense}, options); }),
+            "there are 2400 places for 2100 rows");
+
+  join_within({.rows = a}, here({.k = 3, .route = Route::exact}), &a_places);
+  EXPECT_TRUE(a_places.empty());
 }
 
 TEST_P(Joins, GiveShortListsWhereAGraphWouldRefuse) {

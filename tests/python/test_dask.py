@@ -80,6 +80,12 @@ def test_blocks_large_enough_to_filter_with_many_copies(client):
     assert_same(nearkin.dask.knn_graph(rows, 9, block_rows=700), nearkin.knn_graph(rows, 9))
 
 
+@pytest.mark.parametrize("sizes", [(2100, 4300), (2100, 2200, 2100)])
+def test_blocks_large_enough_to_pass_on_their_order(client, sizes):
+    rows = np.random.default_rng(6).integers(12, size=(6400, 3)).astype(np.float32)
+    assert_same(nearkin.dask.knn_graph(blocks(rows, sizes), 4), nearkin.knn_graph(rows, 4))
+
+
 @pytest.mark.parametrize("sizes", [(1,), (7,), (1, 2, 9)])
 def test_opposite_blocks_meet_in_halves(client, table, sizes):
     chunks = (*sizes, table.shape[0] - sum(sizes))

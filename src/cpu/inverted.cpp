@@ -119,16 +119,14 @@ class Scanner {
   void open_bundle(std::int64_t i, int bundle) {
     const float a_need = need_of_a(i);
     const float a_half = scorer_.a.bounds[i].half_square;
+    const auto is_shared = [&](const Segment::Cell& cell) { return weights_[cell.column] != 0; };
     const int end = std::min((bundle + 1) * kBundleRows, b_->rows);
     for (int row = std::max(bundle * kBundleRows, first_partner(i)); row < end; ++row) {
+      const std::span<const Segment::Cell> cells = b_->cells_of(row);
       float product = 0;
-      bool shares_a_column = false;
-      for (const Segment::Cell& cell : b_->cells_of(row)) {
-        product += weights_[cell.column] * cell.value;
-        shares_a_column |= weights_[cell.column] != 0;
-      }
+      for (const Segment::Cell& cell : cells) product += weights_[cell.column] * cell.value;
       const float limit = std::min(a_need + rows_.half(row), a_half + rows_.need(row));
-      if (!(product < limit) && shares_a_column) take(i, {row, product});
+      if (!(product < limit) && std::ranges::any_of(cells, is_shared)) take(i, {row, product});
     }
     if (batch_size_ >= kBatchHits) rescore();
   }

@@ -7,7 +7,7 @@ namespace {
 
 struct Vnni {
   using Ints = int __attribute__((vector_size(64)));
-  static constexpr double kSpeed = 3;  // Not measured: it has a quarter of the instructions.
+  static constexpr double kSpeed = 2.4;
   static constexpr unsigned kBias = 128;
 
   static Ints unpack(Ints b) { return b; }

@@ -70,12 +70,8 @@ Array<double> Assembly::thresholds(std::int64_t begin, std::int64_t end) const {
   return values;
 }
 
-void Assembly::take(const Edges& edges) {
+void Assembly::take(const Edges& edges, std::vector<Entry>& uncapped) {
   const std::int64_t rows = std::ssize(edges.offsets) - 1;
-  if (edges.first_row + rows > store_.size())
-    throw Error("a task returned a row that does not exist");
-  std::vector<Entry> uncapped;
-  uncapped.reserve(store_.is_capped() ? 0 : edges.neighbors.size());
   for (std::int64_t row = 0; row < rows; ++row) {
     for (std::int64_t at = edges.offsets[row]; at < edges.offsets[row + 1]; ++at) {
       const Entry entry{flip_for(options_.metric, edges.distances[at]),
@@ -88,7 +84,6 @@ void Assembly::take(const Edges& edges) {
       }
     }
   }
-  store_.add_edges(uncapped);
 }
 
 void Assembly::add(std::int64_t task, std::span<const Edges> found) {
@@ -96,7 +91,14 @@ void Assembly::add(std::int64_t task, std::span<const Edges> found) {
   const auto share =
       static_cast<double>(std::ranges::count(done_, 1) + 1) / static_cast<double>(done_.size());
   monitor_.begin_stage(share, share);
-  for (const Edges& edges : found) take(edges);
+  // A task's edges go in together or not at all, since a checkpoint is saved after a refusal too.
+  for (const Edges& edges : found) {
+    if (edges.first_row + std::ssize(edges.offsets) - 1 > store_.size())
+      throw Error("a task returned a row that does not exist");
+  }
+  std::vector<Entry> uncapped;
+  for (const Edges& edges : found) take(edges, uncapped);
+  store_.add_edges(uncapped);
   done_.at(task) = 1;
   if (checkpoint_ && checkpoint_->is_due()) save();
 }

@@ -41,7 +41,8 @@ class Assembly {
   Neighbors finish();
 
  private:
-  void take(const Edges& edges);
+  // Without a cap, it appends to `uncapped` and leaves the store alone.
+  void take(const Edges& edges, std::vector<Entry>& uncapped);
   void save();
 
   Options options_;

@@ -33,7 +33,8 @@ std::size_t open_runs_bytes(const Plan& plan) {
 Filter::Filter(const Context& context, std::int64_t capacity)
     : hits(context.allocate(capacity * sizeof(Hit))),
       counts(context.allocate(counts_bytes(*context.kernels))),
-      pace(2e7 * context.kernels->product_speed / context.plan.sketch_width),
+      pace(2e7 * context.kernels->product_speed / context.plan.sketch_width,
+           context.plan.is_coarse),
       context_(context),
       capacity_(capacity),
       open_runs_(context.allocate(open_runs_bytes(context.plan))) {}

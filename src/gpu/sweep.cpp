@@ -25,7 +25,7 @@ void Pace::learn(const Round& round, double fullness, double seconds) {
 }
 
 std::int64_t Pace::most_tiles() const {
-  return static_cast<std::int64_t>(std::clamp(std::min(by_time_, by_room_), 1.0, 1e9));
+  return static_cast<std::int64_t>(std::max(std::min({by_time_, by_room_, most_}), 1.0));
 }
 
 Sweep::Sweep(const Join& join)

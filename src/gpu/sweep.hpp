@@ -22,8 +22,10 @@ inline std::int64_t tiles_in(const Round& round) {
 // Learns how many tiles make a good round for one kernel.
 class Pace {
  public:
-  // `first_tiles` is a guess that is safe on a slow device.
-  explicit Pace(double first_tiles) : by_time_(first_tiles) {}
+  // `first_tiles` is a guess that is safe on a slow device. If the kernel `skips_tiles`, a quick
+  // round says little about the next, so rounds stay near that guess.
+  explicit Pace(double first_tiles, bool skips_tiles = false)
+      : most_(skips_tiles ? 4 * first_tiles : 1e9), by_time_(first_tiles) {}
 
   // `sure_tiles` would fit the buffer if every pair passed.
   void expect_everything(double sure_tiles) { by_room_ = sure_tiles; }
@@ -32,6 +34,7 @@ class Pace {
   std::int64_t most_tiles() const;
 
  private:
+  double most_;
   double by_time_;
   double by_room_ = INFINITY;
 };

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <string>
 
+#include "gpu/sweep.hpp"
 #include "samples.hpp"
 
 namespace nearkin::test {
@@ -132,6 +133,17 @@ TEST(Schedule, OtherCutsKeepJustThePairsThatWereDoneWhole) {
     }
     EXPECT_EQ(ledger.done, expected);
   }
+}
+
+TEST(Pace, ARoundOfSkippedTilesDoesNotMakeTheNextEndless) {
+  Round round{};
+  round.num_panels = round.num_shifts = 10;
+  gpu::Pace steady(100);
+  gpu::Pace skipping(100, true);
+  steady.learn(round, 0, 1e-4);
+  skipping.learn(round, 0, 1e-4);
+  EXPECT_GT(steady.most_tiles(), 99'000);
+  EXPECT_EQ(skipping.most_tiles(), 400);
 }
 
 }  // namespace

@@ -22,8 +22,8 @@ FUNCTION double most_in_group(double value, LOCAL double* values) {
   return value;
 }
 
-// Rounds dense rows to 8 bits, as prepare/sketch.cpp does on the host. A group takes a panel, and
-// a thread one row at a time. `centre` may be null.
+// Rounds dense rows to 8 bits. A group takes a panel, and a thread one row at a time. `centre` may
+// be null. Mixed columns lie in another order than in the host's sketches, so the two never meet.
 KERNEL sketch_dense(Space space, int width, int rows, int is_mixed, Storage storage,
                     GLOBAL const void* values, GLOBAL const RowFacts* facts,
                     GLOBAL const double* centre, GLOBAL uint4* sketches, GLOBAL RowBound* bounds,

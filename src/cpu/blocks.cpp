@@ -74,15 +74,10 @@ double Scorer::key(std::int64_t i, std::int64_t j) const {
 }
 
 void Scorer::announce(std::int64_t i, std::int64_t j) const {
-  __builtin_prefetch(&a.facts[i]);
-  __builtin_prefetch(&a.extents[i]);
-  __builtin_prefetch(&of_a.rows[i]);
-  __builtin_prefetch(&b.facts[j]);
-  __builtin_prefetch(&b.extents[j]);
+  fetch_facts(a, &of_a, i);
+  fetch_facts(b, of_b, j);
   __builtin_prefetch(&b.bounds[j]);
-  if (of_b == nullptr) return;
-  __builtin_prefetch(&of_b->rows[j]);
-  __builtin_prefetch(&of_b->demands[j]);
+  if (of_b != nullptr) __builtin_prefetch(&of_b->demands[j]);
 }
 
 void Scorer::consider(std::span<const Candidate> batch) {

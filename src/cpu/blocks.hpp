@@ -23,13 +23,18 @@ struct Range {
 
 Range panel_rows(const Block& block, std::int64_t panel);
 
+// All that the 8-bit filter reads of a `RowBound`.
+struct Terms {
+  float half_square;
+  float weight2;
+};
+
 struct Sketches {
   int sketch_width = 0;
   Array<std::byte> sketches;
   Array<RowBound> bounds;  // Empty on the exact route.
   Array<PanelBound> panels;
-  // Each bound's `half_square` and `weight2`, which is all that the 8-bit filter reads of it.
-  Array<std::array<float, 2>> terms;
+  Array<Terms> terms;
 
   // `row` is the first of a strip.
   const std::uint8_t* sketches_from(std::int64_t row) const {

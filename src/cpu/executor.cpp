@@ -166,12 +166,11 @@ class CpuExecutor final : public Executor {
     const std::size_t rows = round_up(slice.count, kPanelRows);
     if (plan_.route == Route::inverted)
       return rows * per_row + segment_bytes(slice.count, slice.entries());
-    constexpr std::size_t kTermBytes = 2 * sizeof(float);
     const std::size_t ball_bytes =
         plan_.is_clustered ? 2 * slice.side->rows.columns * sizeof(double) : 0;
     const std::size_t projected_bytes =
-        plan_.projection ? plan_.projection->width() + sizeof(RowBound) + kTermBytes + 4 : 0;
-    return rows * (per_row + projected_bytes + kTermBytes + sizeof(int) +
+        plan_.projection ? plan_.projection->width() + sizeof(RowBound) + sizeof(Terms) + 4 : 0;
+    return rows * (per_row + projected_bytes + sizeof(Terms) + sizeof(int) +
                    panel_row_bytes(plan_, std::min(block_rows(), slice.side->size()))) +
            rows / kPanelRows * ball_bytes;
   }
@@ -192,6 +191,11 @@ class CpuExecutor final : public Executor {
     if (!plan_.is_clustered) return;
     block.balls[panel] =
         enclose(plan_, {block.slice.side, block.slice.begin + rows.begin, rows.size()});
+    const std::span facts(&block.facts[rows.begin], rows.size());
+    if (std::ranges::count(facts, facts[0].label, &RowFacts::label) == rows.size()) {
+      block.sole_labels[panel] = facts[0].label;
+    }
+    if (plan_.route == Route::exact) return;
     std::vector<double> centre = block.balls[panel].centre;
     if (plan_.projection) {
       centre = plan_.projection->along(plan_.space, centre);
@@ -199,10 +203,6 @@ class CpuExecutor final : public Executor {
       mix_row(centre);
     }
     block.sketched_centres[panel] = std::move(centre);
-    const std::span facts(&block.facts[rows.begin], rows.size());
-    if (std::ranges::count(facts, facts[0].label, &RowFacts::label) == rows.size()) {
-      block.sole_labels[panel] = facts[0].label;
-    }
   }
 
   const Plan& plan_;

@@ -192,7 +192,9 @@ class PanelJoin {
 std::size_t panel_scratch_bytes(const Plan& plan) {
   const std::size_t exact = plan.is_sparse ? 0 : ExactTiler::scratch_bytes(plan);
   if (plan.route == Route::exact) return exact;
-  return exact + FilterTiler::scratch_bytes(plan) +
+  const std::size_t coordinates =
+      plan.projection ? sizeof(double) * kPanelRows * plan.projection->width() : 0;
+  return exact + coordinates + FilterTiler::scratch_bytes(plan) +
          (plan.is_clustered ? Seeder::scratch_bytes(plan) : 0);
 }
 

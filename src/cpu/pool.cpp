@@ -44,7 +44,7 @@ void Pool::describe(const CpuBlock& block) {
   units_.resize(rows_.size());
   for (std::size_t at = 0; at < rows_.size(); ++at) {
     labels_[at] = block.labels[rows_[at]];
-    halves_[at] = block.terms[rows_[at]][0];  // Infinite for padding.
+    halves_[at] = block.terms[rows_[at]].half_square;  // Infinite for padding.
     units_[at] = block.panels[rows_[at] / kPanelRows].steps;
   }
   for (float& unit : units_) unit = 1 / unit;

@@ -9,7 +9,7 @@ class Pool {
  public:
   static constexpr int kMostPeriod = 2048;
 
-  // Without its sketches, which only `gather` copies.
+  // The memory of a pool of so many panels, less the sketches that `gather` copies.
   static std::size_t bytes(int panels);
 
   void borrow(const CpuBlock& block, std::span<const int> panels);

@@ -9,8 +9,6 @@
 namespace nearkin::cpu {
 namespace {
 
-using Terms = std::array<float, 2>;
-
 // The latest demands of `count` rows, which `row_at` names.
 template <class RowAt>
 void read_demands(const Demands* latest, int count, const RowAt& row_at, Demand* demands) {
@@ -28,7 +26,7 @@ NEARKIN_VECTOR_CLONES void compute_limits(const Demand* demands, const Terms* te
                                           float steps, PanelBound other, bool offers,
                                           int* __restrict needs, int* __restrict halves) {
   for (int at = 0; at < count; ++at) {
-    const RowBound bound{terms[at][0], terms[at][1], 0, 0, 0, 0};
+    const RowBound bound{terms[at].half_square, terms[at].weight2, 0, 0, 0, 0};
     const Limits limits = limits_of(demands[at], bound, steps, other, true, true);
     needs[at] = limits.need;
     halves[at] = limits.half_square;
@@ -124,8 +122,7 @@ std::span<const Hit> StripFilter::run(const Strip& strip, const Chosen& chosen, 
   const std::uint8_t* bytes = b.sketches_from(strip.first);
   if (strip.members != nullptr) {
     std::array<int, kStripRows> rows;
-    for (int at = 0; at < kStripRows; ++at)
-      rows[at] = static_cast<int>(strip.first) + strip.members[at];
+    for (int at = 0; at < kStripRows; ++at) rows[at] = static_cast<int>(strip.row(at));
     read_demands(b_.demands, kStripRows, [&](int at) { return rows[at]; }, demands.data());
     for (int at = 0; at < kStripRows; ++at) {
       own_terms[at] = b.terms[rows[at]];

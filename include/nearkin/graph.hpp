@@ -184,15 +184,15 @@ struct Part {
   /// without k neighbours yet has infinity, which for `dot` is negative.
   std::span<const double> thresholds = {};
   /// What `join_within` gave for these rows, or none. It saves time, and changes no result.
-  std::span<const int> places = {};
+  std::span<const int> positions = {};
 };
 
 /// The pieces of a distributed job. Their lists are ragged, with at most k entries, and indices
 /// count from the start of the other part. `Options::groups` and `include_self` do not apply.
 ///
-/// The neighbours that the rows of `part` have among each other. `places` gets each row's place in
-/// an order that keeps near rows together, or nothing if the join had no use for one.
-Neighbors join_within(const Part& part, const Options& options, Array<int>* places = nullptr);
+/// The neighbours that the rows of `part` have among each other. `positions` gets each row's
+/// position in an order that keeps near rows together, or nothing if the join had no use for one.
+Neighbors join_within(const Part& part, const Options& options, Array<int>* positions = nullptr);
 /// Those that `a` has in `b`, and that `b` has in `a`, from one pass over the pairs.
 std::pair<Neighbors, Neighbors> join_between(const Part& a, const Part& b, const Options& options);
 /// Those that `queries` has in `corpus`.

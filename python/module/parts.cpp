@@ -21,16 +21,17 @@ struct OwnedPart {
   Matrix rows;
   Integers groups;
   Floats thresholds;
-  HostVector<int> places;
+  HostVector<int> positions;
 
-  Part get() const { return {rows, span_of(groups), span_of(thresholds), span_of(places)}; }
+  Part get() const { return {rows, span_of(groups), span_of(thresholds), span_of(positions)}; }
 };
 
 nb::tuple within(const OwnedPart& part, const Options& options) {
-  Array<int> places;
-  Neighbors found = run(options, nb::none(),
-                        [&](const Options& all) { return join_within(part.get(), all, &places); });
-  return nb::make_tuple(to_python(std::move(found)), to_numpy(std::move(places)));
+  Array<int> positions;
+  Neighbors found = run(options, nb::none(), [&](const Options& all) {
+    return join_within(part.get(), all, &positions);
+  });
+  return nb::make_tuple(to_python(std::move(found)), to_numpy(std::move(positions)));
 }
 
 nb::tuple between(const OwnedPart& a, const OwnedPart& b, const Options& options) {
@@ -80,7 +81,7 @@ nb::tuple finish(Assembly& assembly) {
 void bind_parts(nb::module_& module) {
   nb::class_<OwnedPart>(module, "Part")
       .def(nb::init<Matrix, Integers, Floats, HostVector<int>>(), "rows"_a, "groups"_a.none(),
-           "thresholds"_a.none(), "places"_a.none());
+           "thresholds"_a.none(), "positions"_a.none());
   module.def("join_within", within);
   module.def("join_between", between);
   module.def("join_search", search_part);

@@ -42,13 +42,13 @@ class Side:
     part: slice
     groups: NDArray[np.int64] | None
     thresholds: NDArray[np.float64] | None
-    places: NDArray[np.int32] | None
+    positions: NDArray[np.int32] | None
 
 
 class Result(NamedTuple):
     edges: list[Edges]
     # From a block's join with itself: the order in which later tasks should take its rows.
-    places: NDArray[np.int32] | None = None
+    positions: NDArray[np.int32] | None = None
 
 
 def large_graphs() -> Any:
@@ -114,7 +114,7 @@ def fetch(*_blocks: Any) -> None:
 def _part(rows: Any, side: Side, name: str) -> _core.Part:
     is_whole = side.part == slice(0, rows.shape[0])  # Slicing would copy a sparse block.
     matrix = as_matrix(rows if is_whole else rows[side.part], name)
-    return _core.Part(matrix, side.groups, side.thresholds, side.places)
+    return _core.Part(matrix, side.groups, side.thresholds, side.positions)
 
 
 def _edges(found: _core.Found, own: Side, other: Side) -> Edges:
@@ -123,8 +123,8 @@ def _edges(found: _core.Found, own: Side, other: Side) -> Edges:
 
 
 def join_within(rows: Any, side: Side, options: dict[str, Any]) -> Result:
-    found, places = _core.join_within(_part(rows, side, "the data"), search_options(**options))
-    return Result([_edges(found, side, side)], places)
+    found, positions = _core.join_within(_part(rows, side, "the data"), search_options(**options))
+    return Result([_edges(found, side, side)], positions)
 
 
 def join_between(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> Result:

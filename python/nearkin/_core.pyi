@@ -73,7 +73,7 @@ class Part:
         rows: Matrix,
         groups: _Integers | None,
         thresholds: _Floats | None,
-        places: NDArray[np.int32] | None,
+        positions: NDArray[np.int32] | None,
     ) -> None: ...
 
 def join_within(part: Part, options: Options, /) -> tuple[Found, NDArray[np.int32]]: ...

@@ -123,7 +123,7 @@ class _Job:
         self.block_rows = block_rows
         self.client = client or get_client()
         self.has_checkpoint = bool(options.get("checkpoint"))
-        self.places: dict[tuple[int, int], NDArray[np.int32]] = {}  # By a block's span of rows.
+        self.positions: dict[tuple[int, int], NDArray[np.int32]] = {}  # By a block's span of rows.
         self.task_options: dict[str, Any] = {
             **options,
             "metric": metric,
@@ -188,7 +188,7 @@ class _Job:
         thresholds = self.assembly.thresholds(block.begin, block.end) if asks else np.empty(0)
         part = slice(block.skipped, block.skipped + block.end - block.begin)
         known = thresholds if np.isfinite(thresholds).any() else None
-        return Side(block.begin, part, groups, known, self.places.get((block.begin, block.end)))
+        return Side(block.begin, part, groups, known, self.positions.get((block.begin, block.end)))
 
     def _submit(self, a: Block, b: Block) -> Future:
         task: Callable[..., _blocks.Result] = _blocks.join_within
@@ -245,10 +245,10 @@ class _Job:
                 future = next(completed)
                 threads = self._threads()
                 number, a, b = running.pop(future)
-                edges, places = self._result(future, a, b)
+                edges, positions = self._result(future, a, b)
                 self.assembly.add(number, edges)
-                if places is not None:
-                    self.places[a.begin, a.end] = places
+                if positions is not None:
+                    self.positions[a.begin, a.end] = positions
                 yield a, b
         finally:
             for future in running:

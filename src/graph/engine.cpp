@@ -87,7 +87,7 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   target_ = target_for(plan_, target_);
   // Clusters and projections are found in sketch space, and the executor needs both.
   fit_space(plan_, metric_, columns_, corpus_.survey.peak, corpus_.survey.longest_row);
-  put_in_order(corpus_, purpose.groups, purpose.places);
+  put_in_order(corpus_, purpose.groups, purpose.positions);
   executor_ = make_executor(target_, plan_, meter_);
 }
 
@@ -128,19 +128,19 @@ void Engine::make_room_for(const Survey& queries) {
   executor_ = make_executor(target_, plan_, meter_);
 }
 
-Side Engine::prepare_queries(const MatrixView& queries, std::span<const std::int64_t> groups,
-                             std::int64_t kept_copies, std::span<const int> places) {
-  Rows rows = make_rows(queries, "the queries");
+Side Engine::prepare_queries(const Part& queries, std::span<const std::int64_t> copy_labels,
+                             std::int64_t kept_copies) {
+  Rows rows = make_rows(queries.rows, "the queries");
   Survey found = survey(rows);
   for (RowFacts& facts : found.facts) facts.label = -1;
   make_room_for(found);
-  Side side = arrange(std::move(rows), std::move(found), groups, kept_copies);
-  put_in_order(side, groups, places);
+  Side side = arrange(std::move(rows), std::move(found), copy_labels, kept_copies);
+  put_in_order(side, queries.groups, queries.positions);
   return side;
 }
 
 void Engine::put_in_order(Side& side, std::span<const std::int64_t> groups,
-                          std::span<const int> places) {
+                          std::span<const int> positions) {
   // Groups often follow the clusters, and a device would then meet its own group first.
   if (target_.device != nullptr && !is_sparse_ && !groups.empty()) {
     deal_groups(side, groups);
@@ -151,7 +151,7 @@ void Engine::put_in_order(Side& side, std::span<const std::int64_t> groups,
   const bool fits = options_.memory == 0 || meter_.used() + bytes <= options_.memory;
   if (!plan_.is_clustered || side.size() <= kPanelRows || side.rows.is_on_device() || !fits) return;
   const MemoryMeter::Lease lease = meter_.lease(target_.device == nullptr ? bytes : 0);
-  order_by_cluster(plan_, side, places);
+  order_by_cluster(plan_, side, positions);
   if (&side == &corpus_ && plan_.route == Route::quantized && target_.device == nullptr) {
     plan_.projection = Projection::find(plan_, side);
   }

@@ -21,7 +21,7 @@ struct Purpose {
   std::span<const std::int64_t> groups = {};
   // Only equal rows with one of these labels are copies. They are at least as fine as `groups`.
   std::span<const std::int64_t> copy_labels = groups;
-  std::span<const int> places = {};  // See `Part`.
+  std::span<const int> positions = {};  // See `Part`.
 };
 
 // The lists of a job's one or two sides.
@@ -40,9 +40,9 @@ class Engine {
   const Side& corpus() const { return corpus_; }
   double startup_seconds() const { return target_.startup_seconds; }
 
-  // The other side of a search. Its rows have label -1.
-  Side prepare_queries(const MatrixView& queries, std::span<const std::int64_t> groups,
-                       std::int64_t kept_copies, std::span<const int> places = {});
+  // The other side of a search. Its rows have label -1. For the rest, see `Purpose`.
+  Side prepare_queries(const Part& queries, std::span<const std::int64_t> copy_labels,
+                       std::int64_t kept_copies);
 
   // Keeps the corpus's blocks loaded for later searches, if they take at most half of the memory.
   void keep_loaded();
@@ -61,7 +61,8 @@ class Engine {
  private:
   Rows make_rows(const MatrixView& view, const std::string& name) const;
   Survey survey(const Rows& rows) const;
-  void put_in_order(Side& side, std::span<const std::int64_t> groups, std::span<const int> places);
+  void put_in_order(Side& side, std::span<const std::int64_t> groups,
+                    std::span<const int> positions);
   // Fits sketch space again if these queries need it.
   void make_room_for(const Survey& queries);
   std::unique_ptr<Store> make_store(const Asker& asker, const Side& other, const Goal& goal,

@@ -92,7 +92,7 @@ class CopyLabels {
 };
 
 Neighbors run_graph(const Part& part, const Options& options, const Request& request,
-                    const OutputView* output, Array<int>* places = nullptr) {
+                    const OutputView* output, Array<int>* positions = nullptr) {
   Call call(options, search_options(options), output);
   return call.run([&] {
     Engine engine(part.rows, options,
@@ -102,9 +102,9 @@ Neighbors run_graph(const Part& part, const Options& options, const Request& req
                    .kept_copies = request.kept_copies(),
                    .groups = part.groups,
                    .copy_labels = CopyLabels(part).get(),
-                   .places = part.places});
+                   .positions = part.positions});
     const Side& side = engine.corpus();
-    if (places != nullptr) *places = side.is_clustered ? side.positions : Array<int>();
+    if (positions != nullptr) *positions = side.is_clustered ? side.positions : Array<int>();
     set_labels({{&engine.corpus(), part.groups}});
     const Found found =
         engine.find({engine.corpus(), part.thresholds}, {}, request.goal, call.monitor);
@@ -121,7 +121,7 @@ Neighbors run_search(const Part& queries, const MatrixView& corpus, const Option
                    .queries = rows_of(queries.rows),
                    .kept_copies = request.kept_copies(),
                    .least_columns = columns_of(queries.rows)});
-    Side side = engine.prepare_queries(queries.rows, CopyLabels(queries).get(), 1, queries.places);
+    Side side = engine.prepare_queries(queries, CopyLabels(queries).get(), 1);
     const Found found = engine.find({side, queries.thresholds}, {}, request.goal, call.monitor);
     return call.finish(side, engine, found, request, engine.startup_seconds());
   });
@@ -158,10 +158,10 @@ Neighbors search(const MatrixView& corpus, const MatrixView& queries, const Opti
                     search_request(rows_of(corpus), options.metric, search_options(options)));
 }
 
-Neighbors join_within(const Part& part, const Options& options, Array<int>* places) {
+Neighbors join_within(const Part& part, const Options& options, Array<int>* positions) {
   check_part(part, "the data");
   return run_graph(part, for_part(options), part_request(rows_of(part.rows), options), nullptr,
-                   places);
+                   positions);
 }
 
 Neighbors join_search(const Part& queries, const MatrixView& corpus, const Options& options) {
@@ -187,9 +187,8 @@ std::pair<Neighbors, Neighbors> join_between(const Part& a, const Part& b, const
                    .least_columns = columns_of(a.rows),
                    .groups = b.groups,
                    .copy_labels = CopyLabels(b).get(),
-                   .places = b.places});
-    Side side =
-        engine.prepare_queries(a.rows, CopyLabels(a).get(), request.kept_copies(), a.places);
+                   .positions = b.positions});
+    Side side = engine.prepare_queries(a, CopyLabels(a).get(), request.kept_copies());
     set_labels({{&side, a.groups}, {&engine.corpus(), b.groups}});
     const Found found = engine.find({side, a.thresholds}, b.thresholds, request.goal, call.monitor);
     Neighbors of_b = call.collect(engine.corpus(), side, *found.of_b, request);
@@ -227,7 +226,7 @@ class Index::State {
     Call call(options_, search, output);
     return call.run([&] {
       const double startup_seconds = adapt(queries, request) ? prepare() : 0;
-      Side side = engine_->prepare_queries(queries, {}, 1);
+      Side side = engine_->prepare_queries({queries}, {}, 1);
       engine_->keep_loaded();
       const Found found = engine_->find({side}, {}, request.goal, call.monitor);
       return call.finish(side, *engine_, found, request, startup_seconds);

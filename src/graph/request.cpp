@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int64_t kDefaultK = 5;
 
-// `others` is how many rows a list could hold, and `own` how many places the row itself takes.
+// `others` is how many rows a list could hold, and `own` how many positions the row itself takes.
 Request make_request(const SearchOptions& options, Metric metric, std::int64_t others, int own) {
   if (options.k && *options.k < 1)
     throw UsageError(fmt::format("k must be at least 1, not {}", *options.k));
@@ -107,8 +107,8 @@ void check_part(const Part& part, const std::string& name) {
   if (!part.thresholds.empty() && std::ssize(part.thresholds) != rows) {
     throw Error(fmt::format("there are {} thresholds for {} rows", part.thresholds.size(), rows));
   }
-  if (!part.places.empty() && std::ssize(part.places) != rows) {
-    throw Error(fmt::format("there are {} places for {} rows", part.places.size(), rows));
+  if (!part.positions.empty() && std::ssize(part.positions) != rows) {
+    throw Error(fmt::format("there are {} positions for {} rows", part.positions.size(), rows));
   }
   if (std::ranges::any_of(part.thresholds, [](double value) { return std::isnan(value); })) {
     throw Error("a threshold is NaN");

@@ -217,11 +217,12 @@ std::size_t cluster_bytes(const Side& side) {
          sizeof(float) * (side.size() * (kComponents + 8) + cells * cells);
 }
 
-void order_by_cluster(const Plan& plan, Side& side, std::span<const int> places) {
-  const auto place_at = [&](std::int64_t at) {
-    return static_cast<std::uint32_t>(places[side.order[at]]);
+void order_by_cluster(const Plan& plan, Side& side, std::span<const int> positions) {
+  const auto position_at = [&](std::int64_t at) {
+    return static_cast<std::uint32_t>(positions[side.order[at]]);
   };
-  reorder(side, places.empty() ? sort_positions(plan, side) : sort_by_key(side.size(), place_at));
+  reorder(side,
+          positions.empty() ? sort_positions(plan, side) : sort_by_key(side.size(), position_at));
   side.is_clustered = true;
 }
 

@@ -13,8 +13,8 @@ namespace nearkin {
 // The working memory of `order_by_cluster`.
 std::size_t cluster_bytes(const Side& side);
 
-// `side` is on the host, and `plan` has its centre. `places` is empty, or has the positions that an
+// `side` is on the host, and `plan` has its centre. `positions` is empty, or has those that an
 // earlier call gave these rows, which then need not be read.
-void order_by_cluster(const Plan& plan, Side& side, std::span<const int> places = {});
+void order_by_cluster(const Plan& plan, Side& side, std::span<const int> positions = {});
 
 }  // namespace nearkin

@@ -1,11 +1,13 @@
 // The pieces of a distributed job.
 
+#include <array>
 #include <limits>
 #include <set>
 #include <string>
 #include <utility>
 
 #include "every_kernel.hpp"
+#include "graph/assembly.hpp"
 #include "samples.hpp"
 
 namespace nearkin::test {
@@ -135,34 +137,34 @@ TEST_P(Joins, LeaveOutOnlyWhatIsBeyondAThreshold) {
   }
 }
 
-TEST_P(Joins, PlacesChangeNoResult) {
+TEST_P(Joins, PositionsChangeNoResult) {
   const Table table = draw(Kind::tight_clusters, {4500, 6});
   const Input a = store(table.slice(0, 2100));
   const Input b = store(table.slice(2100, 4500));
   const Options options = here({.k = 3});
-  Array<int> a_places;
-  Array<int> b_places;
-  join_within({.rows = a}, options, &a_places);
-  join_within({.rows = b}, options, &b_places);
+  Array<int> a_positions;
+  Array<int> b_positions;
+  join_within({.rows = a}, options, &a_positions);
+  join_within({.rows = b}, options, &b_positions);
   if (on_cpu()) {
-    EXPECT_EQ(std::set(a_places.begin(), a_places.end()).size(), 2100U);
+    EXPECT_EQ(std::set(a_positions.begin(), a_positions.end()).size(), 2100U);
   }
 
   Random random(1);
   Array<int> nonsense(2400);
-  for (int& place : nonsense) place = static_cast<int>(random.below(100)) - 50;
+  for (int& position : nonsense) position = static_cast<int>(random.below(100)) - 50;
   const auto expected = join_between({.rows = a}, {.rows = b}, options);
-  for (const Array<int>& places : {b_places, nonsense}) {
-    const auto found =
-        join_between({.rows = a, .places = a_places}, {.rows = b, .places = places}, options);
+  for (const Array<int>& positions : {b_positions, nonsense}) {
+    const auto found = join_between({.rows = a, .positions = a_positions},
+                                    {.rows = b, .positions = positions}, options);
     EXPECT_TRUE(found.first.indices == expected.first.indices);
     EXPECT_TRUE(found.second.indices == expected.second.indices);
   }
-  EXPECT_EQ(message_of<Error>([&] { join_within({.rows = a, .places = nonsense}, options); }),
-            "there are 2400 places for 2100 rows");
+  EXPECT_EQ(message_of<Error>([&] { join_within({.rows = a, .positions = nonsense}, options); }),
+            "there are 2400 positions for 2100 rows");
 
-  join_within({.rows = a}, here({.k = 3, .route = Route::exact}), &a_places);
-  EXPECT_TRUE(a_places.empty());
+  join_within({.rows = a}, here({.k = 3, .route = Route::exact}), &a_positions);
+  EXPECT_TRUE(a_positions.empty());
 }
 
 TEST_P(Joins, GiveShortListsWhereAGraphWouldRefuse) {
@@ -181,6 +183,22 @@ TEST_P(Joins, GiveShortListsWhereAGraphWouldRefuse) {
   EXPECT_TRUE(join_within(b, here()).indices.empty());
   EXPECT_EQ(list_of(join_search({.rows = *job.queries}, job.corpus, here()), 1),
             (List{{0, 0}, {1, 1}}));
+}
+
+TEST(Assembly, KeepsNothingOfATaskThatItRefuses) {
+  const std::array<std::int64_t, 2> offsets{0, 1};
+  const std::array<std::int64_t, 1> neighbors{0};
+  const std::array<double, 1> distances{0.5};
+  const auto edge = [&](std::int64_t row, std::int64_t neighbor) {
+    return Edges{row, neighbor, offsets, neighbors, distances};
+  };
+  for (const Options& options : {Options{.radius = 1}, Options{.k = 2, .radius = 1}}) {
+    Assembly assembly(3, {}, 1, options);
+    EXPECT_THROW(assembly.add(0, std::array{edge(0, 1), edge(3, 0)}), Error);
+    EXPECT_FALSE(assembly.is_done(0));
+    assembly.add(0, std::array{edge(0, 1), edge(1, 0)});
+    EXPECT_EQ(list_of(assembly.finish(), 0), (List{{1, 0.5}}));
+  }
 }
 
 }  // namespace

@@ -14,40 +14,41 @@ std::size_t Pool::bytes(int panels) {
 }
 
 void Pool::borrow(const CpuBlock& block, std::span<const int> panels) {
-  panels_.clear();
-  rows_.resize(panels.size() * kPanelRows);
-  for (auto first = rows_.begin(); const int panel : panels) {
+  reset(panels.size() * kPanelRows);
+  for (std::size_t first = 0; const int panel : panels) {
     panels_.push_back(block.sketches_from(std::int64_t{panel} * kPanelRows));
-    std::iota(first, first + kPanelRows, panel * kPanelRows);
+    const int row = panel * kPanelRows;
+    std::iota(&rows_[first], &rows_[first] + kPanelRows, row);
+    std::copy_n(&block.labels[row], kPanelRows, &labels_[first]);
+    std::ranges::transform(std::span(&block.terms[row], kPanelRows), &halves_[first],
+                           &Terms::half_square);
+    std::fill_n(&units_[first], kPanelRows, 1 / block.panels[panel].steps);
     first += kPanelRows;
   }
-  describe(block);
 }
 
 void Pool::gather(const CpuBlock& block, std::span<const int> rows) {
   const std::size_t width = block.sketch_width;
-  rows_.assign(rows.begin(), rows.end());
-  rows_.resize(round_up(rows.size(), kPanelRows), 0);
+  reset(round_up(rows.size(), kPanelRows));
+  std::fill(std::ranges::copy(rows, rows_.begin()).out, rows_.end(), 0);
   gathered_.resize(rows_.size() * width);
-  panels_.clear();
   for (std::size_t first = 0; first < rows_.size(); first += kStripRows) {
     if (first % kPanelRows == 0) panels_.push_back(&gathered_[first * width]);
     gather_strip(block, &rows_[first], &gathered_[first * width]);
   }
-  describe(block);
-  std::fill(halves_.begin() + std::ssize(rows), halves_.end(), INFINITY);
-}
-
-void Pool::describe(const CpuBlock& block) {
-  labels_.resize(rows_.size());
-  halves_.resize(rows_.size());
-  units_.resize(rows_.size());
   for (std::size_t at = 0; at < rows_.size(); ++at) {
     labels_[at] = block.labels[rows_[at]];
-    halves_[at] = block.terms[rows_[at]].half_square;  // Infinite for padding.
-    units_[at] = block.panels[rows_[at] / kPanelRows].steps;
+    halves_[at] = at < rows.size() ? block.terms[rows_[at]].half_square : INFINITY;
+    units_[at] = 1 / block.panels[rows_[at] / kPanelRows].steps;
   }
-  for (float& unit : units_) unit = 1 / unit;
+}
+
+void Pool::reset(std::size_t size) {
+  panels_.clear();
+  rows_.resize(size);
+  labels_.resize(size);
+  halves_.resize(size);
+  units_.resize(size);
 }
 
 void Pool::score(const Kernels& kernels, PlainRows group, const int* labels, float steps,

@@ -21,13 +21,13 @@ class Pool {
   std::span<const int> nearest(const Kernels& kernels, int member);
 
  private:
-  void describe(const CpuBlock& block);
+  void reset(std::size_t size);
 
   Array<std::uint8_t> gathered_;
   std::vector<const std::uint8_t*> panels_;
   Array<int> rows_;
   Array<int> labels_;
-  Array<float> halves_;
+  Array<float> halves_;  // Infinite for padding.
   Array<float> units_;
   int wanted_ = 0;
   int period_ = 0;

@@ -21,6 +21,7 @@ namespace {
   __builtin_prefetch(&block.facts[row]);
   __builtin_prefetch(block.extents.empty() ? static_cast<const void*>(&block.addresses[row])
                                            : &block.extents[row]);
+  __builtin_prefetch(&block.bounds[row]);
   if (lists != nullptr) __builtin_prefetch(&lists->rows[row]);
 }
 
@@ -76,7 +77,6 @@ double Scorer::key(std::int64_t i, std::int64_t j) const {
 void Scorer::announce(std::int64_t i, std::int64_t j) const {
   fetch_facts(a, &of_a, i);
   fetch_facts(b, of_b, j);
-  __builtin_prefetch(&b.bounds[j]);
   if (of_b != nullptr) __builtin_prefetch(&of_b->demands[j]);
 }
 
@@ -87,13 +87,13 @@ void Scorer::consider(std::span<const Candidate> batch) {
       fetch_facts(a, &of_a, batch[at].a);
       fetch_facts(b, of_b, batch[at].b);
     }
-    if (at >= kAhead && at - kAhead < batch.size()) {
+    if (at >= kAhead && at - kAhead < batch.size() && still_passes(batch[at - kAhead])) {
       fetch(a, &of_a, batch[at - kAhead].a);
       fetch(b, of_b, batch[at - kAhead].b);
     }
     if (at < 2 * kAhead) continue;
     const Candidate& pair = batch[at - 2 * kAhead];
-    if (!may_enter_either(pair.a, pair.b, pair.product) || !is_wanted(pair.a, pair.b)) continue;
+    if (!still_passes(pair) || !is_wanted(pair.a, pair.b)) continue;
     ++tally.candidates;
     keep(pair.a, pair.b, key_of(pair));
   }

@@ -124,15 +124,9 @@ class Scorer {
     return (!is_diagonal || i < j) && a.facts[i].label != b.facts[j].label;
   }
 
-  // Whether the filter still passes a pair, given the latest thresholds and its own spreads.
-  bool may_enter_either(std::int64_t i, std::int64_t j, float product) const {
-    return may_enter(product, of_a.demand(i), a.bounds[i], b.bounds[j]) ||
-           (of_b != nullptr && may_enter(product, of_b->demand(j), b.bounds[j], a.bounds[i]));
-  }
-
   // Takes a pair that a filter has passed.
-  void consider(std::int64_t i, std::int64_t j, float product) {
-    if (!may_enter_either(i, j, product) || !is_wanted(i, j)) return;
+  void consider(int i, int j, float product) {
+    if (!still_passes({i, j, product}) || !is_wanted(i, j)) return;
     ++tally.candidates;
     keep(i, j, key(i, j));
   }
@@ -149,6 +143,12 @@ class Scorer {
   void flush();
 
  private:
+  // Whether the filter still passes a pair, given the latest thresholds and its own spreads.
+  bool still_passes(const Candidate& pair) const {
+    const auto [i, j, product] = pair;
+    return may_enter(product, of_a.demand(i), a.bounds[i], b.bounds[j]) ||
+           (of_b != nullptr && may_enter(product, of_b->demand(j), b.bounds[j], a.bounds[i]));
+  }
   double key_of(const Candidate& pair) const;
   void keep_for(const CpuBlock& block, CpuLists& lists, std::int64_t row, Entry entry,
                 std::vector<Entry>& edges);

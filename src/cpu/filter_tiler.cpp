@@ -99,8 +99,7 @@ void FilterTiler::run_strip(Range a, const Strip& strip) {
                          static_cast<float>(hit.product) * unit};
     batch_[waiting_] = pair;
     waiting_ += hit.b < strip.size && pair.b < scorer_.b.slice.count &&
-                (!scorer_.is_diagonal || pair.a < pair.b) &&
-                scorer_.may_enter_either(pair.a, pair.b, pair.product);
+                (!scorer_.is_diagonal || pair.a < pair.b);
   }
   if (waiting_ >= kLeastBatch) finish();
 }

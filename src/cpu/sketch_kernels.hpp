@@ -80,12 +80,11 @@ struct SketchKernels {
       for (int first_b = 0; first_b < kStripRows; first_b += kPassRows) {
         Ints sums[kGroupRows][kVectors];
         sum_group(task.a, task.chosen + first, task.strip + first_b * kStepBytes, sums);
-        // Negative for a pair that fails. It cannot overflow, since no half is far below zero.
         const auto fails = [&](Ints products, int row, int b) {
           const int a = task.chosen[first + row];
           const Ints for_a = task.a_limits.needs[a] + ints_at(task.b_limits.halves + b);
           const Ints for_b = task.a_limits.halves[a] + ints_at(task.b_limits.needs + b);
-          return products - (for_a < for_b ? for_a : for_b);
+          return products < (for_a < for_b ? for_a : for_b);
         };
         int products[kGroupRows][kPassRows];
         Ints all_fail = ~Ints{};

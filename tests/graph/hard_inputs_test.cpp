@@ -32,6 +32,16 @@ TEST_P(HardInputs, NearCopiesAreToldApart) {
                {{{2, 1.0 / 16384}}}, Scalar::float32);
 }
 
+// A row that rounds to zero in a coarse panel meets a far finer panel, whose lists are not yet
+// full. Both terms of its limit are then the lowest that there are.
+TEST_P(HardInputs, LimitsAtTheEndOfTheirRange) {
+  std::vector<double> values(258);
+  for (int row = 0; row < 256; ++row) values[row] = 1e-11 * (row - 128);
+  values[256] = 1;
+  values[257] = 1000;
+  expect_right({.corpus = store(column_of(values)), .options = {.k = 256}});
+}
+
 TEST_P(HardInputs, QueriesGetTheSameBytesAloneAndInABatch) {
   const Input corpus = store(draw(Kind::bell, {300, 6}), Storage::row_major, Scalar::float32);
   const Input batch = store(draw(Kind::bell, {70'000, 6}), Storage::row_major, Scalar::float32);

@@ -6,6 +6,7 @@
 
 #include "core/prefetch.hpp"
 #include "cpu/kernels.hpp"
+#include "cpu/lobes.hpp"
 #include "cpu/segment.hpp"
 #include "join/executor.hpp"
 #include "prepare/ball.hpp"
@@ -59,8 +60,7 @@ struct CpuBlock : Block, Sketches {
   // For each panel of a clustered plan: its ball, and the label of all its rows if they share one.
   std::vector<Ball> balls;
   std::vector<std::optional<int>> sole_labels;
-  // The balls' centres, in the coordinates of the narrowest sketches.
-  std::vector<std::vector<double>> sketched_centres;
+  std::vector<Outline> outlines;  // In the coordinates of the narrowest sketches.
   std::vector<Segment> segments;
   MemoryMeter::Lease lease;
 

@@ -10,7 +10,6 @@
 #include "cpu/inverted.hpp"
 #include "cpu/panel_join.hpp"
 #include "cpu/tiles.hpp"
-#include "prepare/row_math.hpp"
 
 namespace nearkin::cpu {
 namespace {
@@ -92,7 +91,7 @@ class CpuExecutor final : public Executor {
     block->labels.resize(plan_.route == Route::quantized ? num_panels * kPanelRows : 0);
     block->balls.resize(plan_.is_clustered ? num_panels : 0);
     block->sole_labels.resize(block->balls.size());
-    block->sketched_centres.resize(block->balls.size());
+    block->outlines.resize(block->balls.size());
     if (plan_.route != Route::exact) allocate(*block, plan_.sketch_width, num_panels);
     if (plan_.projection) allocate(block->projected, plan_.projection->width(), num_panels);
     parallel_for(slice.count, kPanelRows, [&](std::int64_t begin, std::int64_t end) {
@@ -167,7 +166,7 @@ class CpuExecutor final : public Executor {
     if (plan_.route == Route::inverted)
       return rows * per_row + segment_bytes(slice.count, slice.entries());
     const std::size_t ball_bytes =
-        plan_.is_clustered ? 2 * slice.side->rows.columns * sizeof(double) : 0;
+        plan_.is_clustered ? slice.side->rows.columns * (sizeof(double) + 3 * sizeof(float)) : 0;
     const std::size_t projected_bytes =
         plan_.projection ? plan_.projection->width() + sizeof(RowBound) + sizeof(Terms) + 4 : 0;
     return rows * (per_row + projected_bytes + sizeof(Terms) + sizeof(int) +
@@ -196,13 +195,8 @@ class CpuExecutor final : public Executor {
       block.sole_labels[panel] = facts[0].label;
     }
     if (plan_.route == Route::exact) return;
-    std::vector<double> centre = block.balls[panel].centre;
-    if (plan_.projection) {
-      centre = plan_.projection->along(plan_.space, centre);
-    } else if (plan_.is_mixed) {
-      mix_row(centre);
-    }
-    block.sketched_centres[panel] = std::move(centre);
+    block.outlines[panel] =
+        outline_of(plan_.projection ? block.projected : block, panel, rows.size());
   }
 
   const Plan& plan_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "core/clones.hpp"
 #include "core/parallel.hpp"
@@ -17,13 +18,13 @@ struct AxisSums {
 
 // Any axis is right; this one parts two panels best. Over at most 2^14 columns, it is no longer
 // than a sketch.
-NEARKIN_VECTOR_CLONES AxisSums draw_axis(std::span<const double> from, std::span<const double> to,
+NEARKIN_VECTOR_CLONES AxisSums draw_axis(std::span<const float> from, std::span<const float> to,
                                          std::int8_t* __restrict axis) {
-  std::int64_t peak = 0;
+  int peak = 0;
   for (std::size_t at = 0; at < from.size(); ++at) {
-    peak = std::max(peak, std::bit_cast<std::int64_t>(fabs(to[at] - from[at])));
+    peak = std::max(peak, std::bit_cast<int>(std::abs(to[at] - from[at])));
   }
-  const double steps = 127 / std::max(std::bit_cast<double>(peak), 1e-200);
+  const float steps = 127 / std::max(std::bit_cast<float>(peak), 1e-30F);
   AxisSums sums;
   for (std::size_t at = 0; at < from.size(); ++at) {
     const auto value = static_cast<int>((to[at] - from[at]) * steps);
@@ -77,25 +78,28 @@ bool Tile::is_idle(double centre_distance) const {
                          std::max(a.panels[a_panel].most_square, b.panels[b_panel].most_square));
 }
 
-Meetings Tile::meetings(const Kernels& kernels, double centre_distance, bool may_line_up,
-                        std::span<std::int8_t> axis) const {
-  // Where every row reaches past the other panel's centre, there is little to gain.
+bool Tile::is_crowded(double centre_distance) const {
   const double least = std::max(a.panels[a_panel].least_square, b.panels[b_panel].least_square);
-  if (centre_distance * centre_distance <= least + 1e-200) return every_meeting();
-  const AxisSums sums =
-      draw_axis(a.block.sketched_centres[a_panel], b.block.sketched_centres[b_panel], axis.data());
-  if (sums.square == 0) return every_meeting();
-  const auto rows_along = [&](const Horizons& side, std::int64_t panel, float* places) {
+  return centre_distance * centre_distance <= least + 1e-200;
+}
+
+Axis::Axis(const Kernels& kernels, const Tile& tile, const Lobe& from, const Lobe& to,
+           std::span<std::int8_t> scratch) {
+  const AxisSums sums = draw_axis(from.centre, to.centre, scratch.data());
+  const auto rows_along = [&](const Horizons& side, std::int64_t panel, const Lobe& lobe, float far,
+                              float* places) {
     const PanelBound& bound = side.sketches().panels[panel];
-    kernels.place({axis.data(), &sums.sum, side.sketches().sketch_width},
-                  side.sketches().sketches_from(panel * kPanelRows),
-                  place_unit(sums.square, bound.steps), places);
+    kernels.place({scratch.data(), &sums.sum, side.sketches().sketch_width},
+                  side.sketches().sketches_from(panel * kPanelRows), lobe.begin, lobe.end,
+                  place_unit(std::max(sums.square, 1), bound.steps), places);
+    std::fill(places, places + lobe.begin, far);
+    std::fill(places + lobe.end, places + kPanelRows, far);
     return AxisRows{places, &side.reaches[panel * kPanelRows], bound.spread1};
   };
-  alignas(64) float places[2][kPanelRows];
-  const AxisRows a_rows = rows_along(a, a_panel, places[0]);
-  const AxisRows b_rows = rows_along(b, b_panel, places[1]);
-  return meetings_along(kernels, a_rows, b_rows, may_line_up);
+  // It is finite, since an infinite reach from an infinite place would be NaN.
+  constexpr float kFar = 1e30F;
+  a = rows_along(tile.a, tile.a_panel, from, -kFar, places_[0]);
+  b = rows_along(tile.b, tile.b_panel, to, kFar, places_[1]);
 }
 
 }  // namespace nearkin::cpu

@@ -42,9 +42,25 @@ struct Tile {
   double centre_distance() const;
   // Whether no pair of it can enter a list.
   bool is_idle(double centre_distance) const;
-  // The rows of `a` that each strip of `b` has to meet. `axis` is scratch of a sketch's width.
-  Meetings meetings(const Kernels& kernels, double centre_distance, bool may_line_up,
-                    std::span<std::int8_t> axis) const;
+  // Whether every row reaches past the other panel's centre, so that an axis would part little.
+  bool is_crowded(double centre_distance) const;
+};
+
+// The rows of a tile's panels, along the axis from a lobe of one to a lobe of the other. Rows
+// outside those lobes are moved far apart.
+class Axis {
+ public:
+  // `scratch` has a sketch's width.
+  Axis(const Kernels& kernels, const Tile& tile, const Lobe& from, const Lobe& to,
+       std::span<std::int8_t> scratch);
+  Axis(const Axis&) = delete;
+  Axis& operator=(const Axis&) = delete;
+
+  AxisRows a{};
+  AxisRows b{};
+
+ private:
+  alignas(64) float places_[2][kPanelRows];
 };
 
 }  // namespace nearkin::cpu

@@ -166,8 +166,9 @@ struct Kernels {
   double product_speed;  // Relative to AVX-512 without VNNI.
   int (*filter)(const FilterTask& task);
   void (*score)(const ScoreTask& task);
-  // The products of one row with a panel, times `unit`.
-  void (*place)(PlainRows axis, const std::uint8_t* panel, float unit, float* places);
+  // The products of one row with at least rows `begin` to `end` of a panel, times `unit`.
+  void (*place)(PlainRows axis, const std::uint8_t* panel, int begin, int end, float unit,
+                float* places);
   // For each strip of `b`, which lies further along the axis, a bit for each row of `a` that the
   // axis does not part from it.
   Contact (*meet)(AxisRows a, AxisRows b, std::uint64_t (*masks)[kPanelRows / 64]);

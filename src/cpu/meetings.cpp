@@ -37,12 +37,13 @@ NEARKIN_VECTOR_CLONES void rank_rows(AxisRows a, AxisRows b, Contact contact,
 
 // A strip must meet every row that its foremost one does. Strips of rows that lie side by side
 // along the axis meet about half as many as stored ones.
-void line_up(const Kernels& kernels, AxisRows a, AxisRows b, Contact contact, Meetings& meetings) {
+void line_up(const Kernels& kernels, AxisRows a, AxisRows b, const Lobe& b_lobe, Contact contact,
+             Meetings& meetings) {
   std::array<int, kPanelRows> ranks;
   rank_rows(a, b, contact, ranks.data());
   std::array<std::uint8_t, kPanelRows> rows;
   int size = 0;
-  for (int row = 0; row < kPanelRows; ++row) {
+  for (int row = b_lobe.begin; row < b_lobe.end; ++row) {
     rows[size] = static_cast<std::uint8_t>(row);
     size += ranks[row] < kRanks ? 1 : 0;
   }
@@ -61,7 +62,13 @@ void line_up(const Kernels& kernels, AxisRows a, AxisRows b, Contact contact, Me
   }
   meetings.line_size = size;
   meetings.count =
-      kernels.meet(a, {places.data(), reaches.data(), b.spread}, meetings.masks).meetings;
+      size == 0
+          ? 0
+          : kernels.meet(a, {places.data(), reaches.data(), b.spread}, meetings.masks).meetings;
+}
+
+std::uint64_t bits_below(int count) {
+  return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << std::max(count, 0)) - 1;
 }
 
 }  // namespace
@@ -73,15 +80,25 @@ Meetings every_meeting() {
   return meetings;
 }
 
-Meetings meetings_along(const Kernels& kernels, AxisRows a, AxisRows b, bool may_line_up) {
+Meetings meetings_along(const Kernels& kernels, AxisRows a, const Lobe& a_lobe, AxisRows b,
+                        const Lobe& b_lobe, bool may_line_up) {
   // With fewer there is too little to save, and with more the axis parts too little.
   constexpr int kLeastMeetings = 160;
   constexpr int kMostMeetings = 1900;
   Meetings meetings;
   const Contact contact = kernels.meet(a, b, meetings.masks);
   meetings.count = contact.meetings;
-  if (may_line_up && kLeastMeetings <= contact.meetings && contact.meetings <= kMostMeetings) {
-    line_up(kernels, a, b, contact, meetings);
+  if (meetings.count == 0) return meetings;
+  // No pair may come up twice. Stored strips can mix two lobes, and an infinite reach meets even
+  // the rows that were moved away.
+  if (b_lobe.is_part ||
+      (may_line_up && kLeastMeetings <= meetings.count && meetings.count <= kMostMeetings)) {
+    line_up(kernels, a, b, b_lobe, contact, meetings);
+  }
+  for (int word = 0; a_lobe.is_part && word < kPanelRows / 64; ++word) {
+    const std::uint64_t own =
+        bits_below(a_lobe.end - 64 * word) & ~bits_below(a_lobe.begin - 64 * word);
+    for (auto& strip : meetings.masks) strip[word] &= own;
   }
   return meetings;
 }

@@ -3,12 +3,13 @@
 #include <array>
 
 #include "cpu/kernels.hpp"
+#include "cpu/lobes.hpp"
 
 namespace nearkin::cpu {
 
 // Which rows of one panel, `a`, have to meet which of another, `b`.
 struct Meetings {
-  int count = 0;                                       // Of the bits in `masks`.
+  int count = 0;                                       // At least the bits in `masks`.
   std::uint64_t masks[kPanelStrips][kPanelRows / 64];  // For each strip, a bit for each row of `a`.
   // Unless `line_size` is 0, the strips are not those that `b` stores, but cut from these rows.
   int line_size = 0;
@@ -16,7 +17,8 @@ struct Meetings {
 };
 
 Meetings every_meeting();
-// Leaves out what an axis from `a` to `b` parts.
-Meetings meetings_along(const Kernels& kernels, AxisRows a, AxisRows b, bool may_line_up);
+// Of the pairs of two lobes, leaves out what an axis from `a` to `b` parts.
+Meetings meetings_along(const Kernels& kernels, AxisRows a, const Lobe& a_lobe, AxisRows b,
+                        const Lobe& b_lobe, bool may_line_up);
 
 }  // namespace nearkin::cpu

@@ -165,13 +165,32 @@ class PanelJoin {
       return;
     }
     if (!tilers.filter) tilers.filter.emplace(tilers.scorer, tilers.exact);
+    if (plan_.is_clustered) return filter_near_rows(tilers, rows, tile, b.distance);
+    tilers.filter->run(rows, b.panel, every_meeting());
+  }
+
+  // Filters the pairs of a tile that no axis parts.
+  void filter_near_rows(Tilers& tilers, Range rows, const Tile& tile, double distance) const {
+    const Outline& from = a_.block.outlines[tile.a_panel];
+    const Outline& to = b_.block.outlines[tile.b_panel];
     // Gathering a strip pays only against a whole panel, and not if a projection spares most of it.
     const bool may_line_up =
         piece_rows_ == kPanelRows && !plan_.projection && !tilers.filter->is_flooded();
-    const Meetings meetings = plan_.is_clustered ? tile.meetings(tilers.scorer.kernels, b.distance,
-                                                                 may_line_up, tilers.axis)
-                                                 : every_meeting();
-    if (meetings.count > 0) tilers.filter->run(rows, b.panel, meetings);
+    const auto filter = [&](const Lobe& a, const Lobe& b) {
+      const Kernels& kernels = tilers.scorer.kernels;
+      const Axis axis(kernels, tile, a, b, tilers.axis);
+      const Meetings meetings = meetings_along(kernels, axis.a, a, axis.b, b, may_line_up);
+      if (meetings.count > 0) tilers.filter->run(rows, tile.b_panel, meetings);
+    };
+    if (may_line_up && &from != &to && from.lobes.size() * to.lobes.size() > 1) {
+      for (const Lobe& a : from.lobes) {
+        for (const Lobe& b : to.lobes) filter(a, b);
+      }
+    } else if (tile.is_crowded(distance)) {
+      tilers.filter->run(rows, tile.b_panel, every_meeting());
+    } else {
+      filter(from.whole, to.whole);
+    }
   }
 
   Crew<Tilers> crew_;

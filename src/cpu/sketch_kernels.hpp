@@ -161,9 +161,10 @@ struct SketchKernels {
     }
   }
 
-  static void place(PlainRows axis, const std::uint8_t* panel, float unit, float* places) {
-    constexpr int kSums = 8;
-    for (int first = 0; first < kPanelRows; first += kSums * kLanes) {
+  static void place(PlainRows axis, const std::uint8_t* panel, int begin, int end, float unit,
+                    float* places) {
+    constexpr int kSums = 4;
+    for (int first = begin & -(kSums * kLanes); first < end; first += kSums * kLanes) {
       const std::uint8_t* b = row_in(panel, axis.width, first);
       Ints sums[kSums];
 #pragma GCC unroll 8

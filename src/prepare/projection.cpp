@@ -75,14 +75,6 @@ Projection::Projection(const FloatRows& vectors, std::vector<double> origin)
   relative_error_ = skew + std::sqrt(width()) * (1 + skew) * rounding;
 }
 
-std::vector<double> Projection::along(const Space& space, std::span<const double> point) const {
-  std::vector<float> values(point.size());
-  narrow_row(point, space.prescale, values.data());
-  std::vector<float> products(width());
-  directions_.multiply(values.data(), 1, products.data());
-  return {products.begin(), products.end()};
-}
-
 void Projection::apply(const Space& space, const Slice& rows, double* coordinates,
                        double* slips) const {
   Array<double> values(origin_.size());

@@ -19,8 +19,6 @@ class Projection {
   Projection(const FloatRows& vectors, std::vector<double> origin);
 
   int width() const { return static_cast<int>(directions_.count()); }
-  // Roughly how far a point of sketch space lies along each vector, up to a shift.
-  std::vector<double> along(const Space& space, std::span<const double> point) const;
   // Writes `width()` prescaled coordinates for each row, and how far from the true ones they can
   // be.
   void apply(const Space& space, const Slice& rows, double* coordinates, double* slips) const;

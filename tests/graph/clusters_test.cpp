@@ -58,6 +58,34 @@ TEST_P(Clusters, GroupsOfManyRows) {
   }
 }
 
+// Most panels hold two clumps. A long list stays unfilled over many tiles, and so reaches anywhere.
+TEST_P(Clusters, PanelsOfTwoLobes) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU splits panels";
+  Random random(1);
+  std::vector<std::vector<double>> rows;
+  for (int row = 0; row < 5000; ++row) {
+    const int clump = row % 17;
+    const auto near = [&](int at) {
+      return 3 * at + static_cast<double>(random.below(1000)) / 1000;
+    };
+    rows.push_back({near(clump % 3), near(clump / 3 % 3), near(clump / 9)});
+  }
+  const Table table = table_of(rows);
+  const Job graph{.corpus = store(table)};
+  const Job search{.corpus = store(table.slice(0, 2700)),
+                   .queries = store(table.slice(2700, 5000))};
+  for (const Job& job : {graph, search}) {
+    for (Options options : {Options{.k = 320}, Options{.k = 1100}, Options{.radius = 2.4}}) {
+      options.threads = 2;
+      const Neighbors found = run(job, here(options));
+      options.route = Route::exact;
+      const Neighbors expected = run(job, here(options));
+      EXPECT_TRUE(found.indices == expected.indices && found.distances == expected.distances)
+          << describe(job, options);
+    }
+  }
+}
+
 TEST_P(Clusters, SearchesAndRadii) {
   const Table table = draw(Kind::uniform, {5000, 3});
   Job job{.corpus = store(table.slice(0, 2900)), .queries = store(table.slice(2900, 5000))};

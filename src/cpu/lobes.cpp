@@ -10,6 +10,13 @@ namespace {
 
 constexpr int kLeastLobeRows = 4;
 
+// The totals of a panel's first rows, about its centre.
+struct Prefix {
+  int rows = 0;
+  float squares = 0;
+  std::vector<float> sum;
+};
+
 // Calls `visit(row, values)` with each row's sketch, less `origin`.
 template <class Visit>
 void visit_rows(const Sketches& sketches, std::int64_t panel, int count,
@@ -37,31 +44,39 @@ Outline outline_of(const Sketches& sketches, std::int64_t panel, int count) {
   });
 
   // The best cut is the one whose two means account for most of the scatter.
-  float scatter = 0;
+  Prefix all{.sum = zeros};
+  Prefix first = all;
   float best = 0;
-  int cut = 0;
-  std::vector<float> sum = zeros;
-  std::vector<float> sum_at_cut = zeros;
   visit_rows(sketches, panel, count, centre, [&](int row, std::span<const float> values) {
     if (std::min(row, count - row) >= kLeastLobeRows) {
-      const float between = product_of(sum, sum) * rows / static_cast<float>(row * (count - row));
+      const float between = product_of(all.sum, all.sum) / static_cast<float>(row * (count - row));
       if (between > best) {
         best = between;
-        cut = row;
-        sum_at_cut = sum;
+        first = all;
       }
     }
-    scatter += product_of(values, values);
-    add_scaled(1, values, sum);
+    ++all.rows;
+    all.squares += product_of(values, values);
+    add_scaled(1, values, all.sum);
   });
-
   const Lobe whole{0, count, centre};
-  // It counts if the means are further apart than two rows of one lobe tend to be.
-  const auto pairs = static_cast<float>(cut * (count - cut));
-  if (!(best * rows * rows > 2 * (scatter - best) * pairs)) return {whole, {whole}};
-  Outline outline{whole, {{0, cut, centre, true}, {cut, count, centre, true}}};
-  add_scaled(1 / static_cast<float>(cut), sum_at_cut, outline.lobes[0].centre);
-  add_scaled(-1 / static_cast<float>(count - cut), sum_at_cut, outline.lobes[1].centre);
+  if (first.rows == 0) return {whole, {whole}};
+
+  const auto before = static_cast<float>(first.rows);
+  const float after = rows - before;
+  const float shift = product_of(first.sum, first.sum);
+  const float first_scatter = first.squares - shift / before;
+  const float second_scatter = all.squares - first.squares - shift / after;
+  // The means must be further apart than two rows of one lobe tend to be. A lobe that rounding has
+  // made one point floods the filter, and only whole tiles can then turn to the exact kernel.
+  const float error = sketches.panels[panel].spread1;
+  if (best * rows * rows / (before * after) <= 2 * (first_scatter + second_scatter) / rows ||
+      std::min(first_scatter / before, second_scatter / after) <= error * error) {
+    return {whole, {whole}};
+  }
+  Outline outline{whole, {{0, first.rows, centre, true}, {first.rows, count, centre, true}}};
+  add_scaled(1 / before, first.sum, outline.lobes[0].centre);
+  add_scaled(-1 / after, first.sum, outline.lobes[1].centre);
   return outline;
 }
 

@@ -182,12 +182,12 @@ class PanelJoin {
       const Meetings meetings = meetings_along(kernels, axis.a, a, axis.b, b, may_line_up);
       if (meetings.count > 0) tilers.filter->run(rows, tile.b_panel, meetings);
     };
-    if (may_line_up && &from != &to && from.lobes.size() * to.lobes.size() > 1) {
+    if (tile.is_crowded(distance)) {
+      tilers.filter->run(rows, tile.b_panel, every_meeting());
+    } else if (may_line_up && &from != &to) {
       for (const Lobe& a : from.lobes) {
         for (const Lobe& b : to.lobes) filter(a, b);
       }
-    } else if (tile.is_crowded(distance)) {
-      tilers.filter->run(rows, tile.b_panel, every_meeting());
     } else {
       filter(from.whole, to.whole);
     }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/clones.hpp"
+#include "core/numbers.hpp"
 #include "math/apart.h"
 
 namespace nearkin::cpu {
@@ -84,7 +85,7 @@ Meetings meetings_along(const Kernels& kernels, AxisRows a, const Lobe& a_lobe, 
                         const Lobe& b_lobe, bool may_line_up) {
   // With fewer there is too little to save, and with more the axis parts too little.
   constexpr int kLeastMeetings = 160;
-  constexpr int kMostMeetings = 1900;
+  const int every = (a_lobe.end - a_lobe.begin) * ceil_div(b_lobe.end - b_lobe.begin, kStripRows);
   Meetings meetings;
   const Contact contact = kernels.meet(a, b, meetings.masks);
   meetings.count = contact.meetings;
@@ -92,7 +93,7 @@ Meetings meetings_along(const Kernels& kernels, AxisRows a, const Lobe& a_lobe, 
   // No pair may come up twice. Stored strips can mix two lobes, and an infinite reach meets even
   // the rows that were moved away.
   if (b_lobe.is_part ||
-      (may_line_up && kLeastMeetings <= meetings.count && meetings.count <= kMostMeetings)) {
+      (may_line_up && kLeastMeetings <= meetings.count && meetings.count <= every - every / 14)) {
     line_up(kernels, a, b, b_lobe, contact, meetings);
   }
   for (int word = 0; a_lobe.is_part && word < kPanelRows / 64; ++word) {

@@ -58,7 +58,7 @@ TEST_P(Clusters, GroupsOfManyRows) {
   }
 }
 
-// Most panels hold two clumps. A long list stays unfilled over many tiles, and so reaches anywhere.
+// Most panels hold two clumps. A few rows have no threshold, and so reach anywhere for a while.
 TEST_P(Clusters, PanelsOfTwoLobes) {
   if (!on_cpu()) GTEST_SKIP() << "only the CPU splits panels";
   Random random(1);
@@ -70,19 +70,17 @@ TEST_P(Clusters, PanelsOfTwoLobes) {
     };
     rows.push_back({near(clump % 3), near(clump / 3 % 3), near(clump / 9)});
   }
-  const Table table = table_of(rows);
-  const Job graph{.corpus = store(table)};
-  const Job search{.corpus = store(table.slice(0, 2700)),
-                   .queries = store(table.slice(2700, 5000))};
-  for (const Job& job : {graph, search}) {
-    for (Options options : {Options{.k = 320}, Options{.k = 1100}, Options{.radius = 2.4}}) {
-      options.threads = 2;
-      const Neighbors found = run(job, here(options));
-      options.route = Route::exact;
-      const Neighbors expected = run(job, here(options));
-      EXPECT_TRUE(found.indices == expected.indices && found.distances == expected.distances)
-          << describe(job, options);
-    }
+  const Input data = store(table_of(rows));
+  std::vector<double> thresholds(rows.size(), 0.5);
+  for (std::size_t row = 0; row < rows.size(); row += 10) thresholds[row] = INFINITY;
+  const Part part{.rows = data, .thresholds = thresholds};
+  for (Options options : {Options{.k = 320}, Options{.k = 1100}, Options{.radius = 2.4}}) {
+    options.threads = 2;
+    const Neighbors within = join_within(part, here(options));
+    const Neighbors searched = join_search(part, data, here(options));
+    options.route = Route::exact;
+    EXPECT_TRUE(within.indices == join_within(part, here(options)).indices);
+    EXPECT_TRUE(searched.indices == join_search(part, data, here(options)).indices);
   }
 }
 

@@ -72,7 +72,7 @@ void FilterTiler::choose_rows(std::span<const std::uint64_t> mask, int first, in
   chosen_.count = count;
 }
 
-void FilterTiler::run_strip(Range a, const Strip& strip) {
+void FilterTiler::run_strip(Range a, Range own, const Strip& strip) {
   if (projection_pays_) {
     std::array<std::uint64_t, kPanelRows / 64> mask{};
     for (const Hit& hit : projected_.run(strip, chosen_, hits_.data())) {
@@ -90,7 +90,7 @@ void FilterTiler::run_strip(Range a, const Strip& strip) {
   if (std::ssize(hits) > most_share_ * kStripRows * a.size() && !is_cold) {
     is_flooded_ = true;
     if (strip.members == nullptr)
-      return exact_.run(scorer_, a, {strip.first, strip.first + strip.size});
+      return exact_.run(scorer_, own, {strip.first, strip.first + strip.size});
   }
   const float unit = 1 / (scorer_.a.panels[a.begin / kPanelRows].steps *
                           scorer_.b.panels[strip.first / kPanelRows].steps);
@@ -115,6 +115,8 @@ void FilterTiler::run(Range a, std::int64_t b_panel, const Meetings& meetings) {
   whole_.begin_tile(a);
   const Range b = panel_rows(scorer_.b, b_panel);
   const std::int64_t panel_start = a.begin / kPanelRows * kPanelRows;
+  const Range own{std::max(a.begin, panel_start + meetings.a_begin),
+                  std::min(a.end, panel_start + meetings.a_end)};
   const bool is_lined_up = meetings.line_size > 0;
   const int size = is_lined_up ? meetings.line_size : b.size();
   for (int first = 0; first < size; first += kStripRows) {
@@ -124,7 +126,7 @@ void FilterTiler::run(Range a, std::int64_t b_panel, const Meetings& meetings) {
         scorer_.is_diagonal && !is_lined_up ? std::min(a.end, strip.first + strip.size) : a.end;
     choose_rows(meetings.masks[first / kStripRows], static_cast<int>(a.begin - panel_start),
                 static_cast<int>(end - panel_start));
-    if (chosen_.count > 0) run_strip(a, strip);
+    if (chosen_.count > 0) run_strip(a, own, strip);
   }
 }
 

@@ -89,6 +89,8 @@ Meetings meetings_along(const Kernels& kernels, AxisRows a, const Lobe& a_lobe, 
   Meetings meetings;
   const Contact contact = kernels.meet(a, b, meetings.masks);
   meetings.count = contact.meetings;
+  meetings.a_begin = a_lobe.begin;
+  meetings.a_end = a_lobe.end;
   if (meetings.count == 0) return meetings;
   // No pair may come up twice. Stored strips can mix two lobes, and an infinite reach meets even
   // the rows that were moved away.

@@ -11,6 +11,9 @@ namespace nearkin::cpu {
 struct Meetings {
   int count = 0;                                       // At least the bits in `masks`.
   std::uint64_t masks[kPanelStrips][kPanelRows / 64];  // For each strip, a bit for each row of `a`.
+  // The rows of `a` that this is about. Those outside are left to another lobe's meetings.
+  int a_begin = 0;
+  int a_end = kPanelRows;
   // Unless `line_size` is 0, the strips are not those that `b` stores, but cut from these rows.
   int line_size = 0;
   std::array<std::uint8_t, kPanelRows> line;

@@ -43,7 +43,8 @@ class FilterTiler {
  private:
   // Takes the bits of `mask` from `first` up to `end`.
   void choose_rows(std::span<const std::uint64_t> mask, int first, int end);
-  void run_strip(Range a, const Strip& strip);
+  // Of `a`, only the rows of `own` may meet the strip.
+  void run_strip(Range a, Range own, const Strip& strip);
 
   Scorer& scorer_;
   ExactTiler& exact_;

@@ -4,7 +4,7 @@
 //   limiters (3 warps) --- a tile's limits ------->
 //
 // Each block fetches half of a step of `b` for both. Rows of `a` stay for a whole run if they fit.
-// The warpgroups take turns to start a tile, so that one multiplies while the other tests.
+// The warpgroups drift apart, so that one multiplies while the other tests.
 
 #include <climits>
 
@@ -44,10 +44,18 @@ FUNCTION constexpr int sum_of(int half, int chunk, int n) {
   return 16 * chunk + 4 * (n / 2) + 2 * half + n % 2;
 }
 
+// A chunk lies within 32 columns, and `deal_groups` makes those and 32 rows likely to be of one
+// group each. Two bits for each chunk say if that is one and the same, or if it is not so simple.
+struct GroupFlags {
+  std::uint16_t same = 0;
+  std::uint16_t mixed = 0;
+};
+
 struct alignas(16) TileLimits {
   Limits columns[4][kChunks][kChunkColumns];  // By lane % 4.
   Limits chunks[4][kChunks + 2];              // The 2 spread the lanes over the banks.
   Limits rows[kBlockRows];
+  GroupFlags groups[kBlockRows / kWarp];  // For 32 rows each.
   int first_a;
   int first_b;
   float unit;
@@ -81,7 +89,6 @@ struct Pipeline {
   // The runs whose rows of `a` are there together. They span at least `stages` steps, so a free
   // stage implies a free place. If this is 0, each stage has its own step of `a` instead.
   int kept_runs;
-  int lead;  // Steps by which a warpgroup starts ahead of the other.
 };
 
 Pipeline pipeline_for(int width) {
@@ -91,10 +98,9 @@ Pipeline pipeline_for(int width) {
   const int steps = width / kStepBytes;
   for (int stages = kMostStages; stages >= kLeastStages; --stages) {
     const int runs = (stages + steps - 1) / steps;
-    if (runs * steps * kAStep + stages * kBStep <= kRoom)
-      return {steps, stages, runs, std::min(steps, stages / 2)};
+    if (runs * steps * kAStep + stages * kBStep <= kRoom) return {steps, stages, runs};
   }
-  return {steps, kMostStages, 0, kMostStages / 2};
+  return {steps, kMostStages, 0};
 }
 
 // A place in a ring of buffers, and the parity of the laps made.
@@ -181,6 +187,33 @@ FUNCTION void load_row(const Side& side, int row, bool asks, Demand& demand, Row
   demand = {.need = asked.x, .weight1 = asked.y};
 }
 
+// Lane r gets the flags for the r-th 32 rows.
+FUNCTION GroupFlags compare_groups(const int* a_labels, const int* b_labels, int lane) {
+  const auto is_shared = [](int label) {
+    return __all_sync(~0U, label == __shfl_sync(~0U, label, 0));
+  };
+  int rows[kBlockRows / kWarp];
+  int columns[kChunks];
+  UNROLL for (int r = 0; r < kBlockRows / kWarp; ++r) rows[r] = a_labels[r * kWarp + lane];
+  UNROLL for (int c = 0; c < kChunks; ++c) columns[c] = b_labels[c * kWarp + lane];
+  int own = 0;
+  bool has_one_group = false;
+  UNROLL for (int r = 0; r < kBlockRows / kWarp; ++r) {
+    if (!is_shared(rows[r]) || r != lane) continue;
+    own = rows[r];
+    has_one_group = true;
+  }
+  GroupFlags flags;
+  UNROLL for (int c = 0; c < kChunks; ++c) {
+    if (!is_shared(columns[c]) || !has_one_group) {
+      flags.mixed |= 3U << 2 * c;
+    } else if (columns[c] == own) {
+      flags.same |= 3U << 2 * c;
+    }
+  }
+  return flags;
+}
+
 // Each limiter takes every third tile, and each of its lanes one chunk and a few rows.
 FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int limiter,
                           Control& control) {
@@ -218,6 +251,10 @@ FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int li
           limits_of(demands[kRows + c], bounds[kRows + c], b_panel.steps, a_panel, is_mutual, true);
       least = {min(least.need, columns[c].need), min(least.half_square, columns[c].half_square)};
     }
+    const GroupFlags groups =
+        task.has_groups != 0
+            ? compare_groups(a.labels + first_a, b.labels + partner * kPanelRows, lane)
+            : GroupFlags();
 
     TileLimits& limits = control.limits[limiter];
     // There are two tiles' time to spare, and spinning would slow the warpgroups.
@@ -226,6 +263,7 @@ FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int li
     UNROLL for (int c = 0; c < kChunkColumns; ++c) limits.columns[lane % 4][lane / 4][c] =
         columns[c];
     limits.chunks[lane % 4][lane / 4] = least;
+    if (lane < kBlockRows / kWarp) limits.groups[lane] = groups;
     if (lane == 0) {
       limits.first_a = first_a;
       limits.first_b = partner * kPanelRows;
@@ -267,7 +305,8 @@ FUNCTION void test_sums(const Task& task, const Side& a, const Side& b,
     failed = __funnelshift_l(most - max(least, task.least_product), failed, 1);  // Takes the sign.
   }
 
-  uint flags = ~failed;
+  const GroupFlags groups = limits.groups[upper_row / kWarp];
+  uint flags = ~(failed | groups.same);
   while (flags != 0) {
     const int flag = highest_bit(flags);
     flags ^= 1U << flag;
@@ -281,7 +320,7 @@ FUNCTION void test_sums(const Task& task, const Side& a, const Side& b,
       const int least = least_product(row, limits.columns[quad_lane][flag / 2][c]);
       if (chunk[c] >= least && chunk[c] >= task.least_product) passed |= 1U << c;
     }
-    if (passed != 0 && task.has_groups != 0) {
+    if (passed != 0 && (groups.mixed >> flag & 1) != 0) {
       UNROLL for (int c = 0; c < kChunkColumns; ++c) {
         if (a.labels[own] == b.labels[first + column_of(0, 0, c)]) passed &= ~(1U << c);
       }
@@ -311,7 +350,6 @@ FUNCTION void multiply_and_test(const Task& task, const Side& a, const Side& b,
   Cursor limiter;
   Cursor kept_run;
   int sums[kThreadSums];
-  if (warpgroup == 1) give_turn(0);
   for_each_tile(task, [&](const Tile& tile) {
     stage.at = uniform(stage.at);
     uint a_rows = uniform(first_a + slot_of(pipeline, kept_run.at, 0, stage.at) * (kAStep / 16));
@@ -323,7 +361,6 @@ FUNCTION void multiply_and_test(const Task& task, const Side& a, const Side& b,
       multiply<kIsSigned>(sums, a_rows, b_rows, step);
       multiply<kIsSigned>(sums, a_rows + 2 * kAPiece / 16, b_rows + 2 * kBPiece / 16, 1);
       end_products();
-      if (step + 1 == pipeline.lead) give_turn(1 - warpgroup);
       // The next step is worked out while the tensor cores are busy.
       const int earlier_stage = last_stage;
       last_stage = stage.at;
@@ -334,7 +371,6 @@ FUNCTION void multiply_and_test(const Task& task, const Side& a, const Side& b,
       await_earlier_products();
       release(earlier_stage);
     };
-    await_turn(warpgroup);
     queue_step(0);
 #pragma unroll 1
     for (int step = 1; step < pipeline.steps; ++step) {
@@ -350,7 +386,6 @@ FUNCTION void multiply_and_test(const Task& task, const Side& a, const Side& b,
     if (lane == 0) control.limits_empty[limiter.at].arrive();
     limiter.advance(kLimiters);
   });
-  if (warpgroup == 0) await_turn(0);
 }
 
 template <bool kIsSigned>

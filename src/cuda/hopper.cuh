@@ -97,15 +97,6 @@ FUNCTION void copy_to_all(uint target, const void* source, uint bytes, Barrier& 
       : "memory");
 }
 
-// One warpgroup waits for its turn, and another gives it.
-FUNCTION void await_turn(uint warpgroup) {
-  asm volatile("bar.sync %0, 256;" ::"r"(1 + warpgroup) : "memory");
-}
-
-FUNCTION void give_turn(uint warpgroup) {
-  asm volatile("bar.arrive %0, 256;" ::"r"(1 + warpgroup) : "memory");
-}
-
 // The low word of the description of an operand whose rows have 16 bytes side by side, and their
 // next 16 `piece_stride` on. Adding 1 to it moves the operand by 16 bytes.
 FUNCTION uint operand_at(uint address, uint piece_stride) {

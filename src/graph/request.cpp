@@ -39,7 +39,12 @@ void check_groups(std::span<const std::int64_t> groups, std::int64_t rows) {
 
 void check_group_sizes(std::span<const std::int64_t> groups, std::int64_t wanted) {
   std::unordered_map<std::int64_t, std::int64_t> sizes;
-  for (const std::int64_t group : groups) ++sizes[group];
+  std::int64_t counted = 0;
+  std::int64_t largest = 0;
+  for (const std::int64_t group : groups) {
+    largest = std::max(largest, ++sizes[group]);
+    if (++counted - largest >= wanted) return;
+  }
   for (std::size_t row = 0; row < groups.size(); ++row) {
     const std::int64_t others = std::ssize(groups) - sizes[groups[row]];
     if (others >= wanted) continue;

@@ -140,18 +140,23 @@ void deal_groups(Side& side, std::span<const std::int64_t> groups) {
         static_cast<std::uint64_t>(number) * kGoldenRatio >> (64 - kHashBits);
     return side.survey.sort_keys[row] << kHashBits | static_cast<std::uint32_t>(hash);
   };
-  reorder(side, sort_by_key(side.size(), [&](std::int64_t at) {
-            return side.survey.square_keys[side.order[at]];
-          }));
-  reorder(side, sort_by_key(side.size(), [&](std::int64_t at) {
-            return key_of(side.order[at], groups[side.order[at]]);
-          }));
-  reorder(side, sort_by_key(side.size(), [&](std::int64_t at) {
-            const std::int64_t strip = at / kStripRows;
-            return strip == side.size() / kStripRows
-                       ? UINT32_MAX
-                       : key_of(side.order[strip * kStripRows], strip);
-          }));
+  Array<Ranked> grouped = sort_by_key(
+      side.size(), [&](std::int64_t at) { return side.survey.square_keys[side.order[at]]; });
+  parallel_for(side.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (Ranked& item : std::span(grouped).subspan(begin, end - begin))
+      item.key = key_of(side.order[item.index], groups[side.order[item.index]]);
+  });
+  radix_sort(grouped);
+  const Array<Ranked> strips = sort_by_key(side.size() / kStripRows, [&](std::int64_t strip) {
+    return key_of(side.order[grouped[strip * kStripRows].index], strip);
+  });
+  Array<Ranked> dealt = grouped;  // A short last strip stays last.
+  parallel_for(
+      std::ssize(strips), kGrainRows / kStripRows, [&](std::int64_t begin, std::int64_t end) {
+        for (std::int64_t at = begin; at < end; ++at)
+          std::copy_n(&grouped[strips[at].index * kStripRows], kStripRows, &dealt[at * kStripRows]);
+      });
+  reorder(side, dealt);
 }
 
 std::int64_t Slice::entries() const {

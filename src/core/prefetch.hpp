@@ -14,4 +14,10 @@ namespace nearkin {
   }
 }
 
+// All of a long run, into the second cache.
+[[gnu::always_inline]] inline void prefetch_all(const void* start, std::size_t bytes) {
+  for (std::size_t offset = 0; offset < bytes; offset += 64)
+    __builtin_prefetch(static_cast<const std::byte*>(start) + offset, 0, 2);
+}
+
 }  // namespace nearkin

@@ -60,7 +60,7 @@ Scorer::Scorer(const Plan& plan, const Kernels& kernels, const Join& join)
       of_b(static_cast<CpuLists*>(join.of_b)),
       is_diagonal(join.is_diagonal()) {}
 
-double Scorer::key(std::int64_t i, std::int64_t j) const {
+double Scorer::key(std::int64_t i, std::int64_t j, std::int64_t next_i, std::int64_t next_j) const {
   const Rows& a_rows = a.slice.side->rows;
   const Rows& b_rows = b.slice.side->rows;
   const RowFacts& x = a.facts[i];
@@ -69,8 +69,9 @@ double Scorer::key(std::int64_t i, std::int64_t j) const {
   if (a_rows.is_sparse) {
     return kernels.sparse_key(plan.space, a.sparse_row(i), x, b.sparse_row(j), y);
   }
-  const double sum = kernels.dense_sum(metric, {a.addresses[i], x.mean, a_rows.is_float64},
-                                       {b.addresses[j], y.mean, b_rows.is_float64}, a_rows.columns);
+  const double sum = kernels.dense_sum(
+      metric, {a.addresses[i], x.mean, a_rows.is_float64, a.addresses[next_i]},
+      {b.addresses[j], y.mean, b_rows.is_float64, b.addresses[next_j]}, a_rows.columns);
   return key_of_sum(metric, sum, x.norm, y.norm);
 }
 
@@ -95,17 +96,17 @@ void Scorer::consider(std::span<const Candidate> batch) {
     const Candidate& pair = batch[at - 2 * kAhead];
     if (!still_passes(pair) || !is_wanted(pair.a, pair.b)) continue;
     ++tally.candidates;
-    keep(pair.a, pair.b, key_of(pair));
+    keep(pair.a, pair.b, key_of(pair, batch[std::min(at - 2 * kAhead + 1, batch.size() - 1)]));
   }
 }
 
-double Scorer::key_of(const Candidate& pair) const {
+double Scorer::key_of(const Candidate& pair, const Candidate& next) const {
   const double x = a.facts[pair.a].norm;
   const double y = b.facts[pair.b].norm;
   // Sets tie often. The product of two small ones is within 2^-24 (x + y + 16) of their cosine,
   // which leaves no doubt about the number of columns that they share.
   if (plan.space.metric != kJaccard || plan.route != Route::inverted || x + y > 1024)
-    return key(pair.a, pair.b);
+    return key(pair.a, pair.b, next.a, next.b);
   const double area = plan.space.prescale * plan.space.prescale;
   const auto shared = static_cast<int>(pair.product / area * std::sqrt(x * y) + 0.5);  // NOLINT
   return shared == 0 ? NAN : key_of_sum(kJaccard, shared, x, y);

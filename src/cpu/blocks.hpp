@@ -136,7 +136,9 @@ class Scorer {
   // Starts to fetch what is known of two sparse rows.
   void announce(std::int64_t i, std::int64_t j) const;
 
-  double key(std::int64_t i, std::int64_t j) const;
+  double key(std::int64_t i, std::int64_t j) const { return key(i, j, i, j); }
+  // Long dense rows take longer to fetch than to compare, so the next two arrive meanwhile.
+  double key(std::int64_t i, std::int64_t j, std::int64_t next_i, std::int64_t next_j) const;
   // Offers a wanted pair to both lists.
   void keep(std::int64_t i, std::int64_t j, double key);
   // Hands over the edges of an uncapped search. It must be the last call.
@@ -149,7 +151,7 @@ class Scorer {
     return may_enter(product, of_a.demand(i), a.bounds[i], b.bounds[j]) ||
            (of_b != nullptr && may_enter(product, of_b->demand(j), b.bounds[j], a.bounds[i]));
   }
-  double key_of(const Candidate& pair) const;
+  double key_of(const Candidate& pair, const Candidate& next) const;
   void keep_for(const CpuBlock& block, CpuLists& lists, std::int64_t row, Entry entry,
                 std::vector<Entry>& edges);
 

@@ -41,14 +41,17 @@ struct FloatKernels {
   }
 
   template <int kMetric, class X, class Y>
-  static double sum_lanes(const X* x, double x_mean, const Y* y, double y_mean,
-                          std::int64_t columns) {
+  static double sum_lanes(const DenseRow& x_row, const DenseRow& y_row, std::int64_t columns) {
+    const auto* x = static_cast<const X*>(x_row.values);
+    const auto* y = static_cast<const Y*>(y_row.values);
     const auto term_of = [&](double of_x, double of_y) {
-      return term(kMetric, operand(kMetric, of_x, x_mean), operand(kMetric, of_y, y_mean));
+      return term(kMetric, operand(kMetric, of_x, x_row.mean), operand(kMetric, of_y, y_row.mean));
     };
     double lanes[kLanes] = {};
     std::int64_t at = 0;
     for (; at + kLanes <= columns; at += kLanes) {
+      __builtin_prefetch(static_cast<const X*>(x_row.next) + at);
+      __builtin_prefetch(static_cast<const Y*>(y_row.next) + at);
       // Widened first, since the compiler would size its vectors by the floats.
       double xs[kLanes];
       double ys[kLanes];
@@ -65,14 +68,9 @@ struct FloatKernels {
   static double dense_sum(int metric, const DenseRow& x, const DenseRow& y, std::int64_t columns) {
     if (x.is_float64 && !y.is_float64) return dense_sum(metric, y, x, columns);
     return with_metric(metric, [&]<int kMetric>() {
-      const auto sum = [&](const auto* x_values, const auto* y_values) {
-        return sum_lanes<kMetric>(x_values, x.mean, y_values, y.mean, columns);
-      };
-      const auto* x_floats = static_cast<const float*>(x.values);
-      const auto* y_doubles = static_cast<const double*>(y.values);
-      if (x.is_float64) return sum(static_cast<const double*>(x.values), y_doubles);
-      return y.is_float64 ? sum(x_floats, y_doubles)
-                          : sum(x_floats, static_cast<const float*>(y.values));
+      if (x.is_float64) return sum_lanes<kMetric, double, double>(x, y, columns);
+      return y.is_float64 ? sum_lanes<kMetric, float, double>(x, y, columns)
+                          : sum_lanes<kMetric, float, float>(x, y, columns);
     });
   }
 

@@ -84,6 +84,7 @@ struct DenseRow {
   const void* values;
   double mean;
   bool is_float64;
+  const void* next = values;  // A row like it, to fetch meanwhile.
 };
 
 // The exact kernel compares rows of `a` with a strip of `b`. Both hold operands, padded with

@@ -81,7 +81,8 @@ void Seeder::seed(Scorer& scorer, Range rows, Range part, Pool& pool) {
     found = found.first(std::min<std::size_t>(found.size(), std::size_t{2} * k));
     for (const int j : found) scorer.b.fetch(j);
     keys_.clear();
-    for (const int j : found) keys_.push_back(scorer.key(i, j));
+    for (std::size_t at = 0; at < found.size(); ++at)
+      keys_.push_back(scorer.key(i, found[at], i, found[std::min(at + 1, found.size() - 1)]));
     scorer.tally.candidates += std::ssize(found);
     for (auto surplus = std::ssize(found) - k; surplus > 0; --surplus) {
       *std::ranges::max_element(keys_) = -INFINITY;

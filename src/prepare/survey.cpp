@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "core/parallel.hpp"
+#include "prepare/fetch.hpp"
 #include "prepare/row_math.hpp"
 #include "prepare/side.hpp"
 
@@ -45,6 +46,14 @@ void check_finite(const Rows& rows, std::int64_t row, std::span<const double> va
   refuse_value(rows.name, row, rows.is_sparse ? rows.ids[rows.offsets[row] + at] : at, *bad);
 }
 
+// A long row arrives while the one before is worked on, if it is not asked for all at once.
+[[gnu::always_inline]] inline void fetch_quarter(const Rows& rows, std::int64_t before,
+                                                 int quarter) {
+  if (!has_long_rows(rows) || before + 1 == rows.count) return;
+  const std::size_t bytes = rows.columns * rows.value_bytes() / 4;
+  prefetch_all(static_cast<const std::byte*>(rows.address(before + 1)) + quarter * bytes, bytes);
+}
+
 // Fills in the arrays of `survey` for a range of rows, and returns that range's totals.
 Survey survey_range(const Rows& rows, int metric, std::span<const double> centre,
                     std::int64_t begin, std::int64_t end, Survey& survey) {
@@ -53,9 +62,12 @@ Survey survey_range(const Rows& rows, int metric, std::span<const double> centre
   for (std::int64_t row = begin; row < end; ++row) {
     values.resize(rows.length(row));
     rows.read(row, values.data());
+    fetch_quarter(rows, row, 0);
     const double stored_peak = peak_of(values);
     if (!std::isfinite(stored_peak)) check_finite(rows, row, values);
+    fetch_quarter(rows, row, 1);
     survey.hashes[row] = hash_row(rows, row, values);
+    fetch_quarter(rows, row, 2);
 
     RowFacts facts = rows.is_sparse
                          ? sparse_facts(metric, static_cast<double>(rows.columns), values)
@@ -69,6 +81,7 @@ Survey survey_range(const Rows& rows, int metric, std::span<const double> centre
 
     embed_row(metric, rows.is_sparse ? 0 : facts.mean, unit_factor(metric, facts.norm), centre,
               values);
+    fetch_quarter(rows, row, 3);
     const double peak = peak_of(values);
     survey.sort_keys[row] =
         rows.is_sparse ? sparse_key(rows, metric, row, values) : scale_key(peak);

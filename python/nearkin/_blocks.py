@@ -107,8 +107,12 @@ def digest(rows: Any) -> bytes:
     return found.digest()
 
 
-def fetch(*_blocks: Any) -> None:
-    """Dask brings a task's arguments to its worker while that is still busy."""
+def fetch(pair: list[Any]) -> list[Any]:
+    """Dask brings a task's arguments to its worker while that is still busy.
+
+    It soon drops copies that no task waits for, but not a result.
+    """
+    return pair
 
 
 def _part(rows: Any, side: Side, name: str) -> _core.Part:
@@ -127,12 +131,12 @@ def join_within(rows: Any, side: Side, options: dict[str, Any]) -> Result:
     return Result([_edges(found, side, side)], positions)
 
 
-def join_between(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> Result:
-    parts = _part(a_rows, a, "the data"), _part(b_rows, b, "the data")
+def join_between(pair: list[Any], a: Side, b: Side, options: dict[str, Any]) -> Result:
+    parts = _part(pair[0], a, "the data"), _part(pair[1], b, "the data")
     of_a, of_b = _core.join_between(*parts, search_options(**options))
     return Result([_edges(of_a, a, b), _edges(of_b, b, a)])
 
 
-def join_search(a_rows: Any, a: Side, b_rows: Any, b: Side, options: dict[str, Any]) -> Result:
-    parts = _part(a_rows, a, "the queries"), _part(b_rows, b, "the data")
+def join_search(pair: list[Any], a: Side, b: Side, options: dict[str, Any]) -> Result:
+    parts = _part(pair[0], a, "the queries"), _part(pair[1], b, "the data")
     return Result([_edges(_core.join_search(*parts, search_options(**options)), a, b)])

@@ -124,6 +124,7 @@ class _Job:
         self.client = client or get_client()
         self.has_checkpoint = bool(options.get("checkpoint"))
         self.positions: dict[tuple[int, int], NDArray[np.int32]] = {}  # By a block's span of rows.
+        self.fetched: dict[int, Future] = {}  # The blocks of tasks to come, by their numbers.
         self.task_options: dict[str, Any] = {
             **options,
             "metric": metric,
@@ -156,6 +157,7 @@ class _Job:
             with reporting(progress) as report:
                 self._run_phases(phases, report or (lambda share: None))
         finally:
+            self.fetched.clear()
             self.assembly.close()
         return from_core(self.assembly.finish(), self.is_graph, has_stats=False)
 
@@ -190,19 +192,21 @@ class _Job:
         known = thresholds if np.isfinite(thresholds).any() else None
         return Side(block.begin, part, groups, known, self.positions.get((block.begin, block.end)))
 
-    def _submit(self, a: Block, b: Block) -> Future:
-        task: Callable[..., _blocks.Result] = _blocks.join_within
-        arguments = [a.rows, self._side(a, asks=a is not b)]
-        if a is not b:
+    def _submit(self, number: int, a: Block, b: Block) -> Future:
+        task: Callable[..., _blocks.Result]
+        if a is b:
+            task, arguments = _blocks.join_within, [a.rows, self._side(a, asks=False)]
+        else:
             task = _blocks.join_between if self.is_graph else _blocks.join_search
-            arguments += [b.rows, self._side(b, asks=self.is_graph)]
+            pair = self.fetched.pop(number, [a.rows, b.rows])
+            arguments = [pair, self._side(a, asks=True), self._side(b, asks=self.is_graph)]
         key = f"nearkin-{task.__name__}-{uuid.uuid4().hex}"
         with _blocks.large_graphs():
             return self.client.submit(task, *arguments, self.task_options, key=key)
 
     def _fetch(self, a: Block, b: Block) -> Future:
         key = f"nearkin-fetch-{uuid.uuid4().hex}"
-        return self.client.submit(_blocks.fetch, a.rows, b.rows, key=key, priority=-1)
+        return self.client.submit(_blocks.fetch, [a.rows, b.rows], key=key, priority=-1)
 
     def _run_phases(
         self, phases: list[list[tuple[Block, Block]]], report: Callable[[float], object]
@@ -228,20 +232,19 @@ class _Job:
         """
         waiting = collections.deque(tasks)
         running: dict[Future, _Task] = {}
-        fetches: list[Future] = []
         threads = self._threads()
         completed = as_completed(loop=self.client.loop)
         try:
             while True:
                 while waiting and len(running) < 2 * threads:
                     task = waiting.popleft()
-                    future = self._submit(*task[1:])
+                    future = self._submit(*task)
                     running[future] = task
                     completed.add(future)
                 if not running:
                     return
-                if not waiting and not fetches:
-                    fetches = [self._fetch(a, b) for _, a, b in later[:threads]]
+                if not waiting and not self.fetched:
+                    self.fetched = {at: self._fetch(a, b) for at, a, b in later[:threads]}
                 future = next(completed)
                 threads = self._threads()
                 number, a, b = running.pop(future)

@@ -1,2 +1,2 @@
-target_sources(nearkin PRIVATE array.cpp host.cpp memory_meter.cpp names.cpp numbers.cpp parallel.cpp
+target_sources(nearkin PRIVATE array.cpp host.cpp memory_meter.cpp names.cpp numbers.cpp pages.cpp parallel.cpp
   radix_sort.cpp)

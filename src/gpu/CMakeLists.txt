@@ -1,2 +1,2 @@
 target_sources(nearkin PRIVATE
-  blocks.cpp executor.cpp filter.cpp hybrid.cpp joiner.cpp sketches.cpp sweep.cpp)
+  blocks.cpp cluster.cpp executor.cpp filter.cpp hybrid.cpp joiner.cpp sketches.cpp sweep.cpp)

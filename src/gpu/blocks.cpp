@@ -46,23 +46,56 @@ void load_sparse(const Context& context, Queue& queue, DeviceBlock& block) {
   queue.finish();
 }
 
-void load_dense(const Context& context, Queue& queue, DeviceBlock& block) {
-  const Slice& slice = block.slice;
-  const Rows& rows = slice.side->rows;
-  const std::size_t row_bytes = block.storage.stride * rows.value_bytes();
-  if (rows.is_on_device()) {
-    block.values = context.allocate(slice.count * row_bytes);
-    queue.launch("gather_rows", context.kernels->grid_for(slice.count * block.storage.stride),
-                 {rows.dense, block.facts, slice.count, block.storage, block.values});
+template <class RowAt>
+Buffer upload_rows(const Context& context, Queue& queue, const Rows& rows, std::int64_t count,
+                   const RowAt& row_at) {
+  const std::size_t row_bytes = storage_of(rows).stride * rows.value_bytes();
+  return upload_pieces(
+      context, queue, count, [&](std::int64_t at) { return at * row_bytes; },
+      [&](std::int64_t at, std::byte* target) { rows.copy(row_at(at), target); });
+}
+
+Buffer bring_values(const Context& context, Queue& queue, const DeviceBlock& block,
+                    std::span<const int> chosen) {
+  const Side& side = *block.slice.side;
+  const std::int64_t count = std::ssize(chosen);
+  if (side.sent.bytes == 0 && !side.rows.is_on_device())
+    return upload_rows(context, queue, side.rows, count,
+                       [&](std::int64_t at) { return chosen[at]; });
+  const std::size_t row_bytes = block.storage.stride * side.rows.value_bytes();
+  Buffer values = context.allocate(count * row_bytes);
+  if (side.rows.is_on_device()) {
+    queue.launch("gather_rows", context.kernels->grid_for(count * block.storage.stride),
+                 {side.rows.dense, block.facts, count, block.storage, values});
   } else {
-    block.values = upload_pieces(
-        context, queue, slice.count, [&](std::int64_t at) { return at * row_bytes; },
-        [&](std::int64_t at, std::byte* target) { rows.copy(slice.row(at), target); });
+    const auto row_words = static_cast<int>(row_bytes / sizeof(std::uint32_t));
+    queue.launch("move_rows", context.kernels->grid_for(count * row_words),
+                 {static_cast<int>(count), row_words, block.facts, side.sent, values});
   }
+  return values;
+}
+
+// A block with only its facts so far.
+DeviceBlock start_block(const Context& context, Queue& queue, const Side& side,
+                        std::span<const int> chosen) {
+  DeviceBlock block;
+  block.slice = {&side, 0, std::ssize(chosen)};
+  block.storage = storage_of(side.rows);
+  block.facts = upload_each(context, queue, std::ssize(chosen),
+                            [&](std::int64_t at) { return side.survey.facts[chosen[at]]; });
+  return block;
+}
+
+void load_dense(const Context& context, Queue& queue, DeviceBlock& block,
+                std::span<const int> chosen) {
+  block.values = bring_values(context, queue, block, chosen);
   if (context.plan.route != Route::exact) block.sketches = sketch_on_device(context, queue, block);
+}
+
+void interleave(const Context& context, Queue& queue, const DeviceBlock& block) {
   queue.launch("interleave_rows",
-               context.kernels->grid_for(slice.count * (block.storage.columns / kStretch)),
-               {static_cast<int>(slice.count), block.storage, block.values});
+               context.kernels->grid_for(block.slice.count * (block.storage.columns / kStretch)),
+               {static_cast<int>(block.slice.count), block.storage, block.values});
   queue.finish();
 }
 
@@ -85,14 +118,31 @@ Footprint DeviceBlock::footprint(const Plan& plan, const Slice& panel) {
 }
 
 std::unique_ptr<DeviceBlock> load_block(const Context& context, const Slice& slice) {
-  auto block = std::make_unique<DeviceBlock>();
   const std::shared_ptr<Queue> queue = context.kernels->borrow_queue();
+  const std::span<const int> chosen =
+      std::span(slice.side->order).subspan(slice.begin, slice.count);
+  auto block = std::make_unique<DeviceBlock>(start_block(context, *queue, *slice.side, chosen));
   block->slice = slice;
-  block->storage = storage_of(slice.side->rows);
-  block->facts =
-      upload_each(context, *queue, slice.count, [&](std::int64_t at) { return slice.facts(at); });
-  context.plan.is_sparse ? load_sparse(context, *queue, *block)
-                         : load_dense(context, *queue, *block);
+  if (context.plan.is_sparse) {
+    load_sparse(context, *queue, *block);
+  } else {
+    load_dense(context, *queue, *block, chosen);
+    interleave(context, *queue, *block);
+  }
+  return block;
+}
+
+Buffer send_rows(const Context& context, const Rows& rows) {
+  const std::shared_ptr<Queue> queue = context.kernels->borrow_queue();
+  Buffer values = upload_rows(context, *queue, rows, rows.count, std::identity());
+  queue->finish();
+  return values;
+}
+
+DeviceBlock sketch_rows(const Context& context, Queue& queue, const Side& side,
+                        std::span<const int> chosen) {
+  DeviceBlock block = start_block(context, queue, side, chosen);
+  load_dense(context, queue, block, chosen);
   return block;
 }
 
@@ -118,6 +168,8 @@ std::unique_ptr<DeviceLists> open_lists(const Context& context, Queue& queue,
 
   queue.fill(lists->chains, lists->chains.bytes, static_cast<std::uint32_t>(kEndOfChain));
   if (is_new) {
+    lists->pages =
+        touch_pages(std::as_writable_bytes(std::span(store.list(slice.begin), slice.count * k)));
     // The slots are free until the first round, and have room for a threshold per row.
     queue.write(lists->slots, store.thresholds(slice.begin), slice.count * sizeof(double));
     queue.launch("clear_lists", context.kernels->grid_for(slice.count * k),

@@ -1,6 +1,7 @@
 // Blocks and lists as a device holds them, and how they get there.
 #pragma once
 
+#include "core/pages.hpp"
 #include "gpu/context.hpp"
 
 namespace nearkin::gpu {
@@ -19,11 +20,20 @@ struct DeviceBlock : Block {
 // Uses a queue of its own, and waits for it.
 std::unique_ptr<DeviceBlock> load_block(const Context& context, const Slice& slice);
 
+// Makes `Side::sent`, likewise.
+device::Buffer send_rows(const Context& context, const Rows& rows);
+
+// Any dense rows of a side without groups, and their sketches. The result is not for a join: its
+// slice gives only their number, and its values are not interleaved.
+DeviceBlock sketch_rows(const Context& context, device::Queue& queue, const Side& side,
+                        std::span<const int> chosen);
+
 struct DeviceLists : Lists {
   device::Buffer heaps;
   device::Buffer demands;
-  device::Buffer chains;  // See lists.cl.
-  device::Buffer slots;   // See sift.cl.
+  device::Buffer chains;    // See lists.cl.
+  device::Buffer slots;     // See sift.cl.
+  std::future<void> pages;  // Of the store, which is being readied for them.
 
   static int slots_per_row(int list_size) { return 2 * list_size; }
   static Footprint footprint(int list_size);

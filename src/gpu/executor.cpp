@@ -49,6 +49,7 @@ class DeviceExecutor final : public Executor {
     if (const int k = lists.store->list_size(); k > kShortList) {
       joiner_->queue().launch("sort_lists", context_.kernels->grid_for(rows), {rows, k, heaps});
     }
+    static_cast<DeviceLists&>(lists).pages = {};
     joiner_->queue().read(heaps, lists.store->list(block.slice.begin), heaps.bytes);
   }
 

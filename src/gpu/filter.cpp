@@ -25,7 +25,7 @@ std::size_t counts_bytes(const Kernels& kernels) {
 
 // A word for each run of the largest join.
 std::size_t open_runs_bytes(const Plan& plan) {
-  return plan.is_coarse ? sizeof(std::uint32_t) << 16 : 0;
+  return plan.skips_tiles ? sizeof(std::uint32_t) << 16 : 0;
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ Filter::Filter(const Context& context, std::int64_t capacity)
     : hits(context.allocate(capacity * sizeof(Hit))),
       counts(context.allocate(counts_bytes(*context.kernels))),
       pace(2e7 * context.kernels->product_speed / context.plan.sketch_width,
-           context.plan.is_coarse),
+           context.plan.skips_tiles),
       context_(context),
       capacity_(capacity),
       open_runs_(context.allocate(open_runs_bytes(context.plan))) {}

@@ -24,7 +24,7 @@ Footprint sketches_footprint(const Plan& plan) {
   return buffer_of(std::size_t{kPanelRows} * plan.sketch_width) +
          buffer_of(kPanelRows * sizeof(RowBound)) + buffer_of(sizeof(PanelBound)) +
          buffer_of(plan.has_groups ? kPanelRows * sizeof(int) : 0) +
-         buffer_of(plan.is_coarse ? plan.sketch_width : 0);
+         buffer_of(plan.skips_tiles ? plan.sketch_width : 0);
 }
 
 Sketches upload_sketches(const Context& context, Queue& queue, const Slice& slice,
@@ -87,7 +87,7 @@ Sketches sketch_on_device(const Context& context, Queue& queue, const DeviceBloc
       "sketch_dense", by_panel,
       {plan.space, plan.sketch_width, count, plan.is_mixed ? 1 : 0, block.storage, block.values,
        block.facts, centre, sketches.bytes, sketches.bounds, sketches.panels});
-  if (plan.is_coarse) {
+  if (plan.skips_tiles) {
     sketches.centres = context.allocate(rows / kPanelRows * plan.sketch_width);
     queue.launch("centre_panels", by_panel,
                  {plan.sketch_width, count, sketches.bytes, sketches.centres});

@@ -13,6 +13,7 @@
 #include "cpu/executor.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/runtime.hpp"
+#include "gpu/cluster.hpp"
 #include "gpu/executor.hpp"
 #include "opencl/kernels.hpp"
 #include "opencl/runtime.hpp"
@@ -127,6 +128,15 @@ Target target_for(const Plan& plan, const Target& target) {
   Target cpu = start(Backend::cpu, 0, "");
   cpu.startup_seconds = target.startup_seconds;
   return cpu;
+}
+
+void order_on_device(const Target& target, const Plan& plan, MemoryMeter& meter, Side& side,
+                     std::size_t room, bool may_keep) {
+  try {
+    gpu::order_by_cluster({plan, *target.device, make_kernels(target), meter}, side, room,
+                          may_keep);
+  } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): any order is right.
+  }
 }
 
 std::unique_ptr<Executor> make_executor(const Target& target, const Plan& plan,

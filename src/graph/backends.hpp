@@ -30,6 +30,10 @@ Target choose_target(const Options& options, const Location& location, double cp
 // The target itself, or the CPU if the plan leaves it nothing to do.
 Target target_for(const Plan& plan, const Target& target);
 
+// See gpu/cluster.hpp.
+void order_on_device(const Target& target, const Plan& plan, MemoryMeter& meter, Side& side,
+                     std::size_t room, bool may_keep);
+
 std::unique_ptr<Executor> make_executor(const Target& target, const Plan& plan, MemoryMeter& meter);
 
 }  // namespace nearkin

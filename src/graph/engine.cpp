@@ -44,8 +44,11 @@ Array<double> read_sample(const Rows& rows, device::Device* device) {
   const std::vector<int> chosen = dense_sample(rows.count);
   if (rows.is_on_device()) return cuda::read_rows(*device, rows, chosen);
   Array<double> sample(chosen.size() * rows.columns);
-  for (std::size_t at = 0; at < chosen.size(); ++at)
-    rows.read(chosen[at], sample.data() + at * rows.columns);
+  parallel_for(std::ssize(chosen), 1 + (1 << 14) / (rows.columns + 1),
+               [&](std::int64_t begin, std::int64_t end) {
+                 for (std::int64_t at = begin; at < end; ++at)
+                   rows.read(chosen[at], sample.data() + at * rows.columns);
+               });
   return sample;
 }
 
@@ -78,12 +81,14 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   rows.copies.push_back(on_host.owner());
   if (!is_sparse_)
     plan_ = plan_dense(read_sample(rows, target_.device), rows.count, columns_, request);
+  // See `put_in_order` for groups. A hybrid device has no kernel to sketch with.
+  if (target_.device != nullptr && (has_groups_ || target_.is_hybrid()))
+    plan_.is_clustered = plan_.skips_tiles = false;
   Survey found = survey(rows);
   corpus_ = arrange(std::move(rows), std::move(found), purpose.copy_labels, purpose.kept_copies);
   if (is_sparse_) plan_ = plan_sparse(corpus_, column_ids_.limit(), request);
   plan_.is_sparse = is_sparse_;
   plan_.has_groups = has_groups_;
-  plan_.is_coarse &= !has_groups_;  // See `put_in_order`.
   target_ = target_for(plan_, target_);
   // Clusters and projections are found in sketch space, and the executor needs both.
   fit_space(plan_, metric_, columns_, corpus_.survey.peak, corpus_.survey.longest_row);
@@ -146,15 +151,26 @@ void Engine::put_in_order(Side& side, std::span<const std::int64_t> groups,
     deal_groups(side, groups);
     return;
   }
+  if (!plan_.is_clustered || side.size() <= kPanelRows) return;
+  if (target_.device == nullptr) {
+    order_on_host(side, positions);
+  } else if (!positions.empty()) {
+    order_as_before(side, positions);
+  } else {
+    const Budget budget = budget_for(kUnlimited);
+    const std::size_t room = std::min((budget.bytes - budget.in_use) / 2, budget.max_allocation);
+    order_on_device(target_, plan_, meter_, side, room, options_.memory == 0);
+  }
+}
+
+void Engine::order_on_host(Side& side, std::span<const int> positions) {
   const std::size_t bytes = side.bytes() + std::max(cluster_bytes(side), Projection::bytes(side));
   // Any order is right, so a tight budget only costs time.
-  const bool fits = options_.memory == 0 || meter_.used() + bytes <= options_.memory;
-  if (!plan_.is_clustered || side.size() <= kPanelRows || side.rows.is_on_device() || !fits) return;
-  const MemoryMeter::Lease lease = meter_.lease(target_.device == nullptr ? bytes : 0);
-  order_by_cluster(plan_, side, positions);
-  if (&side == &corpus_ && plan_.route == Route::quantized && target_.device == nullptr) {
+  if (options_.memory != 0 && meter_.used() + bytes > options_.memory) return;
+  const MemoryMeter::Lease lease = meter_.lease(bytes);
+  positions.empty() ? order_by_cluster(plan_, side) : order_as_before(side, positions);
+  if (&side == &corpus_ && plan_.route == Route::quantized)
     plan_.projection = Projection::find(plan_, side);
-  }
 }
 
 SideFootprint Engine::measure(const Side& side, int list_size) const {
@@ -183,6 +199,7 @@ Budget Engine::budget_for(std::size_t wanted_bytes) const {
 
 void Engine::keep_loaded() {
   if (!loaded_.empty()) return;
+  corpus_.sent = {};  // It would stay for as long as the blocks do.
   const SideFootprint footprint = measure(corpus_, 0);
   Appetite appetite = executor_->appetite(0);
   const std::size_t wanted = 2 * (footprint.bytes() + appetite.least_workspace + corpus_.bytes());
@@ -259,6 +276,7 @@ Found Engine::find(const Asker& a, const std::optional<std::span<const double>>&
     } catch (const ResultTooLarge&) {
       throw;
     } catch (const OutOfMemory&) {
+      a.side.sent = corpus_.sent = {};
       // Less memory is there than was promised. Once the layout itself fails, nothing will help.
       if (layout.budget_bytes == 0 && loaded_.empty()) throw;
       if (loaded_.empty()) most_bytes = layout.budget_bytes / 4 * 3;

@@ -63,6 +63,7 @@ class Engine {
   Survey survey(const Rows& rows) const;
   void put_in_order(Side& side, std::span<const std::int64_t> groups,
                     std::span<const int> positions);
+  void order_on_host(Side& side, std::span<const int> positions);
   // Fits sketch space again if these queries need it.
   void make_room_for(const Survey& queries);
   std::unique_ptr<Store> make_store(const Asker& asker, const Side& other, const Goal& goal,
@@ -79,9 +80,9 @@ class Engine {
   std::int64_t columns_;
   Target target_;
   ColumnIds column_ids_;
+  MemoryMeter meter_;
   Side corpus_;
   Plan plan_;
-  MemoryMeter meter_;
   std::unique_ptr<Executor> executor_;
   Cuts loaded_cuts_;
   LoadedBlocks loaded_;

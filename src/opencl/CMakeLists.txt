@@ -9,4 +9,4 @@ nearkin_embed(graph
   ${math}/apart.h ${math}/bound.h ${math}/dialect.h ${math}/filter.h ${math}/list.h ${math}/metric.h
   ${kernels}/exact.cl ${kernels}/filter_tiles.cl ${kernels}/lists.cl ${kernels}/product_mma.cl
   ${kernels}/product_plain.cl ${kernels}/records.h ${kernels}/rescore.cl ${kernels}/sift.cl
-  ${kernels}/sketch.cl ${kernels}/cells.cl ${kernels}/fronts.cl)
+  ${kernels}/sketch.cl ${kernels}/cells.cl ${kernels}/fronts.cl ${kernels}/nearest.cl)

@@ -68,10 +68,11 @@ class OpenclKernels final : public gpu::Kernels {
                        {source::kOpenclDialect, source::kDialect, source::kMetric, source::kFilter,
                         source::kBound, source::kApart, source::kList, source::kRecords,
                         source::kSift, source::kRescore, source::kExact, source::kLists,
-                        source::kCells, source::kSketch, source::kFronts},
+                        source::kCells, source::kSketch, source::kFronts, source::kNearest},
                        fmt::format("-DGROUP_SIZE={}", group_size));
       if (holds(*others_,
-                {"exact_dense", "rescore_dense", "sketch_dense", "find_fronts", "open_tiles"},
+                {"exact_dense", "rescore_dense", "sketch_dense", "find_fronts", "open_tiles",
+                 "nearest_centres"},
                 group_size))
         return;
     }

@@ -20,8 +20,8 @@ constexpr std::int64_t kCellRows = 384;
 constexpr std::int64_t kLeafRows = 32;
 constexpr std::int64_t kGrainRows = 192;
 
-std::int64_t num_cells(std::int64_t rows, bool is_coarse = false) {
-  return std::min<std::int64_t>(ceil_div(rows, kCellRows), is_coarse ? 256 : 1 << kCellBits);
+std::int64_t num_cells(std::int64_t rows) {
+  return std::min<std::int64_t>(ceil_div(rows, kCellRows), 1 << kCellBits);
 }
 
 // Gives the row at each position a few coordinates, of about the size of 1. It also gives it a
@@ -84,13 +84,16 @@ Array<int> nearest_centres(const FloatRows& points, const FloatRows& centres) {
   return cells;
 }
 
-FloatRows sample_of(const FloatRows& points, std::int64_t most) {
-  const std::vector<int> chosen = sample_rows(points.count, most);
+FloatRows rows_at(const FloatRows& points, std::span<const int> chosen) {
   FloatRows sample(std::ssize(chosen), points.width);
   for (std::int64_t at = 0; at < sample.count; ++at) {
     std::ranges::copy(points[chosen[at]], sample[at].begin());
   }
   return sample;
+}
+
+FloatRows sample_of(const FloatRows& points, std::int64_t most) {
+  return rows_at(points, sample_rows(points.count, most));
 }
 
 // Lloyd's algorithm on a sample.
@@ -111,36 +114,27 @@ FloatRows find_centres(const FloatRows& points, std::int64_t count) {
   return centres;
 }
 
-// Puts after each centre the nearest that is left, since panels straddle cells.
 FloatRows chained(const FloatRows& centres) {
-  const FloatRows products = Directions(centres).multiply(centres);
-  std::vector<float> halves(centres.count);
-  for (std::int64_t at = 0; at < centres.count; ++at) halves[at] = products[at][at] / 2;
-  std::vector<int> order(centres.count);
-  std::iota(order.begin(), order.end(), 0);
-  FloatRows chain(centres.count, centres.width);
-  for (auto last = order.begin(); last != order.end(); ++last) {
-    std::ranges::copy(centres[*last], chain[last - order.begin()].begin());
-    const auto remoteness = [&](int other) { return halves[other] - products[*last][other]; };
-    const auto next = std::ranges::min_element(last + 1, order.end(), {}, remoteness);
-    if (next != order.end()) std::iter_swap(last + 1, next);
-  }
-  return chain;
+  FloatRows nearness = Directions(centres).multiply(centres);
+  std::vector<float> squares(centres.count);
+  for (std::int64_t at = 0; at < centres.count; ++at) squares[at] = nearness[at][at];
+  for (std::int64_t at = 0; at < centres.count; ++at) add_scaled(-0.5, squares, nearness[at]);
+  return rows_at(centres, chain_of(nearness));
 }
 
 // Orders the points of one cell.
 class Halver {
  public:
   // `heading` points from the cell before to the one after.
-  Halver(const FloatRows& points, std::span<const float> heading, std::int64_t leaf_rows)
-      : points_(points), heading_(heading), leaf_rows_(leaf_rows) {}
+  Halver(const FloatRows& points, std::span<const float> heading)
+      : points_(points), heading_(heading) {}
 
   // `first` is the position of the first item.
   void halve(std::span<Ranked> items, std::int64_t first) const {
     // The cut is the edge of a panel, or else of a strip, that is nearest to the middle.
     const std::int64_t size = std::ssize(items);
     std::int64_t cut = 0;
-    for (const std::int64_t unit : {std::int64_t{kPanelRows}, leaf_rows_}) {
+    for (const std::int64_t unit : {std::int64_t{kPanelRows}, kLeafRows}) {
       if (cut <= 0 || cut >= size) cut = (first + (size + unit) / 2) / unit * unit - first;
     }
     if (cut <= 0 || cut >= size) return;
@@ -183,14 +177,13 @@ class Halver {
 
   const FloatRows& points_;
   std::span<const float> heading_;
-  std::int64_t leaf_rows_;
 };
 
 // The positions of `side`, in their new order.
 Array<Ranked> sort_positions(const Plan& plan, const Side& side) {
   Array<std::uint32_t> classes(side.size());
   const FloatRows points = reduce(plan, side, classes);
-  const FloatRows centres = chained(find_centres(points, num_cells(points.count, plan.is_coarse)));
+  const FloatRows centres = chained(find_centres(points, num_cells(points.count)));
   const Array<int> cells = nearest_centres(points, centres);
   Array<Ranked> sorted = sort_by_key(
       side.size(), [&](std::int64_t at) { return classes[at] << kCellBits | cells[at]; });
@@ -203,13 +196,22 @@ Array<Ranked> sort_positions(const Plan& plan, const Side& side) {
     const std::span<const float> next = centres[std::min(cell + 1, centres.count - 1)];
     std::vector<float> heading(next.begin(), next.end());
     add_scaled(-1, centres[std::max<std::int64_t>(cell - 1, 0)], heading);
-    Halver(points, heading, plan.is_coarse ? std::int64_t{kPanelRows} : kLeafRows)
-        .halve(items, starts[run]);
+    Halver(points, heading).halve(items, starts[run]);
   });
   return sorted;
 }
 
 }  // namespace
+
+std::vector<int> chain_of(const FloatRows& nearness) {
+  std::vector<int> chain(nearness.count);
+  std::iota(chain.begin(), chain.end(), 0);
+  for (auto last = chain.begin(); chain.end() - last > 1; ++last) {
+    const auto to_last = [row = nearness[*last]](int other) { return row[other]; };
+    std::iter_swap(last + 1, std::ranges::max_element(last + 1, chain.end(), {}, to_last));
+  }
+  return chain;
+}
 
 std::size_t cluster_bytes(const Side& side) {
   const std::int64_t cells = num_cells(side.size());
@@ -217,12 +219,15 @@ std::size_t cluster_bytes(const Side& side) {
          sizeof(float) * (side.size() * (kComponents + 8) + cells * cells);
 }
 
-void order_by_cluster(const Plan& plan, Side& side, std::span<const int> positions) {
-  const auto position_at = [&](std::int64_t at) {
-    return static_cast<std::uint32_t>(positions[side.order[at]]);
-  };
-  reorder(side,
-          positions.empty() ? sort_positions(plan, side) : sort_by_key(side.size(), position_at));
+void order_by_cluster(const Plan& plan, Side& side) {
+  reorder(side, sort_positions(plan, side));
+  side.is_clustered = true;
+}
+
+void order_as_before(Side& side, std::span<const int> positions) {
+  reorder(side, sort_by_key(side.size(), [&](std::int64_t at) {
+            return static_cast<std::uint32_t>(positions[side.order[at]]);
+          }));
   side.is_clustered = true;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <random>
 
@@ -15,6 +16,7 @@ namespace nearkin {
 namespace {
 
 constexpr std::int64_t kMaxSketchWidth = 1 << 20;  // See `steps_for`.
+constexpr std::int64_t kMostClusteredColumns = 1 << 14;
 
 // The middle of each column's range, less its outliers. It centres data far from the origin, and
 // gives data without negative values all 8 bits.
@@ -77,39 +79,51 @@ bool pays_to_mix(const Array<double>& sample, std::span<const double> centre) {
 // stays every pair, so that it can vouch for the others.
 bool pays_to_cluster(std::int64_t count, std::int64_t columns, const PlanRequest& request) {
   constexpr std::int64_t kLeastRows = 2048;
-  constexpr std::int64_t kMostColumns = 1 << 14;
   return !request.on_device && request.metric != kDot && request.route != Route::exact &&
-         std::min(count, request.queries) >= kLeastRows && columns > 0 && columns <= kMostColumns;
+         std::min(count, request.queries) >= kLeastRows && columns > 0 &&
+         columns <= kMostClusteredColumns;
 }
 
-// A device compares so fast that ordering its rows on the host pays only if they are many and
-// short, and most of the sample has a neighbour far nearer than the average.
-bool pays_to_cluster_for_device(const Array<double>& sample, std::int64_t count,
-                                std::int64_t columns, const PlanRequest& request) {
-  const double least_rows = std::max(0x1p18 * request.product_speed, 0x1p12);
-  constexpr std::int64_t kMostColumns = 256;
-  static_assert(kMostColumns <= kMostWeightedColumns);
+// Whether most of the sample has a neighbour far nearer than the average.
+bool has_clusters(const Array<double>& sample, std::int64_t columns) {
   constexpr std::int64_t kProbes = 32;
-  if (!request.on_device || request.metric == kDot || columns == 0 || columns > kMostColumns ||
-      static_cast<double>(std::min(count, request.queries)) < least_rows) {
-    return false;
-  }
   const std::int64_t rows = std::ssize(sample) / columns;
   const auto row_at = [&](std::int64_t row) {
     return std::span(sample).subspan(row * columns, columns);
   };
-  std::int64_t clustered = 0;
-  for (std::int64_t probe = 0; probe < rows; probe += rows / kProbes) {
-    double nearest = INFINITY;
-    double total = 0;
-    for (std::int64_t row = 0; row < rows; ++row) {
-      const double square = squared_distance(row_at(probe), row_at(row));
-      if (row != probe) nearest = std::min(nearest, square);
-      total += square;
+  std::atomic<std::int64_t> clustered = 0;
+  parallel_for(kProbes, 2, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) {
+      const std::int64_t probe = at * rows / kProbes;
+      double nearest = INFINITY;
+      double total = 0;
+      for (std::int64_t row = 0; row < rows; ++row) {
+        const double square = squared_distance(row_at(probe), row_at(row));
+        if (row != probe) nearest = std::min(nearest, square);
+        total += square;
+      }
+      clustered += nearest < 0.4 * total / static_cast<double>(rows) ? 1 : 0;
     }
-    clustered += nearest < 0.4 * total / static_cast<double>(rows) ? 1 : 0;
-  }
+  });
   return 2 * clustered > kProbes;
+}
+
+// A device compares so fast that an order pays only for many rows. In a graph it tightens the
+// thresholds at once. Finding tiles to leave out takes still more rows, and short ones.
+void plan_order_on_device(const Array<double>& sample, std::int64_t count, std::int64_t columns,
+                          const PlanRequest& request, Plan& plan) {
+  constexpr std::int64_t kMostSkippedColumns = 256;
+  static_assert(kMostSkippedColumns <= kMostWeightedColumns);
+  if (request.metric == kDot || columns == 0 || columns > kMostClusteredColumns) return;
+  const auto has_rows = [&](double least) {
+    return static_cast<double>(std::min(count, request.queries)) >=
+           std::max(least * request.product_speed, 0x1p12);
+  };
+  const bool may_skip = columns <= kMostSkippedColumns && has_rows(0x1p18);
+  const bool may_order =
+      may_skip || (request.is_graph && request.goal.is_capped() && has_rows(0x1p15));
+  plan.is_clustered = may_order && has_clusters(sample, columns);
+  plan.skips_tiles = may_skip && plan.is_clustered;
 }
 
 double prescale_for(double peak) {
@@ -175,8 +189,7 @@ Plan plan_dense(Array<double> sample, std::int64_t count, std::int64_t columns,
     if (is_free && defeats_rounding(sample, plan.centre)) return plan;
   }
   if (!may_quantize) return plan;
-  plan.is_coarse = pays_to_cluster_for_device(sample, count, columns, request);
-  plan.is_clustered |= plan.is_coarse;
+  if (request.on_device) plan_order_on_device(sample, count, columns, request, plan);
   plan.is_mixed = !plan.centre.empty() && pays_to_mix(sample, plan.centre);
   plan.route = Route::quantized;
   plan.sketch_width = padded_width(columns, request);

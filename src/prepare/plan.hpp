@@ -31,9 +31,8 @@ struct Plan {
   bool is_mixed = false;
   // Whether dense rows are put in order by cluster, so that far panels need not meet.
   bool is_clustered = false;
-  // Whether that order is for a device, which leaves out whole tiles and gains little from more
-  // cells, or from any order within a panel.
-  bool is_coarse = false;
+  // Whether a device then looks for whole tiles to leave out.
+  bool skips_tiles = false;
   // If set, narrow sketches are tested before those of whole rows.
   std::shared_ptr<const Projection> projection = {};
 };

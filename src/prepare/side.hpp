@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/radix_sort.hpp"
+#include "device/device.hpp"
 #include "prepare/rows.hpp"
 
 namespace nearkin {
@@ -44,6 +45,7 @@ struct Side {
   Array<int> positions;
   std::int64_t repeated_rows = 0;
   bool is_clustered = false;  // Whether the order keeps near rows together.
+  device::Buffer sent;  // Empty, or a copy of dense rows from which a device takes its blocks.
 
   std::int64_t size() const { return std::ssize(order); }
   const RowFacts& facts_at(std::int64_t position) const { return survey.facts[order[position]]; }

@@ -1,6 +1,7 @@
 // Jobs large enough for rows to be ordered by cluster, and for far tiles to be left out.
 
 #include <cmath>
+#include <numeric>
 #include <string>
 
 #include "every_kernel.hpp"
@@ -15,6 +16,18 @@ class Clusters : public EveryKernel {
     EXPECT_EQ(Judge(job).fault_in(run(job, here(options))), "") << describe(job, options);
   }
   void expect_planned_right(const Job& job) const { expect_planned_right(job, job.options); }
+  // A device orders rows only if they are many for its speed. The reference would take too long for
+  // so many, so the CPU stands in for it.
+  Stats expect_as_on_cpu(const Job& job) const {
+    Options options = job.options;
+    options.backend = Backend::cpu;
+    options.memory = 0;
+    const Neighbors found = run(job, here(job.options));
+    const Neighbors expected = run(job, options);
+    EXPECT_TRUE(found.indices == expected.indices && found.distances == expected.distances)
+        << describe(job, job.options);
+    return found.stats;
+  }
 };
 NEARKIN_ON_EVERY_KERNEL(Clusters);
 
@@ -114,20 +127,10 @@ Table clumps(std::int64_t rows, double shift) {
   return table;
 }
 
-// A device orders rows only if they are many for its speed. The reference would take too long for
-// so many, so the CPU stands in for it.
 TEST_P(Clusters, ADeviceLeavesOutOnlyIdleTiles) {
   if (on_cpu()) GTEST_SKIP() << "the CPU is the judge here";
   const std::string_view kernel = GetParam().name;
   const std::int64_t rows = kernel.ends_with("mma") ? 270'000 : kernel == "dot8" ? 19'000 : 5376;
-  const auto expect_as_on_cpu = [&](const Job& job) {
-    Options options = job.options;
-    options.backend = Backend::cpu;
-    const Neighbors found = run(job, here(job.options));
-    const Neighbors expected = run(job, options);
-    EXPECT_TRUE(found.indices == expected.indices && found.distances == expected.distances)
-        << describe(job, job.options);
-  };
   const Table table = draw(Kind::bell, {2 * rows + 77, 3});
   const Input corpus = store(table.slice(0, rows));
   expect_as_on_cpu({.corpus = corpus, .options = {.k = 12}});
@@ -140,6 +143,30 @@ TEST_P(Clusters, ADeviceLeavesOutOnlyIdleTiles) {
                     .queries = store(clumps(rows, 0.5)),
                     .options = {.k = 3, .radius = 0.33}});
   expect_as_on_cpu({.corpus = store(widened(draw(Kind::sorted_clusters, {rows, 4}), 70, 0.1))});
+}
+
+TEST_P(Clusters, ADeviceOrdersWideRowsToo) {
+  const std::string_view kernel = GetParam().name;
+  if (on_cpu() || kernel == "hybrid") GTEST_SKIP() << "the host sketches here";
+  const std::int64_t rows = kernel.ends_with("mma") ? 34'000 : 4300;
+  Table table = widened(draw(Kind::uniform, {rows, 3}), 261, 0.001);
+  // Copies are set aside before the rows are ordered, and huge rows come last.
+  std::fill_n(table.rows.begin() + 100, 40, table.rows[0]);
+  for (Entry& entry : table.rows[7]) entry.value *= 1e4;
+  const Input floats = store(table, Storage::row_major, Scalar::float32);
+  const Stats ordered = expect_as_on_cpu({.corpus = floats});
+  expect_as_on_cpu(
+      {.corpus = store(table, Storage::column_major), .options = {.metric = Metric::correlation}});
+  // Within a budget, the rows come from the host again, and in several blocks.
+  expect_as_on_cpu(
+      {.corpus = floats, .options = {.memory = static_cast<std::size_t>(3000 * rows)}});
+
+  // Groups of one row change nothing but the order.
+  Job unordered{.corpus = floats, .groups = std::vector<std::int64_t>(rows)};
+  std::iota(unordered.groups.begin(), unordered.groups.end(), 0);
+  const Stats plain = expect_as_on_cpu(unordered);
+  EXPECT_LT(ordered.candidates_per_row + ordered.tiled_pairs_per_row,
+            plain.candidates_per_row + plain.tiled_pairs_per_row);
 }
 
 TEST_P(Clusters, RowsWhoseColumnsAreMixed) {

@@ -91,6 +91,12 @@ TEST_P(CudaMemory, GraphsOfEveryLayout) {
   }
 }
 
+TEST_P(CudaMemory, EnoughRowsToBeOrdered) {
+  const Input data = store(draw(Kind::bell, {270'000, 3}));
+  const Neighbors expected = knn_graph(data, {.backend = Backend::cpu});
+  EXPECT_EQ(difference(knn_graph(upload(data), here()), expected), "");
+}
+
 TEST_P(CudaMemory, NarrowTypes) {
   for (const Scalar type : {Scalar::float16, Scalar::int8, Scalar::int32}) {
     const Job job{.corpus = store(draw(Kind::signed_counts, {90, 21}), Storage::row_major, type)};

@@ -41,7 +41,17 @@ KERNEL walk_chains(Space space, int rows, int k, GLOBAL Entry* heaps, GLOBAL int
                    GLOBAL const double* keys, GLOBAL const int* links) {
   const int row = own_index();
   if (row >= rows || chains[row] == kEndOfChain) return;
-  GLOBAL Entry* heap = heaps + (long)row * k;
+  GLOBAL Entry* const stored = heaps + (long)row * k;
+  GLOBAL Entry* heap = stored;
+#ifndef __OPENCL_VERSION__
+  // Each step within a heap is otherwise a transfer. OpenCL 1.2 has no pointer to both memories.
+  constexpr int kMostCopied = 17;
+  SHARED Entry copies[GROUP_SIZE][kMostCopied];
+  if (k <= kMostCopied) {
+    heap = copies[thread_index()];
+    for (int at = 0; at < k; ++at) heap[at] = stored[at];
+  }
+#endif
   for (int link = chains[row]; link != kEndOfChain; link = links[link]) {
     const double key = keys[link / 2];
     if (key > heap->key) continue;
@@ -49,6 +59,7 @@ KERNEL walk_chains(Space space, int rows, int k, GLOBAL Entry* heaps, GLOBAL int
     offer(heap, k, key, other_facts[link % 2 == 0 ? pair.b : pair.a].id);
   }
   chains[row] = kEndOfChain;
+  for (int at = 0; at < k && heap != stored; ++at) stored[at] = heap[at];
   if (demands) demands[row] = demand_for(space, bounds[row], heap->key);
 }
 

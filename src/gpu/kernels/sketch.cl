@@ -1,5 +1,13 @@
 // Readies a block that has just arrived.
 
+// A thread takes a word.
+KERNEL move_rows(int rows, int row_words, GLOBAL const RowFacts* facts, GLOBAL const uint* source,
+                 GLOBAL uint* target) {
+  const long at = (long)group_index() * GROUP_SIZE + thread_index();
+  const long row = at / row_words;
+  if (row < rows) target[at] = source[at + (facts[row].id - row) * row_words];
+}
+
 // The coordinates of one piece of a sketch. The first `mixed_pieces` each take one set of columns
 // of `mix_row`.
 FUNCTION void read_piece(Space space, Storage storage, DenseRow row, double factor,

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <future>
+#include <span>
+
+namespace nearkin {
+
+// Has the system supply the pages of a large, new array while the caller waits for a device. The
+// array's values become undefined, and it may be used once the result is gone.
+std::future<void> touch_pages(std::span<std::byte> bytes);
+
+}  // namespace nearkin

@@ -273,19 +273,19 @@ FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int li
   });
 }
 
-// Registers have no run-time index, but a jump to the right eight moves does as well.
-FUNCTION void take_chunk(const int (&sums)[kThreadSums], int flag, int (&chunk)[kChunkColumns]) {
-#define NK_CASE(flag)                                               \
-  case flag:                                                        \
-    UNROLL for (int c = 0; c < kChunkColumns; ++c) {                \
-      asm volatile("mov.b32 %0, %1;"                                \
-                   : "=r"(chunk[c])                                 \
-                   : "r"(sums[sum_of((flag) % 2, (flag) / 2, c)])); \
-    }                                                               \
-    break;
-#define NK_CASES(first) NK_CASE(first) NK_CASE(first + 1) NK_CASE(first + 2) NK_CASE(first + 3)
-  switch (flag) {
-    NK_CASES(0) NK_CASES(4) NK_CASES(8) NK_CASES(12) default : __builtin_unreachable();
+// Registers have no run-time index. Unlike a jump, a tree of selections keeps a warp together.
+template <int kCount, class ValueAt>
+FUNCTION int pick(int index, const ValueAt& value_at, int first = 0) {
+  if constexpr (kCount == 1) {
+    return value_at(first);
+  } else {
+    const int low = pick<kCount / 2>(index, value_at, first);
+    const int high = pick<kCount / 2>(index, value_at, first + kCount / 2);
+    int value = 0;
+    asm("slct.s32.s32 %0, %1, %2, %3;"
+        : "=r"(value)
+        : "r"(low), "r"(high), "r"(-(index & kCount / 2)));
+    return value;
   }
 }
 
@@ -311,7 +311,9 @@ FUNCTION void test_sums(const Task& task, const Side& a, const Side& b,
     const int flag = highest_bit(flags);
     flags ^= 1U << flag;
     int chunk[kChunkColumns];
-    take_chunk(sums, flag, chunk);
+    UNROLL for (int c = 0; c < kChunkColumns; ++c) {
+      chunk[c] = pick<2 * kChunks>(flag, [&](int n) { return sums[sum_of(n % 2, n / 2, c)]; });
+    }
     const Limits row = flag % 2 == 0 ? rows[0] : rows[1];
     const int own = limits.first_a + upper_row + flag % 2 * 8;
     const int first = limits.first_b + column_of(quad_lane, flag / 2, 0);
@@ -328,10 +330,13 @@ FUNCTION void test_sums(const Task& task, const Side& a, const Side& b,
     if (passed == 0) continue;
     uint at = atomicAdd(&num_hits, __popc(passed));
     if (at + __popc(passed) > task.segment_hits) continue;
-    UNROLL for (int c = 0; c < kChunkColumns; ++c) {
-      if ((passed >> c & 1) != 0)
-        hits[at++] = {own, first + column_of(0, 0, c), chunk[c] * limits.unit};
-    }
+#pragma unroll 1
+    do {
+      const int c = highest_bit(passed);
+      passed ^= 1U << c;
+      const int sum = pick<kChunkColumns>(c, [&](int n) { return chunk[n]; });
+      hits[at++] = {own, first + column_of(0, 0, c), sum * limits.unit};
+    } while (passed != 0);
   }
 }
 

@@ -240,6 +240,10 @@ FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int li
       const int row = partner * kPanelRows + column_of(lane % 4, lane / 4, c);
       load_row(b, row, is_mutual, demands[kRows + c], bounds[kRows + c]);
     }
+    const GroupFlags groups =
+        task.has_groups != 0
+            ? compare_groups(a.labels + first_a, b.labels + partner * kPanelRows, lane)
+            : GroupFlags();
     Limits rows[kRows];
     UNROLL for (int r = 0; r < kRows; ++r) {
       rows[r] = limits_of(demands[r], bounds[r], a_panel.steps, b_panel, true, is_mutual);
@@ -251,10 +255,6 @@ FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int li
           limits_of(demands[kRows + c], bounds[kRows + c], b_panel.steps, a_panel, is_mutual, true);
       least = {min(least.need, columns[c].need), min(least.half_square, columns[c].half_square)};
     }
-    const GroupFlags groups =
-        task.has_groups != 0
-            ? compare_groups(a.labels + first_a, b.labels + partner * kPanelRows, lane)
-            : GroupFlags();
 
     TileLimits& limits = control.limits[limiter];
     // There are two tiles' time to spare, and spinning would slow the warpgroups.

@@ -45,13 +45,16 @@ KERNEL fill_words(uint* words, long count, uint word) {
 
 const KernelTable& kernel_table() {
   static const KernelTable kernels{
-      NAMED(filter_signed), NAMED(filter_unsigned), NAMED(rank_hits),       NAMED(take_winners),
-      NAMED(take_rest),     NAMED(rescore_dense),   NAMED(rescore_sparse),  NAMED(exact_dense),
-      NAMED(exact_sparse),  NAMED(clear_lists),     NAMED(set_demands),     NAMED(link_pairs),
-      NAMED(walk_chains),   NAMED(sketch_dense),    NAMED(gather_rows),     NAMED(report_rows),
-      NAMED(sort_lists),    NAMED(fill_words),      NAMED(count_cells),     NAMED(start_cells),
-      NAMED(fill_cells),    NAMED(interleave_rows), NAMED(scatter_cells),   NAMED(centre_panels),
-      NAMED(find_fronts),   NAMED(open_tiles),      NAMED(nearest_centres), NAMED(move_rows)};
+      NAMED(filter_signed),   NAMED(filter_unsigned),    NAMED(rank_hits),
+      NAMED(take_winners),    NAMED(take_rest),          NAMED(rescore_dense),
+      NAMED(rescore_sparse),  NAMED(exact_dense),        NAMED(exact_sparse),
+      NAMED(clear_lists),     NAMED(set_demands),        NAMED(link_pairs),
+      NAMED(walk_chains),     NAMED(sketch_dense),       NAMED(gather_rows),
+      NAMED(report_rows),     NAMED(sort_lists),         NAMED(fill_words),
+      NAMED(count_cells),     NAMED(start_cells),        NAMED(fill_cells),
+      NAMED(interleave_rows), NAMED(scatter_cells),      NAMED(centre_panels),
+      NAMED(find_fronts),     NAMED(open_tiles),         NAMED(nearest_centres),
+      NAMED(move_rows),       NAMED(walk_to_small_heaps)};
   return kernels;
 }
 

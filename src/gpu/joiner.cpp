@@ -190,7 +190,8 @@ void Joiner::keep(const Sides& sides, int count) {
   const auto walk = [&](const DeviceBlock& block, const DeviceLists& lists,
                         const DeviceBlock& other) {
     queue_->launch(
-        "walk_chains", kernels.grid_for(block.slice.count),
+        sides.k <= kSmallHeap ? "walk_to_small_heaps" : "walk_chains",
+        kernels.grid_for(block.slice.count),
         {context_.plan.space, static_cast<int>(block.slice.count), sides.k, lists.heaps,
          lists.chains, block.sketches.bounds, lists.demands, other.facts, pairs_, keys_, links_});
   };

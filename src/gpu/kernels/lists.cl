@@ -35,23 +35,20 @@ KERNEL link_pairs(GLOBAL const Pair* pairs, GLOBAL const double* keys, int num_p
 }
 
 // `bounds` and `demands` are null on the exact route.
-KERNEL walk_chains(Space space, int rows, int k, GLOBAL Entry* heaps, GLOBAL int* chains,
-                   GLOBAL const RowBound* bounds, GLOBAL Demand* demands,
-                   GLOBAL const RowFacts* other_facts, GLOBAL const Pair* pairs,
-                   GLOBAL const double* keys, GLOBAL const int* links) {
+#define WALK_PARAMETERS                                                                          \
+  Space space, int rows, int k, GLOBAL Entry *heaps, GLOBAL int *chains,                         \
+      GLOBAL const RowBound *bounds, GLOBAL Demand *demands, GLOBAL const RowFacts *other_facts, \
+      GLOBAL const Pair *pairs, GLOBAL const double *keys, GLOBAL const int *links
+#define WALK_ARGUMENTS \
+  space, rows, k, heaps, chains, bounds, demands, other_facts, pairs, keys, links
+
+// It works on the heap in `copy`, unless that is null.
+FUNCTION void walk_chain(WALK_PARAMETERS, GLOBAL Entry* copy) {
   const int row = own_index();
   if (row >= rows || chains[row] == kEndOfChain) return;
   GLOBAL Entry* const stored = heaps + (long)row * k;
-  GLOBAL Entry* heap = stored;
-#ifndef __OPENCL_VERSION__
-  // Each step within a heap is otherwise a transfer. OpenCL 1.2 has no pointer to both memories.
-  constexpr int kMostCopied = 17;
-  SHARED Entry copies[GROUP_SIZE][kMostCopied];
-  if (k <= kMostCopied) {
-    heap = copies[thread_index()];
-    for (int at = 0; at < k; ++at) heap[at] = stored[at];
-  }
-#endif
+  GLOBAL Entry* const heap = copy ? copy : stored;
+  for (int at = 0; copy && at < k; ++at) copy[at] = stored[at];
   for (int link = chains[row]; link != kEndOfChain; link = links[link]) {
     const double key = keys[link / 2];
     if (key > heap->key) continue;
@@ -59,8 +56,21 @@ KERNEL walk_chains(Space space, int rows, int k, GLOBAL Entry* heaps, GLOBAL int
     offer(heap, k, key, other_facts[link % 2 == 0 ? pair.b : pair.a].id);
   }
   chains[row] = kEndOfChain;
-  for (int at = 0; at < k && heap != stored; ++at) stored[at] = heap[at];
+  for (int at = 0; copy && at < k; ++at) stored[at] = copy[at];
   if (demands) demands[row] = demand_for(space, bounds[row], heap->key);
+}
+
+KERNEL walk_chains(WALK_PARAMETERS) { walk_chain(WALK_ARGUMENTS, 0); }
+
+// In shared memory, a step within a heap is no transfer. OpenCL 1.2 has no pointer to both
+// memories.
+KERNEL walk_to_small_heaps(WALK_PARAMETERS) {
+#ifdef __OPENCL_VERSION__
+  walk_chain(WALK_ARGUMENTS, 0);
+#else
+  SHARED Entry copies[GROUP_SIZE][kSmallHeap];
+  walk_chain(WALK_ARGUMENTS, copies[thread_index()]);
+#endif
 }
 
 // Sorts each list, worst first. It is then still a heap, and the host has no sorting left to do.

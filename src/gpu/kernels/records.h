@@ -126,7 +126,8 @@ NK_STRUCT(Cells) {
   int count;
 };
 
-enum { kEndOfChain = -1 };
+// See lists.cl. An odd size spreads the heaps of a group over the banks of shared memory.
+enum { kEndOfChain = -1, kSmallHeap = 17 };
 
 NK_END
 #endif

@@ -12,7 +12,7 @@ void* allocate_bytes(std::size_t bytes) {
   constexpr std::size_t kCacheLine = 64;
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
   // Faulting in small pages costs more than filling them, and gathers miss the TLB.
-  const bool huge = bytes >= 2 * kHugePage;
+  const bool huge = bytes >= kHugePage;
   const std::size_t alignment = huge ? kHugePage : kCacheLine;
   void* memory = std::aligned_alloc(alignment, round_up(bytes, alignment));
   if (memory == nullptr) throw std::bad_alloc();

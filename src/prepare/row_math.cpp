@@ -11,15 +11,21 @@
 namespace nearkin {
 namespace {
 
-template <class Term>
-[[gnu::always_inline]] inline double lane_sum_at(std::size_t count, const Term& term_at) {
-  std::array<double, kLanes> lanes{};
+// Calls `visit(at, at % kLanes)` in a loop that vectorises.
+template <class Visit>
+[[gnu::always_inline]] inline void by_lanes(std::size_t count, const Visit& visit) {
   std::size_t at = 0;
   for (; at + kLanes <= count; at += kLanes) {
 #pragma GCC unroll 1
-    for (std::size_t lane = 0; lane < kLanes; ++lane) lanes[lane] += term_at(at + lane);
+    for (std::size_t lane = 0; lane < kLanes; ++lane) visit(at + lane, lane);
   }
-  for (std::size_t lane = 0; at + lane < count; ++lane) lanes[lane] += term_at(at + lane);
+  for (std::size_t lane = 0; at + lane < count; ++lane) visit(at + lane, lane);
+}
+
+template <class Term>
+[[gnu::always_inline]] inline double lane_sum_at(std::size_t count, const Term& term_at) {
+  std::array<double, kLanes> lanes{};
+  by_lanes(count, [&](std::size_t at, std::size_t lane) { lanes[lane] += term_at(at); });
   return NK_SUM_LANES(lanes);
 }
 
@@ -46,6 +52,17 @@ NEARKIN_VECTOR_CLONES double peak_of(std::span<const double> values) {
 
 NEARKIN_VECTOR_CLONES double square_of(std::span<const double> values) {
   return lane_sum(values, [](double x) { return x * x; });
+}
+
+NEARKIN_VECTOR_CLONES RowSize size_of(std::span<const double> values) {
+  std::array<double, kLanes> peaks{};
+  std::array<double, kLanes> squares{};
+  by_lanes(values.size(), [&](std::size_t at, std::size_t lane) {
+    const double magnitude = fabs(values[at]);
+    peaks[lane] = peaks[lane] > magnitude ? peaks[lane] : magnitude;
+    squares[lane] += values[at] * values[at];
+  });
+  return {std::ranges::max(peaks), NK_SUM_LANES(squares)};
 }
 
 NEARKIN_VECTOR_CLONES double squared_distance(std::span<const double> x,
@@ -118,9 +135,15 @@ NEARKIN_VECTOR_CLONES Rounding round_row(std::span<const double> values, double 
   for (std::size_t at = 0; at < values.size(); ++at) {
     target[at] = static_cast<std::int8_t>(static_cast<int>(nearest(values[at] * steps)));
   }
-  const auto squared = [](double x) { return x * x; };
-  return {lane_sum(values, [&](double x) { return squared(nearest(x * steps)); }),
-          lane_sum(values, [&](double x) { return squared(x * steps - nearest(x * steps)); })};
+  std::array<double, kLanes> squares{};
+  std::array<double, kLanes> misses{};
+  by_lanes(values.size(), [&](std::size_t at, std::size_t lane) {
+    const double value = values[at] * steps;
+    const double rounded = nearest(value);
+    squares[lane] += rounded * rounded;
+    misses[lane] += (value - rounded) * (value - rounded);
+  });
+  return {NK_SUM_LANES(squares), NK_SUM_LANES(misses)};
 }
 
 }  // namespace nearkin

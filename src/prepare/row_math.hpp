@@ -14,6 +14,14 @@ double peak_of(std::span<const double> values);
 double square_of(std::span<const double> values);
 double squared_distance(std::span<const double> x, std::span<const double> y);
 
+struct RowSize {
+  double peak;
+  double square;
+};
+
+// Both in one pass, for finite values.
+RowSize size_of(std::span<const double> values);
+
 // Writes `values * factor` as float32.
 void narrow_row(std::span<const double> values, double factor, float* target);
 

@@ -16,6 +16,21 @@ std::size_t row_offset(const SketchLayout& layout, std::size_t width, std::size_
          row % layout.strip_rows * layout.step_bytes;
 }
 
+void lay_out_row(SketchLayout layout, std::span<const std::int8_t> row, std::byte* target) {
+  const std::uint32_t flip = layout.flip * 0x01010101U;
+  const std::size_t step_bytes = layout.step_bytes;
+  const std::size_t step_stride = layout.strip_rows * step_bytes;
+  for (std::size_t offset = 0; offset < step_bytes; offset += sizeof(flip)) {
+    std::byte* place = target + offset;
+    for (std::size_t at = offset; at < row.size(); at += step_bytes, place += step_stride) {
+      std::uint32_t word = 0;
+      std::memcpy(&word, &row[at], sizeof(word));
+      word ^= flip;
+      std::memcpy(place, &word, sizeof(word));
+    }
+  }
+}
+
 // `row_at(at)` gives a row's coordinates, which `prescale` has yet to multiply, and is called twice
 // for each. `slips` is empty, or says how far each row's are from the true ones.
 template <class RowAt>
@@ -25,31 +40,18 @@ float quantize(const Space& space, std::int64_t count, int width, double prescal
   double peak = 0;
   double square = 0;
   for (std::int64_t at = 0; at < count; ++at) {
-    const std::span<const double> values = row_at(at);
-    peak = std::max(peak, peak_of(values));
-    square = std::max(square, square_of(values));
+    const RowSize size = size_of(row_at(at));
+    peak = std::max(peak, size.peak);
+    square = std::max(square, size.square);
   }
   const float steps = steps_for(127, peak * prescale, std::sqrt(square) * prescale);
 
   std::vector<std::int8_t> rounded(width);
-  const std::uint32_t flip = layout.flip * 0x01010101U;
-  const std::ptrdiff_t step_bytes = layout.step_bytes;
-  const std::ptrdiff_t step_stride = layout.strip_rows * step_bytes;
   for (std::int64_t at = 0; at < count; ++at) {
     Rounding rounding = round_row(row_at(at), steps * prescale, rounded.data());
     if (!slips.empty()) rounding.miss = std::pow(std::sqrt(rounding.miss) + slips[at] * steps, 2);
     bounds[at] = quantized_bound(space, rounding.square, rounding.miss, steps);
-    std::byte* step = bytes + row_offset(layout, width, at);
-    const std::int8_t* source = rounded.data();
-    for (std::ptrdiff_t first = 0; first < width; first += step_bytes, step += step_stride) {
-#pragma GCC unroll 1
-      for (std::ptrdiff_t offset = 0; offset < step_bytes; offset += sizeof(flip)) {
-        std::uint32_t word = 0;
-        std::memcpy(&word, source + first + offset, sizeof(word));
-        word ^= flip;
-        std::memcpy(step + offset, &word, sizeof(word));
-      }
-    }
+    lay_out_row(layout, rounded, bytes + row_offset(layout, width, at));
   }
   return steps;
 }

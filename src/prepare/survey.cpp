@@ -82,10 +82,10 @@ Survey survey_range(const Rows& rows, int metric, std::span<const double> centre
     embed_row(metric, rows.is_sparse ? 0 : facts.mean, unit_factor(metric, facts.norm), centre,
               values);
     fetch_quarter(rows, row, 3);
-    const double peak = peak_of(values);
+    const auto [peak, square] = size_of(values);
     survey.sort_keys[row] =
         rows.is_sparse ? sparse_key(rows, metric, row, values) : scale_key(peak);
-    if (!rows.is_sparse) survey.square_keys[row] = square_key(square_of(values));
+    if (!rows.is_sparse) survey.square_keys[row] = square_key(square);
     totals.peak = std::max(totals.peak, peak);
     totals.longest_row = std::max(totals.longest_row, std::ssize(values));
     totals.empty_rows += stored_peak == 0 ? 1 : 0;

@@ -123,7 +123,7 @@ class _Job:
         self.block_rows = block_rows
         self.client = client or get_client()
         self.has_checkpoint = bool(options.get("checkpoint"))
-        self.positions: dict[tuple[int, int], NDArray[np.int32]] = {}  # By a block's span of rows.
+        self.positions: dict[int, NDArray[np.int32]] = {}  # By a whole block's first row.
         self.fetched: dict[int, Future] = {}  # The blocks of tasks to come, by their numbers.
         self.task_options: dict[str, Any] = {
             **options,
@@ -190,7 +190,8 @@ class _Job:
         thresholds = self.assembly.thresholds(block.begin, block.end) if asks else np.empty(0)
         part = slice(block.skipped, block.skipped + block.end - block.begin)
         known = thresholds if np.isfinite(thresholds).any() else None
-        return Side(block.begin, part, groups, known, self.positions.get((block.begin, block.end)))
+        positions = self.positions.get(block.begin - block.skipped)
+        return Side(block.begin, part, groups, known, None if positions is None else positions[part])
 
     def _submit(self, number: int, a: Block, b: Block) -> Future:
         task: Callable[..., _blocks.Result]
@@ -251,7 +252,7 @@ class _Job:
                 edges, positions = self._result(future, a, b)
                 self.assembly.add(number, edges)
                 if positions is not None:
-                    self.positions[a.begin, a.end] = positions
+                    self.positions[a.begin] = positions
                 yield a, b
         finally:
             for future in running:

@@ -22,6 +22,21 @@ Request request_for(std::int64_t corpus_rows, std::optional<std::int64_t> query_
   return search_request(corpus_rows, options.metric, search_options(options));
 }
 
+// `found` is nearest first. A list that is worst first is a heap, and one that is kept so can be
+// merged in a single pass.
+void merge(std::span<const Entry> found, std::span<Entry> list) {
+  if (!std::is_sorted(list.rbegin(), list.rend(), is_nearer))
+    std::sort(list.rbegin(), list.rend(), is_nearer);  // As a checkpoint may have it.
+  std::size_t taken = 0;
+  while (taken < std::min(found.size(), list.size()) && is_nearer(found[taken], list[taken]))
+    ++taken;
+  std::size_t next = taken;
+  for (auto place = list.begin(); taken > 0; ++place) {
+    const bool stays = next < list.size() && is_nearer(found[taken - 1], list[next]);
+    *place = stays ? list[next++] : found[--taken];
+  }
+}
+
 }  // namespace
 
 Assembly::Assembly(std::int64_t corpus_rows, std::optional<std::int64_t> query_rows,
@@ -72,17 +87,16 @@ Array<double> Assembly::thresholds(std::int64_t begin, std::int64_t end) const {
 
 void Assembly::take(const Edges& edges, std::vector<Entry>& uncapped) {
   const std::int64_t rows = std::ssize(edges.offsets) - 1;
+  std::vector<Entry> found;
   for (std::int64_t row = 0; row < rows; ++row) {
+    const auto owner = static_cast<int>(edges.first_row + row);
+    std::vector<Entry>& target = store_.is_capped() ? found : uncapped;
+    found.clear();
     for (std::int64_t at = edges.offsets[row]; at < edges.offsets[row + 1]; ++at) {
-      const Entry entry{flip_for(options_.metric, edges.distances[at]),
-                        static_cast<int>(edges.first_neighbor + edges.neighbors[at]),
-                        static_cast<int>(edges.first_row + row)};
-      if (store_.is_capped()) {
-        offer(store_.list(entry.owner), store_.list_size(), entry.key, entry.id);
-      } else {
-        uncapped.push_back(entry);
-      }
+      target.push_back({flip_for(options_.metric, edges.distances[at]),
+                        static_cast<int>(edges.first_neighbor + edges.neighbors[at]), owner});
     }
+    if (!found.empty()) merge(found, {store_.list(owner), store_.list(owner + 1)});
   }
 }
 

@@ -127,6 +127,7 @@ std::unique_ptr<DeviceBlock> load_block(const Context& context, const Slice& sli
     load_sparse(context, *queue, *block);
   } else {
     load_dense(context, *queue, *block, chosen);
+    if (context.plan.skips_tiles) block->sketches.centres = centre_panels(context, *queue, *block);
     interleave(context, *queue, *block);
   }
   return block;

@@ -87,13 +87,17 @@ Sketches sketch_on_device(const Context& context, Queue& queue, const DeviceBloc
       "sketch_dense", by_panel,
       {plan.space, plan.sketch_width, count, plan.is_mixed ? 1 : 0, block.storage, block.values,
        block.facts, centre, sketches.bytes, sketches.bounds, sketches.panels});
-  if (plan.skips_tiles) {
-    sketches.centres = context.allocate(rows / kPanelRows * plan.sketch_width);
-    queue.launch("centre_panels", by_panel,
-                 {plan.sketch_width, count, sketches.bytes, sketches.centres});
-  }
   queue.finish();
   return sketches;
+}
+
+Buffer centre_panels(const Context& context, Queue& queue, const DeviceBlock& block) {
+  const int width = context.plan.sketch_width;
+  const auto count = static_cast<int>(block.slice.count);
+  Buffer centres = context.allocate(padded_rows(block.slice) / kPanelRows * width);
+  queue.launch("centre_panels", {panels_in(count), context.kernels->group_size},
+               {width, count, block.sketches.bytes, centres});
+  return centres;
 }
 
 }  // namespace nearkin::gpu

@@ -18,4 +18,8 @@ Sketches upload_fold(const Context& context, device::Queue& queue, const DeviceB
 // Sketches dense values that are not yet interleaved. It waits for the queue.
 Sketches sketch_on_device(const Context& context, device::Queue& queue, const DeviceBlock& block);
 
+// Makes `Sketches::centres`.
+device::Buffer centre_panels(const Context& context, device::Queue& queue,
+                             const DeviceBlock& block);
+
 }  // namespace nearkin::gpu

@@ -57,7 +57,6 @@ Array<double> read_sample(const Rows& rows, device::Device* device) {
 Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& purpose)
     : options_(options),
       metric_(static_cast<int>(options.metric)),
-      has_groups_(!purpose.groups.empty()),
       is_sparse_(std::holds_alternative<CsrView>(corpus)),
       columns_(std::max(columns_of(corpus), is_sparse_ ? purpose.least_columns : 0)),
       target_(choose_target(options, location_of(corpus),
@@ -66,7 +65,9 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
                             .goal = purpose.goal,
                             .queries = purpose.queries,
                             .is_graph = purpose.is_graph,
+                            .has_groups = !purpose.groups.empty(),
                             .on_device = target_.device != nullptr,
+                            .is_hybrid = target_.is_hybrid(),
                             .product_speed = target_.product_speed,
                             .route = options.route,
                             .fold_width = options.fold_width};
@@ -81,14 +82,11 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   rows.copies.push_back(on_host.owner());
   if (!is_sparse_)
     plan_ = plan_dense(read_sample(rows, target_.device), rows.count, columns_, request);
-  // See `put_in_order` for groups. A hybrid device has no kernel to sketch with.
-  if (target_.device != nullptr && (has_groups_ || target_.is_hybrid()))
-    plan_.is_clustered = plan_.skips_tiles = false;
   Survey found = survey(rows);
   corpus_ = arrange(std::move(rows), std::move(found), purpose.copy_labels, purpose.kept_copies);
   if (is_sparse_) plan_ = plan_sparse(corpus_, column_ids_.limit(), request);
   plan_.is_sparse = is_sparse_;
-  plan_.has_groups = has_groups_;
+  plan_.has_groups = request.has_groups;
   target_ = target_for(plan_, target_);
   // Clusters and projections are found in sketch space, and the executor needs both.
   fit_space(plan_, metric_, columns_, corpus_.survey.peak, corpus_.survey.longest_row);
@@ -152,24 +150,22 @@ void Engine::put_in_order(Side& side, std::span<const std::int64_t> groups,
     return;
   }
   if (!plan_.is_clustered || side.size() <= kPanelRows) return;
-  if (target_.device == nullptr) {
-    order_on_host(side, positions);
-  } else if (!positions.empty()) {
+  const bool is_cpu = target_.device == nullptr;
+  const std::size_t host_bytes =
+      is_cpu ? side.bytes() + std::max(cluster_bytes(side), Projection::bytes(side)) : 0;
+  // Any order is right, so a tight budget only costs time.
+  if (options_.memory != 0 && meter_.used() + host_bytes > options_.memory) return;
+  const MemoryMeter::Lease lease = meter_.lease(host_bytes);
+  if (!positions.empty()) {
     order_as_before(side, positions);
+  } else if (is_cpu || target_.is_hybrid()) {
+    order_by_cluster(plan_, side);
   } else {
     const Budget budget = budget_for(kUnlimited);
     const std::size_t room = std::min((budget.bytes - budget.in_use) / 2, budget.max_allocation);
     order_on_device(target_, plan_, meter_, side, room, options_.memory == 0);
   }
-}
-
-void Engine::order_on_host(Side& side, std::span<const int> positions) {
-  const std::size_t bytes = side.bytes() + std::max(cluster_bytes(side), Projection::bytes(side));
-  // Any order is right, so a tight budget only costs time.
-  if (options_.memory != 0 && meter_.used() + bytes > options_.memory) return;
-  const MemoryMeter::Lease lease = meter_.lease(bytes);
-  positions.empty() ? order_by_cluster(plan_, side) : order_as_before(side, positions);
-  if (&side == &corpus_ && plan_.route == Route::quantized)
+  if (is_cpu && &side == &corpus_ && plan_.route == Route::quantized)
     plan_.projection = Projection::find(plan_, side);
 }
 
@@ -198,8 +194,11 @@ Budget Engine::budget_for(std::size_t wanted_bytes) const {
 }
 
 void Engine::keep_loaded() {
-  if (!loaded_.empty()) return;
+  if (loaded_.empty()) load_if_room();
   corpus_.sent = {};  // It would stay for as long as the blocks do.
+}
+
+void Engine::load_if_room() {
   const SideFootprint footprint = measure(corpus_, 0);
   Appetite appetite = executor_->appetite(0);
   const std::size_t wanted = 2 * (footprint.bytes() + appetite.least_workspace + corpus_.bytes());
@@ -229,7 +228,8 @@ std::unique_ptr<Store> Engine::make_store(const Asker& asker, const Side& other,
       thresholds[position] = std::min(goal.limit, flip_for(options_.metric, value));
     }
   });
-  if (is_sparse_ && !has_groups_) seed_thresholds(asker.side, other, plan_.space, goal, thresholds);
+  if (is_sparse_ && !plan_.has_groups)
+    seed_thresholds(asker.side, other, plan_.space, goal, thresholds);
   return std::make_unique<Store>(goal, std::move(thresholds), monitor);
 }
 
@@ -276,10 +276,13 @@ Found Engine::find(const Asker& a, const std::optional<std::span<const double>>&
     } catch (const ResultTooLarge&) {
       throw;
     } catch (const OutOfMemory&) {
+      // Less memory is there than was promised, so what only saves time goes first. Without that,
+      // nothing will help once the layout itself fails.
+      if (loaded_.empty() && a.side.sent.bytes + corpus_.sent.bytes == 0) {
+        if (layout.budget_bytes == 0) throw;
+        most_bytes = layout.budget_bytes / 4 * 3;
+      }
       a.side.sent = corpus_.sent = {};
-      // Less memory is there than was promised. Once the layout itself fails, nothing will help.
-      if (layout.budget_bytes == 0 && loaded_.empty()) throw;
-      if (loaded_.empty()) most_bytes = layout.budget_bytes / 4 * 3;
       loaded_.clear();
       continue;
     }

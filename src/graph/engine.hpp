@@ -63,7 +63,7 @@ class Engine {
   Survey survey(const Rows& rows) const;
   void put_in_order(Side& side, std::span<const std::int64_t> groups,
                     std::span<const int> positions);
-  void order_on_host(Side& side, std::span<const int> positions);
+  void load_if_room();
   // Fits sketch space again if these queries need it.
   void make_room_for(const Survey& queries);
   std::unique_ptr<Store> make_store(const Asker& asker, const Side& other, const Goal& goal,
@@ -75,7 +75,6 @@ class Engine {
 
   Options options_;
   int metric_;
-  bool has_groups_;
   bool is_sparse_;
   std::int64_t columns_;
   Target target_;

@@ -114,12 +114,14 @@ void plan_order_on_device(const Array<double>& sample, std::int64_t count, std::
                           const PlanRequest& request, Plan& plan) {
   constexpr std::int64_t kMostSkippedColumns = 256;
   static_assert(kMostSkippedColumns <= kMostWeightedColumns);
-  if (request.metric == kDot || columns == 0 || columns > kMostClusteredColumns) return;
+  // With groups, the order is that of `deal_groups`.
+  if (request.metric == kDot || request.has_groups) return;
+  if (columns == 0 || columns > kMostClusteredColumns) return;
   const auto has_rows = [&](double least) {
     return static_cast<double>(std::min(count, request.queries)) >=
            std::max(least * request.product_speed, 0x1p12);
   };
-  const bool may_skip = columns <= kMostSkippedColumns && has_rows(0x1p18);
+  const bool may_skip = !request.is_hybrid && columns <= kMostSkippedColumns && has_rows(0x1p18);
   const bool may_order =
       may_skip || (request.is_graph && request.goal.is_capped() && has_rows(0x1p15));
   plan.is_clustered = may_order && has_clusters(sample, columns);

@@ -43,7 +43,9 @@ struct PlanRequest {
   Goal goal;
   std::int64_t queries = 0;
   bool is_graph = false;
+  bool has_groups = false;
   bool on_device = false;  // On CUDA or OpenCL, rather than the CPU.
+  bool is_hybrid = false;  // The device only filters.
   // The filter kernel's speed, relative to Hopper's tensor cores on the same device.
   double product_speed = 1;
   Route route = Route::automatic;

@@ -18,8 +18,11 @@ from . import _core
 from ._arrays import MatrixLike, as_matrix, check_shape, csr_parts, is_on_cuda, numbers
 from ._options import search_options
 
-# The first row of a block and of the one that it met, and its offsets, neighbours and distances.
-Edges = tuple[int, int, NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
+# The offsets, neighbours and distances that one block's rows found in another.
+Edges = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
+# The edges of each side that asked, and from a block's join with itself, the order in which later
+# tasks should take its rows. Dask copies arrays that are in anything but plain lists and tuples.
+Result = tuple[list[Edges], NDArray[np.int32] | None]
 
 
 class Block(NamedTuple):
@@ -38,17 +41,10 @@ class Block(NamedTuple):
 class Side:
     """What a task needs of a block besides its rows."""
 
-    begin: int
     part: slice
     groups: NDArray[np.int64] | None
     thresholds: NDArray[np.float64] | None
     positions: NDArray[np.int32] | None
-
-
-class Result(NamedTuple):
-    edges: list[Edges]
-    # From a block's join with itself: the order in which later tasks should take its rows.
-    positions: NDArray[np.int32] | None = None
 
 
 def large_graphs() -> Any:
@@ -121,22 +117,21 @@ def _part(rows: Any, side: Side, name: str) -> _core.Part:
     return _core.Part(matrix, side.groups, side.thresholds, side.positions)
 
 
-def _edges(found: _core.Found, own: Side, other: Side) -> Edges:
+def _edges(found: _core.Found) -> Edges:
     offsets, neighbors, distances, *_ = found
-    return own.begin, other.begin, offsets, neighbors, distances
+    return offsets, neighbors, distances
 
 
 def join_within(rows: Any, side: Side, options: dict[str, Any]) -> Result:
     found, positions = _core.join_within(_part(rows, side, "the data"), search_options(**options))
-    return Result([_edges(found, side, side)], positions)
+    return [_edges(found)], positions
 
 
 def join_between(pair: list[Any], a: Side, b: Side, options: dict[str, Any]) -> Result:
     parts = _part(pair[0], a, "the data"), _part(pair[1], b, "the data")
-    of_a, of_b = _core.join_between(*parts, search_options(**options))
-    return Result([_edges(of_a, a, b), _edges(of_b, b, a)])
+    return [_edges(found) for found in _core.join_between(*parts, search_options(**options))], None
 
 
 def join_search(pair: list[Any], a: Side, b: Side, options: dict[str, Any]) -> Result:
     parts = _part(pair[0], a, "the queries"), _part(pair[1], b, "the data")
-    return Result([_edges(_core.join_search(*parts, search_options(**options)), a, b)])
+    return [_edges(_core.join_search(*parts, search_options(**options)))], None

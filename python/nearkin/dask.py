@@ -191,7 +191,7 @@ class _Job:
         part = slice(block.skipped, block.skipped + block.end - block.begin)
         known = thresholds if np.isfinite(thresholds).any() else None
         positions = self.positions.get(block.begin - block.skipped)
-        return Side(block.begin, part, groups, known, None if positions is None else positions[part])
+        return Side(part, groups, known, None if positions is None else positions[part])
 
     def _submit(self, number: int, a: Block, b: Block) -> Future:
         task: Callable[..., _blocks.Result]
@@ -249,14 +249,18 @@ class _Job:
                 future = next(completed)
                 threads = self._threads()
                 number, a, b = running.pop(future)
-                edges, positions = self._result(future, a, b)
-                self.assembly.add(number, edges)
-                if positions is not None:
-                    self.positions[a.begin] = positions
+                self._keep(number, a, b, self._result(future, a, b))
                 yield a, b
         finally:
             for future in running:
                 future.release()
+
+    def _keep(self, number: int, a: Block, b: Block, result: _blocks.Result) -> None:
+        edges, positions = result
+        sides = zip([(a.begin, b.begin), (b.begin, a.begin)], edges, strict=False)
+        self.assembly.add(number, [(*first_rows, *own) for first_rows, own in sides])
+        if positions is not None:
+            self.positions[a.begin] = positions
 
     def _result(self, future: Future, a: Block, b: Block) -> _blocks.Result:
         try:

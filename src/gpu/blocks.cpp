@@ -33,7 +33,8 @@ void load_sparse(const Context& context, Queue& queue, DeviceBlock& block) {
           const auto* source = static_cast<const std::byte*>(entries);
           std::copy_n(source + rows.offsets[slice.row(at)] * entry_bytes,
                       (offsets[at + 1] - offsets[at]) * entry_bytes, target);
-        });
+        },
+        kWindowBytes);
   };
   block.ids = upload(rows.ids, sizeof(int));
   block.values = upload(rows.values, rows.value_bytes());
@@ -113,7 +114,8 @@ Footprint DeviceBlock::footprint(const Plan& plan, const Slice& panel) {
   // So are the cells of a fold.
   const std::size_t cells = plan.route == Route::folded ? entries : 0;
   return common + buffer_of(cells * sizeof(std::uint32_t)) +
-         buffer_of(entries * rows.value_bytes()) + buffer_of(entries * sizeof(int)) +
+         buffer_of(entries * rows.value_bytes() + kWindowBytes) +
+         buffer_of(entries * sizeof(int) + kWindowBytes) +
          buffer_of((panel.count + 1) * sizeof(std::int64_t));
 }
 

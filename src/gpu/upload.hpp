@@ -13,11 +13,14 @@ namespace nearkin::gpu {
 
 // Fills a new buffer with `count` pieces, which all threads write straight into page-locked
 // memory. Piece n starts at `start_of(n)`, and `write(n, target)` may be called twice for it.
+// The buffer's size is a multiple of `unit_bytes`.
 template <class StartOf, class Write>
 device::Buffer upload_pieces(const Context& context, device::Queue& queue, std::int64_t count,
-                             const StartOf& start_of, const Write& write) {
-  device::Buffer buffer = context.allocate(start_of(count));
-  queue.upload(buffer, buffer.bytes, [&](std::size_t offset, std::span<std::byte> chunk) {
+                             const StartOf& start_of, const Write& write,
+                             std::size_t unit_bytes = 1) {
+  const std::size_t bytes = start_of(count);
+  device::Buffer buffer = context.allocate(round_up(bytes, unit_bytes));
+  queue.upload(buffer, bytes, [&](std::size_t offset, std::span<std::byte> chunk) {
     const auto pieces_before = [&](std::size_t limit) {
       return *std::ranges::partition_point(std::views::iota(std::int64_t{0}, count),
                                            [&](std::int64_t n) { return start_of(n) < limit; });

@@ -111,24 +111,42 @@ NK_FUNCTION double total_of(int metric, double width, SparseSums sums, long entr
          (y_mean * sums.only_x + x_mean * sums.only_y);
 }
 
+NK_FUNCTION bool lone_values_count(int metric) {
+  return sums_differences(metric) || metric == kCorrelation;
+}
+
+// Whether two rows that have come to these columns have more to add.
+NK_FUNCTION bool sums_go_on(int metric, int x_column, int y_column) {
+  return lone_values_count(metric) ? x_column != kNoColumn || y_column != kNoColumn
+                                   : x_column != kNoColumn && y_column != kNoColumn;
+}
+
+// Adds the earlier of two columns. An operand is used only if its column counts.
+NK_FUNCTION SparseSums add_column(int metric, SparseSums sums, int x_column, double x, int y_column,
+                                  double y) {
+  if (x_column == y_column) {
+    sums.shared += term(metric, x, y);
+    ++sums.num_shared;
+  } else if (lone_values_count(metric) && x_column < y_column) {
+    sums.only_x += lone_term(metric, x);
+  } else if (lone_values_count(metric)) {
+    sums.only_y += lone_term(metric, y);
+  }
+  return sums;
+}
+
 NK_FUNCTION double sparse_sum(int metric, double width, SparseRow x, double x_mean, SparseRow y,
                               double y_mean) {
-  const bool lone_values_count = sums_differences(metric) || metric == kCorrelation;
   const long entries = (x.end - x.at) + (y.end - y.at);
   SparseSums sums = {0, 0, 0, 0};
   int x_column = next_column(x);
   int y_column = next_column(y);
-  while (lone_values_count ? x_column != kNoColumn || y_column != kNoColumn
-                           : x_column != kNoColumn && y_column != kNoColumn) {
+  while (sums_go_on(metric, x_column, y_column)) {
     const bool in_x = x_column <= y_column;
     const bool in_y = y_column <= x_column;
-    if (in_x && in_y) {
-      sums.shared += term(metric, next_operand(metric, x, x_mean), next_operand(metric, y, y_mean));
-      ++sums.num_shared;
-    } else if (lone_values_count && in_x) {
-      sums.only_x += lone_term(metric, next_operand(metric, x, x_mean));
-    } else if (lone_values_count) {
-      sums.only_y += lone_term(metric, next_operand(metric, y, y_mean));
+    if (lone_values_count(metric) || (in_x && in_y)) {
+      sums = add_column(metric, sums, x_column, in_x ? next_operand(metric, x, x_mean) : 0.0,
+                        y_column, in_y ? next_operand(metric, y, y_mean) : 0.0);
     }
     x.at += in_x;
     y.at += in_y;

@@ -107,6 +107,9 @@ NK_STRUCT(SiftTask) {
 // once: columns 0, 8, 16, 24, 1, 9 and so on. The columns after the last stretch keep their order.
 enum { kStretch = 32, kLaneValues = 4 };
 
+// The ids and values of a sparse block are read this many bytes at a time, and padded to suit.
+enum { kWindowBytes = 16 };
+
 // How a block's dense values are stored.
 NK_STRUCT(Storage) {
   int columns;

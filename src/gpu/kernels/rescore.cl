@@ -113,11 +113,78 @@ KERNEL rescore_dense(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair*
   {side##_ids, side##_values, side##_offsets[row], side##_offsets[row + 1], \
    side##_storage.is_float64 != 0}
 
-FUNCTION void sum_sparse(int metric, bool x_is_float64, bool y_is_float64, double width,
-                         SparseRow x, double x_mean, SparseRow y, double y_mean, double* sum) {
-  x.is_float64 = x_is_float64;
-  y.is_float64 = y_is_float64;
-  *sum = sparse_sum(metric, width, x, x_mean, y, y_mean);
+// Each thread walks rows of its own, so every load is a separate request to the cache, and those
+// set the pace. A window holds the aligned `kWindowBytes` of a row around its next entry.
+typedef struct {
+  GLOBAL const int* columns;  // These two start at the row's first window.
+  GLOBAL const void* values;
+  int at;
+  int end;
+  int4 near_columns;
+  float4 floats;
+  double2 doubles;
+} Window;
+
+#define PICK_OF_4(four, at) \
+  (((at) & 2) != 0 ? (((at) & 1) != 0 ? four.w : four.z) : ((at) & 1) != 0 ? four.y : four.x)
+
+// Values that count only in shared columns are cheaper to load one by one.
+FUNCTION void slide(int metric, bool is_float64, Window* row, bool is_first) {
+  if (row->at >= row->end) return;
+  if (is_first || (row->at & 3) == 0)
+    row->near_columns = ((GLOBAL const int4*)row->columns)[row->at >> 2];
+  if (!lone_values_count(metric)) return;
+  if (is_float64 && (is_first || (row->at & 1) == 0))
+    row->doubles = ((GLOBAL const double2*)row->values)[row->at >> 1];
+  if (!is_float64 && (is_first || (row->at & 3) == 0))
+    row->floats = ((GLOBAL const float4*)row->values)[row->at >> 2];
+}
+
+FUNCTION Window window_on(int metric, bool is_float64, SparseRow row) {
+  const long first = row.at / 4 * 4;
+  Window window = {row.columns + first,
+                   (GLOBAL const float*)row.values + (is_float64 ? 2 * first : first),
+                   (int)(row.at - first), (int)(row.end - first)};
+  slide(metric, is_float64, &window, true);
+  return window;
+}
+
+FUNCTION int column_in(const Window* row) {
+  return row->at < row->end ? PICK_OF_4(row->near_columns, row->at) : kNoColumn;
+}
+
+FUNCTION double value_in(int metric, bool is_float64, const Window* row) {
+  if (!lone_values_count(metric)) return value_at(row->values, is_float64, row->at);
+  if (is_float64) return (row->at & 1) != 0 ? row->doubles.y : row->doubles.x;
+  return PICK_OF_4(row->floats, row->at);
+}
+
+// As `sparse_sum`.
+FUNCTION double sum_windows(int metric, bool x_is_float64, bool y_is_float64, double width,
+                            SparseRow x_row, double x_mean, SparseRow y_row, double y_mean) {
+  Window x = window_on(metric, x_is_float64, x_row);
+  Window y = window_on(metric, y_is_float64, y_row);
+  SparseSums sums = {0, 0, 0, 0};
+  while (true) {
+    const int x_column = column_in(&x);
+    const int y_column = column_in(&y);
+    if (!sums_go_on(metric, x_column, y_column)) break;
+    if (lone_values_count(metric) || x_column == y_column) {
+      sums = add_column(metric, sums, x_column,
+                        operand(metric, value_in(metric, x_is_float64, &x), x_mean), y_column,
+                        operand(metric, value_in(metric, y_is_float64, &y), y_mean));
+    }
+    if (x_column <= y_column) {
+      ++x.at;
+      slide(metric, x_is_float64, &x, false);
+    }
+    if (y_column <= x_column) {
+      ++y.at;
+      slide(metric, y_is_float64, &y, false);
+    }
+  }
+  const long entries = (x_row.end - x_row.at) + (y_row.end - y_row.at);
+  return total_of(metric, width, sums, entries, x_mean, y_mean);
 }
 
 // A thread takes a pair. One that shares no column gets NaN, which enters no list.
@@ -131,9 +198,9 @@ KERNEL rescore_sparse(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair
   const RowFacts x_facts = a_facts[pair.a];
   const RowFacts y_facts = b_facts[pair.b];
   double sum = 0;
-#define SUM_SPARSE(metric, x_is_float64, y_is_float64)                                          \
-  sum_sparse(metric, x_is_float64, y_is_float64, space.width, x, x_facts.mean, y, y_facts.mean, \
-             &sum)
+#define SUM_SPARSE(metric, x_is_float64, y_is_float64)                                   \
+  sum = sum_windows(metric, x_is_float64, y_is_float64, space.width, x, x_facts.mean, y, \
+                    y_facts.mean)
   WITH_CONSTANTS(SUM_SPARSE)
   keys[at] = sum != sum ? sum : key_of_sum(space.metric, sum, x_facts.norm, y_facts.norm);
 }

@@ -20,16 +20,34 @@ constexpr int kColumnBits = 21;
 
 // Rows with one heaviest column are often near, and a near row tightens a threshold at once.
 // The norm comes first, since the rows of a panel share a scale.
-std::uint32_t sparse_key(const Rows& rows, int metric, std::int64_t row,
-                         std::span<const double> embedded) {
-  if (embedded.empty()) return 0;
-  const auto heaviest = std::ranges::max_element(embedded, {}, [](double x) { return fabs(x); });
-  const auto column = rows.ids[rows.offsets[row] + (heaviest - embedded.begin())];
+std::uint32_t sparse_key(int metric, const RowFacts& facts, int heaviest_column) {
   // The factor keeps unit rows, whose norms differ by rounding, off the edge between two classes.
-  const double square = uses_unit_rows(metric) ? 1 : square_of(embedded);
+  const double square = uses_unit_rows(metric) ? 1 : facts.norm;
   const auto exponent =
       static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(1.4 * square) >> 52);
-  return exponent << kColumnBits | (column & ((1U << kColumnBits) - 1));
+  return exponent << kColumnBits | (heaviest_column & ((1U << kColumnBits) - 1));
+}
+
+struct Extremes {
+  double peak = 0;  // As `peak_of`.
+  std::size_t peak_at = 0;
+  bool has_negative = false;
+};
+
+// A sparse row is short, so each loop over it costs a mispredicted branch. This is one for three.
+Extremes extremes_of(std::span<const double> values) {
+  std::int64_t peak = 0;
+  std::size_t peak_at = 0;
+  std::int64_t signs = 0;
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const auto bits = std::bit_cast<std::int64_t>(values[at]);
+    const std::int64_t magnitude = bits & INT64_MAX;
+    const std::size_t is_heavier = magnitude > peak ? 1 : 0;
+    peak_at = std::max(peak_at, at * is_heavier);
+    peak = std::max(peak, magnitude);
+    signs |= bits;
+  }
+  return {std::bit_cast<double>(peak), peak_at, signs < 0};
 }
 
 std::uint64_t hash_row(const Rows& rows, std::int64_t row, std::span<const double> values) {
@@ -54,44 +72,64 @@ void check_finite(const Rows& rows, std::int64_t row, std::span<const double> va
   prefetch_all(static_cast<const std::byte*>(rows.address(before + 1)) + quarter * bytes, bytes);
 }
 
-// Fills in the arrays of `survey` for a range of rows, and returns that range's totals.
-Survey survey_range(const Rows& rows, int metric, std::span<const double> centre,
-                    std::int64_t begin, std::int64_t end, Survey& survey) {
+// Fills in the arrays of a survey for some rows, and keeps their totals.
+class Surveyor {
+ public:
+  Surveyor(const Rows& rows, int metric, std::span<const double> centre, Survey& survey)
+      : rows_(rows), metric_(metric), centre_(centre), survey_(survey) {}
+
   Survey totals;
-  Array<double> values;
-  for (std::int64_t row = begin; row < end; ++row) {
-    values.resize(rows.length(row));
-    rows.read(row, values.data());
-    fetch_quarter(rows, row, 0);
-    const double stored_peak = peak_of(values);
-    if (!std::isfinite(stored_peak)) check_finite(rows, row, values);
-    fetch_quarter(rows, row, 1);
-    survey.hashes[row] = hash_row(rows, row, values);
-    fetch_quarter(rows, row, 2);
 
-    RowFacts facts = rows.is_sparse
-                         ? sparse_facts(metric, static_cast<double>(rows.columns), values)
-                         : dense_facts(metric, values);
-    check_range(rows, metric, row, stored_peak, facts.norm);
+  void add(std::int64_t row) {
+    values_.resize(rows_.length(row));
+    rows_.read(row, values_.data());
+    totals.peak = std::max(totals.peak, rows_.is_sparse ? add_sparse(row) : add_dense(row));
+    totals.longest_row = std::max(totals.longest_row, std::ssize(values_));
+  }
+
+ private:
+  // These two return the row's peak in sketch space.
+  double add_dense(std::int64_t row) {
+    fetch_quarter(rows_, row, 0);
+    const double stored_peak = peak_of(values_);
+    fetch_quarter(rows_, row, 1);
+    survey_.hashes[row] = hash_row(rows_, row, values_);
+    fetch_quarter(rows_, row, 2);
+    const RowFacts facts = dense_facts(metric_, values_);
+    accept(row, facts, stored_peak);
+    embed_row(metric_, facts.mean, unit_factor(metric_, facts.norm), centre_, values_);
+    fetch_quarter(rows_, row, 3);
+    const auto [peak, square] = size_of(values_);
+    survey_.sort_keys[row] = scale_key(peak);
+    survey_.square_keys[row] = square_key(square);
+    return peak;
+  }
+
+  double add_sparse(std::int64_t row) {
+    const Extremes extremes = extremes_of(values_);
+    survey_.hashes[row] = hash_row(rows_, row, values_);
+    const RowFacts facts = sparse_facts(metric_, static_cast<double>(rows_.columns), values_);
+    accept(row, facts, extremes.peak);
+    totals.has_negative |= extremes.has_negative;
+    const std::int64_t heaviest = rows_.offsets[row] + (metric_ == kJaccard ? 0 : extremes.peak_at);
+    survey_.sort_keys[row] = values_.empty() ? 0 : sparse_key(metric_, facts, rows_.ids[heaviest]);
+    return embed(metric_, extremes.peak, 0, unit_factor(metric_, facts.norm));
+  }
+
+  void accept(std::int64_t row, RowFacts facts, double stored_peak) {
+    if (!std::isfinite(stored_peak)) check_finite(rows_, row, values_);
+    check_range(rows_, metric_, row, stored_peak, facts.norm);
     facts.id = facts.label = static_cast<int>(row);
-    survey.facts[row] = facts;
-    if (rows.is_sparse && !totals.has_negative) {
-      totals.has_negative = std::ranges::any_of(values, [](double x) { return x < 0; });
-    }
-
-    embed_row(metric, rows.is_sparse ? 0 : facts.mean, unit_factor(metric, facts.norm), centre,
-              values);
-    fetch_quarter(rows, row, 3);
-    const auto [peak, square] = size_of(values);
-    survey.sort_keys[row] =
-        rows.is_sparse ? sparse_key(rows, metric, row, values) : scale_key(peak);
-    if (!rows.is_sparse) survey.square_keys[row] = square_key(square);
-    totals.peak = std::max(totals.peak, peak);
-    totals.longest_row = std::max(totals.longest_row, std::ssize(values));
+    survey_.facts[row] = facts;
     totals.empty_rows += stored_peak == 0 ? 1 : 0;
   }
-  return totals;
-}
+
+  const Rows& rows_;
+  int metric_;
+  std::span<const double> centre_;
+  Survey& survey_;
+  Array<double> values_;
+};
 
 }  // namespace
 
@@ -131,7 +169,9 @@ Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre)
   const std::int64_t grain = rows.is_sparse ? 1024 : 1 + (1 << 15) / (rows.columns + 16);
   parallel_for(rows.count, grain, [&](std::int64_t begin, std::int64_t end) {
     try {
-      const Survey totals = survey_range(rows, metric, centre, begin, end, survey);
+      Surveyor surveyor(rows, metric, centre, survey);
+      for (std::int64_t row = begin; row < end; ++row) surveyor.add(row);
+      const Survey& totals = surveyor.totals;
       const std::scoped_lock lock(mutex);
       survey.peak = std::max(survey.peak, totals.peak);
       survey.longest_row = std::max(survey.longest_row, totals.longest_row);

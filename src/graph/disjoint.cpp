@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/prefetch.hpp"
 #include "core/prefix.hpp"
 #include "core/radix_sort.hpp"
-#include "prepare/fetch.hpp"
 
 namespace nearkin {
 namespace {
@@ -144,24 +144,28 @@ void add_disjoint(const Side& queries, const Side& corpus, const Space& space, S
   const double most_rank = most_useful_rank(queries, space, store);
   if (most_rank < 0) return;
   const RankedRows ranked(corpus, space, most_rank);
-  parallel_for(queries.size(), 256, [&](std::int64_t begin, std::int64_t end) {
+  // By the caller's rows, so that only the lists lie scattered.
+  parallel_for(queries.rows.count, 256, [&](std::int64_t begin, std::int64_t end) {
     std::vector<Entry> edges;
-    for (std::int64_t position = begin; position < end; ++position) {
+    for (std::int64_t row = begin; row < end; ++row) {
       monitor.check();
-      fetch_ahead({&queries, begin, end - begin}, position - begin);
-      const RowFacts& facts = queries.facts_at(position);
+      const int later = queries.positions[std::min(row + 12, queries.rows.count - 1)];
+      __builtin_prefetch(&queries.order[later]);
+      prefetch(store.list(later), store.list_size() * sizeof(Entry));
+      const int position = queries.positions[row];
+      if (queries.order[position] != row) continue;
       Entry* list = store.list(position);
-      ranked.walk(facts, queries.rows.sparse_row(facts.id), *list, [&](double key, int id) {
+      const auto take = [&](double key, int id) {
         if (store.is_capped()) {
           offer(list, store.list_size(), key, id);
         } else {
-          edges.push_back({key, id, static_cast<int>(position)});
+          edges.push_back({key, id, position});
         }
-      });
-      if (edges.size() < 4096 && position + 1 < end) continue;
-      store.add_edges(edges);
-      edges.clear();
+      };
+      ranked.walk(queries.survey.facts[row], queries.rows.sparse_row(row), *list, take);
+      if (edges.size() >= 4096) store.add_edges(std::exchange(edges, {}));
     }
+    store.add_edges(edges);
   });
 }
 

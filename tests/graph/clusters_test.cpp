@@ -147,7 +147,7 @@ TEST_P(Clusters, ADeviceLeavesOutOnlyIdleTiles) {
 
 TEST_P(Clusters, ADeviceOrdersWideRowsToo) {
   const std::string_view kernel = GetParam().name;
-  if (on_cpu() || kernel == "hybrid") GTEST_SKIP() << "the host sketches here";
+  if (on_cpu()) GTEST_SKIP() << "the CPU is the judge here";
   const std::int64_t rows = kernel.ends_with("mma") ? 34'000 : 4300;
   Table table = widened(draw(Kind::uniform, {rows, 3}), 261, 0.001);
   // Copies are set aside before the rows are ordered, and huge rows come last.

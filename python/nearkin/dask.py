@@ -247,7 +247,8 @@ class _Job:
                 if not waiting and not self.fetched:
                     self.fetched = {at: self._fetch(a, b) for at, a, b in later[:threads]}
                 future = next(completed)
-                threads = self._threads()
+                if waiting:  # Workers may have come or gone.
+                    threads = self._threads()
                 number, a, b = running.pop(future)
                 self._keep(number, a, b, self._result(future, a, b))
                 yield a, b

@@ -128,24 +128,22 @@ typedef struct {
 #define PICK_OF_4(four, at) \
   (((at) & 2) != 0 ? (((at) & 1) != 0 ? four.w : four.z) : ((at) & 1) != 0 ? four.y : four.x)
 
-// Values that count only in shared columns are cheaper to load one by one.
-FUNCTION void slide(int metric, bool is_float64, Window* row, bool is_first) {
+FUNCTION void slide(bool is_float64, Window* row, bool is_first) {
   if (row->at >= row->end) return;
   if (is_first || (row->at & 3) == 0)
     row->near_columns = ((GLOBAL const int4*)row->columns)[row->at >> 2];
-  if (!lone_values_count(metric)) return;
   if (is_float64 && (is_first || (row->at & 1) == 0))
     row->doubles = ((GLOBAL const double2*)row->values)[row->at >> 1];
   if (!is_float64 && (is_first || (row->at & 3) == 0))
     row->floats = ((GLOBAL const float4*)row->values)[row->at >> 2];
 }
 
-FUNCTION Window window_on(int metric, bool is_float64, SparseRow row) {
+FUNCTION Window window_on(bool is_float64, SparseRow row) {
   const long first = row.at / 4 * 4;
   Window window = {row.columns + first,
                    (GLOBAL const float*)row.values + (is_float64 ? 2 * first : first),
                    (int)(row.at - first), (int)(row.end - first)};
-  slide(metric, is_float64, &window, true);
+  slide(is_float64, &window, true);
   return window;
 }
 
@@ -153,34 +151,33 @@ FUNCTION int column_in(const Window* row) {
   return row->at < row->end ? PICK_OF_4(row->near_columns, row->at) : kNoColumn;
 }
 
-FUNCTION double value_in(int metric, bool is_float64, const Window* row) {
-  if (!lone_values_count(metric)) return value_at(row->values, is_float64, row->at);
+FUNCTION double value_in(bool is_float64, const Window* row) {
   if (is_float64) return (row->at & 1) != 0 ? row->doubles.y : row->doubles.x;
   return PICK_OF_4(row->floats, row->at);
 }
 
-// As `sparse_sum`.
+// As `sparse_sum`, which is faster where only shared columns count, since it loads few values.
 FUNCTION double sum_windows(int metric, bool x_is_float64, bool y_is_float64, double width,
                             SparseRow x_row, double x_mean, SparseRow y_row, double y_mean) {
-  Window x = window_on(metric, x_is_float64, x_row);
-  Window y = window_on(metric, y_is_float64, y_row);
+  x_row.is_float64 = x_is_float64;
+  y_row.is_float64 = y_is_float64;
+  if (!lone_values_count(metric)) return sparse_sum(metric, width, x_row, x_mean, y_row, y_mean);
+  Window x = window_on(x_is_float64, x_row);
+  Window y = window_on(y_is_float64, y_row);
   SparseSums sums = {0, 0, 0, 0};
   while (true) {
     const int x_column = column_in(&x);
     const int y_column = column_in(&y);
     if (!sums_go_on(metric, x_column, y_column)) break;
-    if (lone_values_count(metric) || x_column == y_column) {
-      sums = add_column(metric, sums, x_column,
-                        operand(metric, value_in(metric, x_is_float64, &x), x_mean), y_column,
-                        operand(metric, value_in(metric, y_is_float64, &y), y_mean));
-    }
+    sums = add_column(metric, sums, x_column, operand(metric, value_in(x_is_float64, &x), x_mean),
+                      y_column, operand(metric, value_in(y_is_float64, &y), y_mean));
     if (x_column <= y_column) {
       ++x.at;
-      slide(metric, x_is_float64, &x, false);
+      slide(x_is_float64, &x, false);
     }
     if (y_column <= x_column) {
       ++y.at;
-      slide(metric, y_is_float64, &y, false);
+      slide(y_is_float64, &y, false);
     }
   }
   const long entries = (x_row.end - x_row.at) + (y_row.end - y_row.at);

@@ -58,9 +58,14 @@ NEARKIN_VECTOR_CLONES void multiply_group(const float* rows, std::int64_t num_ro
 
 FloatRows transposed(const FloatRows& rows) {
   FloatRows columns(rows.width, rows.count);
-  parallel_for(rows.width, 64, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = 0; row < rows.count; ++row) {
-      for (std::int64_t at = begin; at < end; ++at) columns[at][row] = rows[row][at];
+  // A cache line is written at once: those of a sample's columns all compete for one set.
+  constexpr std::int64_t kLine = 16;
+  parallel_for(rows.count, 4 * kLine, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t first = begin; first < end; first += kLine) {
+      const std::int64_t last = std::min(first + kLine, end);
+      for (std::int64_t at = 0; at < rows.width; ++at) {
+        for (std::int64_t row = first; row < last; ++row) columns[at][row] = rows[row][at];
+      }
     }
   });
   return columns;

@@ -36,14 +36,13 @@ def timed(
 ) -> tuple[nearkin.Neighbors, float, float]:
     """The result, the wall seconds, and the CPU seconds of every process."""
 
-    def clocks() -> np.ndarray:
-        workers = sum(client.run(time.process_time).values()) if client else 0
-        return np.array([time.perf_counter(), time.process_time() + workers])
+    def cpu_seconds() -> float:
+        workers: float = sum(client.run(time.process_time).values()) if client else 0
+        return time.process_time() + workers
 
-    start = clocks()
+    cpu_start, start = cpu_seconds(), time.perf_counter()
     found = job()
-    wall, cpu = clocks() - start
-    return found, wall, cpu
+    return found, time.perf_counter() - start, cpu_seconds() - cpu_start
 
 
 def compare(jobs: dict[str, Callable[[], tuple[Any, float, float]]], repeats: int) -> None:

@@ -6,6 +6,7 @@
 #include <bit>
 #include <numeric>
 
+#include "core/parallel.hpp"
 #include "graph/checkpoint.hpp"
 #include "graph/collect.hpp"
 
@@ -86,18 +87,26 @@ Array<double> Assembly::thresholds(std::int64_t begin, std::int64_t end) const {
 }
 
 void Assembly::take(const Edges& edges, std::vector<Entry>& uncapped) {
-  const std::int64_t rows = std::ssize(edges.offsets) - 1;
-  std::vector<Entry> found;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    const auto owner = static_cast<int>(edges.first_row + row);
-    std::vector<Entry>& target = store_.is_capped() ? found : uncapped;
-    found.clear();
+  const auto append = [&](std::int64_t row, std::vector<Entry>& target) {
     for (std::int64_t at = edges.offsets[row]; at < edges.offsets[row + 1]; ++at) {
       target.push_back({flip_for(options_.metric, edges.distances[at]),
-                        static_cast<int>(edges.first_neighbor + edges.neighbors[at]), owner});
+                        static_cast<int>(edges.first_neighbor + edges.neighbors[at]),
+                        static_cast<int>(edges.first_row + row)});
     }
-    if (!found.empty()) merge(found, {store_.list(owner), store_.list(owner + 1)});
+  };
+  const std::int64_t rows = std::ssize(edges.offsets) - 1;
+  if (!store_.is_capped()) {
+    for (std::int64_t row = 0; row < rows; ++row) append(row, uncapped);
+    return;
   }
+  parallel_for(rows, 4096, [&](std::int64_t begin, std::int64_t end) {
+    std::vector<Entry> found;
+    for (std::int64_t row = begin; row < end; ++row, found.clear()) {
+      append(row, found);
+      const std::int64_t owner = edges.first_row + row;
+      if (!found.empty()) merge(found, {store_.list(owner), store_.list(owner + 1)});
+    }
+  });
 }
 
 void Assembly::add(std::int64_t task, std::span<const Edges> found) {

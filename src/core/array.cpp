@@ -14,7 +14,8 @@ void* allocate_bytes(std::size_t bytes) {
   // Faulting in small pages costs more than filling them, and gathers miss the TLB.
   const bool huge = bytes >= kHugePage;
   const std::size_t alignment = huge ? kHugePage : kCacheLine;
-  void* memory = std::aligned_alloc(alignment, round_up(bytes, alignment));
+  bytes = round_up(bytes, alignment);
+  void* memory = std::aligned_alloc(alignment, bytes);
   if (memory == nullptr) throw std::bad_alloc();
   if (huge) madvise(memory, bytes, MADV_HUGEPAGE);  // Only advice: a refusal changes nothing.
   return memory;

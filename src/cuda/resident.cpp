@@ -90,7 +90,7 @@ Survey survey_rows(device::Device& device, const Rows& rows, int metric,
   Survey survey;
   survey.facts.resize(rows.count);
   survey.sort_keys.resize(rows.count);
-  survey.square_keys.resize(rows.count);
+  survey.sizes.resize(rows.count);
   survey.longest_row = rows.columns;
   constexpr std::int64_t kBatchRows = 1 << 18;
   Array<RowReport> reports(std::min(rows.count, kBatchRows));
@@ -108,7 +108,7 @@ Survey survey_rows(device::Device& device, const Rows& rows, int metric,
       check_report(rows, metric, row, report);
       survey.facts[row] = {report.norm, report.mean, static_cast<int>(row), static_cast<int>(row)};
       survey.sort_keys[row] = scale_key(report.peak);
-      survey.square_keys[row] = square_key(report.square);
+      survey.sizes[row] = {report.peak, report.square};
       survey.peak = std::max(survey.peak, report.peak);
       survey.empty_rows += report.stored_peak == 0 ? 1 : 0;
     }

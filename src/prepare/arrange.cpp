@@ -140,8 +140,10 @@ void deal_groups(Side& side, std::span<const std::int64_t> groups) {
         static_cast<std::uint64_t>(number) * kGoldenRatio >> (64 - kHashBits);
     return side.survey.sort_keys[row] << kHashBits | static_cast<std::uint32_t>(hash);
   };
-  Array<Ranked> grouped = sort_by_key(
-      side.size(), [&](std::int64_t at) { return side.survey.square_keys[side.order[at]]; });
+  Array<Ranked> grouped = sort_by_key(side.size(), [&](std::int64_t at) {
+    const double square = side.survey.sizes[side.order[at]].square;
+    return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(square) >> 40);
+  });
   parallel_for(side.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
     for (Ranked& item : std::span(grouped).subspan(begin, end - begin))
       item.key = key_of(side.order[item.index], groups[side.order[item.index]]);

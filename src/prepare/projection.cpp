@@ -7,6 +7,7 @@
 #include "core/parallel.hpp"
 #include "prepare/components.hpp"
 #include "prepare/row_math.hpp"
+#include "prepare/sketch.hpp"
 
 namespace nearkin {
 namespace {
@@ -84,9 +85,7 @@ void Projection::apply(const Space& space, const Slice& rows, double* coordinate
   for (std::int64_t first = 0; first < rows.count; first += batch.count) {
     const std::int64_t count = std::min(batch.count, rows.count - first);
     for (std::int64_t at = 0; at < count; ++at) {
-      const RowFacts& facts = rows.facts(first + at);
-      rows.side->rows.read(facts.id, values.data());
-      embed_row(space.metric, facts.mean, unit_factor(space.metric, facts.norm), origin_, values);
+      embed_columns(space.metric, origin_, *rows.side, rows.row(first + at), values);
       narrow_row(values, space.prescale, batch[at].data());
       squares[at] = square_of(values) * space.prescale * space.prescale;
     }

@@ -41,6 +41,27 @@ bool is_constant(std::span<const double> values) {
 // Adding and taking away 1.5 * 2^52 rounds to the nearest integer on any vector unit.
 [[gnu::always_inline]] inline double nearest(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
 
+template <int kMetric, class Source>
+[[gnu::always_inline]] inline void embed_as(const Source* source, double mean, double factor,
+                                            std::span<const double> centre,
+                                            std::span<double> values) {
+  for (std::size_t at = 0; at < centre.size(); ++at)
+    values[at] = embed(kMetric, source[at], mean, factor) - centre[at];
+  for (std::size_t at = centre.size(); at < values.size(); ++at)
+    values[at] = embed(kMetric, source[at], mean, factor);
+}
+
+// One loop per form of `embed`, so that each vectorises.
+template <class Source>
+[[gnu::always_inline]] inline void embed_from(const Source* source, int metric, double mean,
+                                              double factor, std::span<const double> centre,
+                                              std::span<double> values) {
+  if (metric == kManhattan) return embed_as<kManhattan>(source, mean, factor, centre, values);
+  if (metric == kJaccard) return embed_as<kJaccard>(source, mean, factor, centre, values);
+  if (uses_unit_rows(metric)) return embed_as<kCorrelation>(source, mean, factor, centre, values);
+  embed_as<kEuclidean>(source, 0, 1, centre, values);
+}
+
 }  // namespace
 
 NEARKIN_VECTOR_CLONES double peak_of(std::span<const double> values) {
@@ -108,15 +129,12 @@ RowFacts sparse_facts(int metric, double width, std::span<const double> values) 
 
 NEARKIN_VECTOR_CLONES void embed_row(int metric, double mean, double factor,
                                      std::span<const double> centre, std::span<double> values) {
-  // One loop per form of `embed`, so that each vectorises.
-  if (metric == kManhattan) {
-    for (double& value : values) value = embed(kManhattan, value, mean, factor);
-  } else if (metric == kJaccard) {
-    for (double& value : values) value = embed(kJaccard, value, mean, factor);
-  } else if (uses_unit_rows(metric)) {
-    for (double& value : values) value = embed(kCorrelation, value, mean, factor);
-  }
-  for (std::size_t at = 0; at < centre.size(); ++at) values[at] -= centre[at];
+  embed_from(values.data(), metric, mean, factor, centre, values);
+}
+
+NEARKIN_VECTOR_CLONES void embed_floats(const float* source, int metric, double mean, double factor,
+                                        std::span<const double> centre, std::span<double> values) {
+  embed_from(source, metric, mean, factor, centre, values);
 }
 
 NEARKIN_VECTOR_CLONES void mix_row(std::span<double> values) {

@@ -32,6 +32,9 @@ RowFacts sparse_facts(int metric, double width, std::span<const double> values);
 // Moves values into sketch space, in place. `centre` may be empty.
 void embed_row(int metric, double mean, double factor, std::span<const double> centre,
                std::span<double> values);
+// The same, from as many float32 values.
+void embed_floats(const float* source, int metric, double mean, double factor,
+                  std::span<const double> centre, std::span<double> values);
 
 // Applies `mix_values` to columns that lie a sixteenth of the row apart. Up to 15 last ones stay.
 void mix_row(std::span<double> values);

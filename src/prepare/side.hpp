@@ -6,6 +6,7 @@
 
 #include "core/radix_sort.hpp"
 #include "device/device.hpp"
+#include "prepare/row_math.hpp"
 #include "prepare/rows.hpp"
 
 namespace nearkin {
@@ -15,8 +16,8 @@ struct Survey {
   Array<RowFacts> facts;
   Array<std::uint64_t> hashes;  // Empty for rows on a device, whose copies are not looked for.
   Array<std::uint32_t> sort_keys;
-  Array<std::uint32_t> square_keys;  // Of dense rows.
-  double peak = 0;                   // The largest coordinate in sketch space, before prescaling.
+  Array<RowSize> sizes;  // Of dense rows in sketch space, before prescaling.
+  double peak = 0;       // The largest coordinate in sketch space, before prescaling.
   std::int64_t longest_row = 0;
   std::int64_t empty_rows = 0;
   bool has_negative = false;  // Known for sparse rows only.
@@ -30,9 +31,6 @@ void check_range(const Rows& rows, int metric, std::int64_t row, double peak, do
 
 // Dense rows with one key are near enough in size to share a panel's scale.
 std::uint32_t scale_key(double peak);
-
-// It rises with a row's squared norm in sketch space.
-std::uint32_t square_key(double square);
 
 constexpr std::int64_t kEveryCopy = std::numeric_limits<std::int64_t>::max();
 
@@ -50,7 +48,7 @@ struct Side {
   std::int64_t size() const { return std::ssize(order); }
   const RowFacts& facts_at(std::int64_t position) const { return survey.facts[order[position]]; }
   // The host memory of all this, at its peak.
-  std::size_t bytes() const { return rows.copied_bytes + 80 * rows.count; }
+  std::size_t bytes() const { return rows.copied_bytes + (rows.is_sparse ? 80 : 92) * rows.count; }
 };
 
 // Sets aside all but the first `kept_copies` of equal rows, and orders the rest. `groups` is empty

@@ -31,21 +31,24 @@ void lay_out_row(SketchLayout layout, std::span<const std::int8_t> row, std::byt
   }
 }
 
-// `row_at(at)` gives a row's coordinates, which `prescale` has yet to multiply, and is called twice
-// for each. `slips` is empty, or says how far each row's are from the true ones.
+template <class SizeAt>
+RowSize largest_size(std::int64_t count, const SizeAt& size_at) {
+  RowSize most{};
+  for (std::int64_t at = 0; at < count; ++at) {
+    const RowSize size = size_at(at);
+    most = {std::max(most.peak, size.peak), std::max(most.square, size.square)};
+  }
+  return most;
+}
+
+// `row_at(at)` gives a row's coordinates, which `prescale` has yet to multiply, and of which none
+// exceeds `most`. `slips` is empty, or says how far each row's are from the true ones.
 template <class RowAt>
-float quantize(const Space& space, std::int64_t count, int width, double prescale,
+float quantize(const Space& space, std::int64_t count, int width, double prescale, RowSize most,
                const RowAt& row_at, std::span<const double> slips, const SketchLayout& layout,
                std::byte* bytes, RowBound* bounds) {
-  double peak = 0;
-  double square = 0;
-  for (std::int64_t at = 0; at < count; ++at) {
-    const RowSize size = size_of(row_at(at));
-    peak = std::max(peak, size.peak);
-    square = std::max(square, size.square);
-  }
-  const float steps = steps_for(127, peak * prescale, std::sqrt(square) * prescale);
-
+  const float steps = steps_for(127, most.peak * prescale, std::sqrt(most.square) * prescale);
+  if (count < kPanelRows) std::memset(bytes, layout.flip, std::size_t{kPanelRows} * width);
   std::vector<std::int8_t> rounded(width);
   for (std::int64_t at = 0; at < count; ++at) {
     Rounding rounding = round_row(row_at(at), steps * prescale, rounded.data());
@@ -65,7 +68,11 @@ float quantize(const Plan& plan, const Slice& panel, const SketchLayout& layout,
     if (plan.is_mixed) mix_row(values);
     return values;
   };
-  return quantize(plan.space, panel.count, plan.sketch_width, plan.space.prescale, row_at, {},
+  const bool is_surveyed = !plan.is_mixed && !panel.side->rows.is_sparse;
+  const RowSize most = largest_size(panel.count, [&](std::int64_t at) {
+    return is_surveyed ? panel.side->survey.sizes[panel.row(at)] : size_of(row_at(at));
+  });
+  return quantize(plan.space, panel.count, plan.sketch_width, plan.space.prescale, most, row_at, {},
                   layout, bytes, bounds);
 }
 
@@ -115,8 +122,11 @@ PanelBound finish_panel(const Slice& rows, float steps, RowBound* bounds) {
 
 }  // namespace
 
-void embed_columns(const Plan& plan, const Side& side, int row, std::span<double> values) {
+void embed_columns(int metric, std::span<const double> centre, const Side& side, int row,
+                   std::span<double> values) {
   const Rows& rows = side.rows;
+  const RowFacts& facts = side.survey.facts[row];
+  const double factor = unit_factor(metric, facts.norm);
   if (rows.is_sparse) {
     std::ranges::fill(values, 0);
     // Leaving out the columns that only queries have brings rows nearer, which is safe.
@@ -124,12 +134,13 @@ void embed_columns(const Plan& plan, const Side& side, int row, std::span<double
          ++entry.at) {
       values[next_column(entry)] = value_at(entry.values, entry.is_float64, entry.at);
     }
+  } else if (rows.is_addressable() && !rows.is_float64) {
+    const auto* floats = static_cast<const float*>(rows.address(row));
+    return embed_floats(floats, metric, facts.mean, factor, centre, values);
   } else {
     rows.read(row, values.data());
   }
-  const RowFacts& facts = side.survey.facts[row];
-  const int metric = plan.space.metric;
-  embed_row(metric, facts.mean, unit_factor(metric, facts.norm), plan.centre, values);
+  embed_row(metric, facts.mean, factor, centre, values);
 }
 
 double embed_entries(const Side& side, int row, const Space& space, Array<double>& values) {
@@ -152,13 +163,13 @@ PanelBound widest_spreads(std::span<const RowBound> bounds) {
 PanelBound sketch_panel(const Plan& plan, const Slice& slice, std::int64_t panel,
                         const SketchLayout& layout, std::byte* bytes, RowBound* bounds) {
   const Slice rows = panel_of(slice, panel);
+  if (plan.route != Route::folded)
+    return finish_panel(rows, quantize(plan, rows, layout, bytes, bounds), bounds);
   std::memset(bytes, layout.flip, std::size_t{kPanelRows} * plan.sketch_width);
   const auto put = [&](std::size_t offset, int byte) {
     bytes[offset] = static_cast<std::byte>(byte);
   };
-  const float steps = plan.route == Route::folded ? fold(plan, rows, layout, bounds, put)
-                                                  : quantize(plan, rows, layout, bytes, bounds);
-  return finish_panel(rows, steps, bounds);
+  return finish_panel(rows, fold(plan, rows, layout, bounds, put), bounds);
 }
 
 PanelBound project_panel(const Plan& plan, const Slice& slice, std::int64_t panel,
@@ -173,9 +184,10 @@ PanelBound project_panel(const Plan& plan, const Slice& slice, std::int64_t pane
   const auto row_at = [&](std::int64_t at) {
     return std::span(coordinates).subspan(at * width, width);
   };
-  std::memset(bytes, layout.flip, std::size_t{kPanelRows} * width);
+  const RowSize most =
+      largest_size(rows.count, [&](std::int64_t at) { return size_of(row_at(at)); });
   return finish_panel(
-      rows, quantize(plan.space, rows.count, width, 1, row_at, slips, layout, bytes, bounds),
+      rows, quantize(plan.space, rows.count, width, 1, most, row_at, slips, layout, bytes, bounds),
       bounds);
 }
 

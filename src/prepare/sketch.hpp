@@ -37,7 +37,12 @@ constexpr Demand kNoDemand{INFINITY, 0};
 PanelBound widest_spreads(std::span<const RowBound> bounds);
 
 // All the columns of a dense or sparse row in sketch space, before prescaling.
-void embed_columns(const Plan& plan, const Side& side, int row, std::span<double> values);
+void embed_columns(int metric, std::span<const double> centre, const Side& side, int row,
+                   std::span<double> values);
+
+inline void embed_columns(const Plan& plan, const Side& side, int row, std::span<double> values) {
+  embed_columns(plan.space.metric, plan.centre, side, row, values);
+}
 
 // A sparse row's entries in prescaled sketch space. Returns their squared norm.
 double embed_entries(const Side& side, int row, const Space& space, Array<double>& values);

@@ -99,10 +99,9 @@ class Surveyor {
     accept(row, facts, stored_peak);
     embed_row(metric_, facts.mean, unit_factor(metric_, facts.norm), centre_, values_);
     fetch_quarter(rows_, row, 3);
-    const auto [peak, square] = size_of(values_);
-    survey_.sort_keys[row] = scale_key(peak);
-    survey_.square_keys[row] = square_key(square);
-    return peak;
+    const RowSize size = survey_.sizes[row] = size_of(values_);
+    survey_.sort_keys[row] = scale_key(size.peak);
+    return size.peak;
   }
 
   double add_sparse(std::int64_t row) {
@@ -153,16 +152,12 @@ std::uint32_t scale_key(double peak) {
   return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(1.1 * peak) >> 51);
 }
 
-std::uint32_t square_key(double square) {
-  return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(square) >> 40);
-}
-
 Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre) {
   Survey survey;
   survey.facts.resize(rows.count);
   survey.hashes.resize(rows.count);
   survey.sort_keys.resize(rows.count);
-  survey.square_keys.resize(rows.is_sparse ? 0 : rows.count);
+  survey.sizes.resize(rows.is_sparse ? 0 : rows.count);
   std::mutex mutex;
   std::int64_t first_bad_range = rows.count;
   std::exception_ptr first_error;

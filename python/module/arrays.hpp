@@ -33,12 +33,12 @@ nb::capsule owner_of(std::unique_ptr<T> value) {
   return nb::capsule(value.release(), [](void* owned) noexcept { delete static_cast<T*>(owned); });
 }
 
-template <class T>
+template <class T, class Item = T>
 nb::object to_numpy(Array<T> values) {
   auto owned = std::make_unique<Array<T>>(std::move(values));
   T* const data = owned->data();
   const std::size_t size = owned->size();
-  return nb::ndarray<nb::numpy, T>(data, {size}, owner_of(std::move(owned))).cast();
+  return nb::ndarray<nb::numpy, Item>(data, {size}, owner_of(std::move(owned))).cast();
 }
 
 }  // namespace nearkin::python

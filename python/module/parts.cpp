@@ -15,6 +15,7 @@ namespace {
 using namespace nb::literals;
 using Integers = HostVector<std::int64_t>;
 using Floats = HostVector<double>;
+using Bytes = HostVector<std::uint8_t>;
 
 // A `Part` that keeps its arrays alive.
 struct OwnedPart {
@@ -22,9 +23,18 @@ struct OwnedPart {
   Integers groups;
   Floats thresholds;
   HostVector<int> positions;
+  Bytes prepared;
 
-  Part get() const { return {rows, span_of(groups), span_of(thresholds), span_of(positions)}; }
+  Part get() const {
+    return {rows, span_of(groups), span_of(thresholds), span_of(positions),
+            std::as_bytes(span_of(prepared))};
+  }
 };
+
+nb::object prepare(const OwnedPart& part, const Options& options) {
+  return to_numpy<std::byte, std::uint8_t>(
+      run(options, nb::none(), [&](const Options& all) { return prepare_part(part.get(), all); }));
+}
 
 nb::tuple within(const OwnedPart& part, const Options& options) {
   Array<int> positions;
@@ -80,8 +90,9 @@ nb::tuple finish(Assembly& assembly) {
 
 void bind_parts(nb::module_& module) {
   nb::class_<OwnedPart>(module, "Part")
-      .def(nb::init<Matrix, Integers, Floats, HostVector<int>>(), "rows"_a, "groups"_a.none(),
-           "thresholds"_a.none(), "positions"_a.none());
+      .def(nb::init<Matrix, Integers, Floats, HostVector<int>, Bytes>(), "rows"_a,
+           "groups"_a.none(), "thresholds"_a.none(), "positions"_a.none(), "prepared"_a.none());
+  module.def("prepare_part", prepare);
   module.def("join_within", within);
   module.def("join_between", between);
   module.def("join_search", search_part);

@@ -23,6 +23,7 @@ Edges = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 # The edges of each side that asked, and from a block's join with itself, the order in which later
 # tasks should take its rows. Dask copies arrays that are in anything but plain lists and tuples.
 Result = tuple[list[Edges], NDArray[np.int32] | None]
+Prepared = NDArray[np.uint8] | None
 
 
 class Block(NamedTuple):
@@ -103,18 +104,18 @@ def digest(rows: Any) -> bytes:
     return found.digest()
 
 
-def fetch(pair: list[Any]) -> list[Any]:
+def fetch(inputs: list[Any]) -> list[Any]:
     """Dask brings a task's arguments to its worker while that is still busy.
 
     It soon drops copies that no task waits for, but not a result.
     """
-    return pair
+    return inputs
 
 
-def _part(rows: Any, side: Side, name: str) -> _core.Part:
+def _part(rows: Any, side: Side, name: str, prepared: Prepared = None) -> _core.Part:
     is_whole = side.part == slice(0, rows.shape[0])  # Slicing would copy a sparse block.
     matrix = as_matrix(rows if is_whole else rows[side.part], name)
-    return _core.Part(matrix, side.groups, side.thresholds, side.positions)
+    return _core.Part(matrix, side.groups, side.thresholds, side.positions, prepared)
 
 
 def _edges(found: _core.Found) -> Edges:
@@ -122,16 +123,27 @@ def _edges(found: _core.Found) -> Edges:
     return offsets, neighbors, distances
 
 
-def join_within(rows: Any, side: Side, options: dict[str, Any]) -> Result:
-    found, positions = _core.join_within(_part(rows, side, "the data"), search_options(**options))
+def prepare(rows: Any, side: Side, options: dict[str, Any]) -> Prepared:
+    return _core.prepare_part(_part(rows, side, "the data"), search_options(**options))
+
+
+# The `inputs` of a join are the rows of its two blocks, and what was prepared of the second.
+
+
+def join_within(inputs: list[Any], side: Side, options: dict[str, Any]) -> Result:
+    _, rows, prepared = inputs
+    part = _part(rows, side, "the data", prepared)
+    found, positions = _core.join_within(part, search_options(**options))
     return [_edges(found)], positions
 
 
-def join_between(pair: list[Any], a: Side, b: Side, options: dict[str, Any]) -> Result:
-    parts = _part(pair[0], a, "the data"), _part(pair[1], b, "the data")
+def join_between(inputs: list[Any], a: Side, b: Side, options: dict[str, Any]) -> Result:
+    a_rows, b_rows, prepared = inputs
+    parts = _part(a_rows, a, "the data"), _part(b_rows, b, "the data", prepared)
     return [_edges(found) for found in _core.join_between(*parts, search_options(**options))], None
 
 
-def join_search(pair: list[Any], a: Side, b: Side, options: dict[str, Any]) -> Result:
-    parts = _part(pair[0], a, "the queries"), _part(pair[1], b, "the data")
+def join_search(inputs: list[Any], a: Side, b: Side, options: dict[str, Any]) -> Result:
+    a_rows, b_rows, _ = inputs
+    parts = _part(a_rows, a, "the queries"), _part(b_rows, b, "the data")
     return [_edges(_core.join_search(*parts, search_options(**options)))], None

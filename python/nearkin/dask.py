@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 
 import dask.array as da
 import numpy as np
-from distributed import Client, Future, as_completed, get_client
+from distributed import Client, Future, as_completed, get_client, wait
 from numpy.typing import NDArray
+from scipy import sparse
 
 from . import _blocks, _core
 from ._arrays import MatrixLike, as_groups, check_same_columns, column_names
@@ -102,6 +103,12 @@ def _search_phases(queries: list[Block], corpus: list[Block]) -> list[list[tuple
     return [[(block, corpus[(at + wave) % len(corpus)]) for wave, (at, block) in waves]]
 
 
+def _pays_to_prepare(block: Block, columns: int) -> bool:
+    """Less is not worth a task. With more rows, comparing them dwarfs preparing them."""
+    rows = block.end - block.begin
+    return rows * columns >= 1 << 20 and rows <= 1 << 18
+
+
 def _work(a: Block, b: Block) -> float:
     return (a.end - a.begin) * (b.end - b.begin) / (2 if a is b else 1)
 
@@ -125,6 +132,7 @@ class _Job:
         self.has_checkpoint = bool(options.get("checkpoint"))
         self.positions: dict[int, NDArray[np.int32]] = {}  # By a whole block's first row.
         self.fetched: dict[int, Future] = {}  # The blocks of tasks to come, by their numbers.
+        self.prepared: dict[int, Future] = {}  # By a block's first row.
         self.task_options: dict[str, Any] = {
             **options,
             "metric": metric,
@@ -153,11 +161,15 @@ class _Job:
         self.task_options["k"] = self.assembly.task_k
         if self.has_checkpoint:
             self.assembly.resume(self._fingerprint(corpus, askers))
+        self.to_prepare: set[int] = set()
+        if self.is_graph and not sparse.issparse(getattr(data, "_meta", data)):
+            self.to_prepare = {b.begin for _, b in phases[1] if _pays_to_prepare(b, columns)}
         try:
             with reporting(progress) as report:
                 self._run_phases(phases, report or (lambda share: None))
         finally:
             self.fetched.clear()
+            self.prepared.clear()
             self.assembly.close()
         return from_core(self.assembly.finish(), self.is_graph, has_stats=False)
 
@@ -193,21 +205,42 @@ class _Job:
         positions = self.positions.get(block.begin - block.skipped)
         return Side(part, groups, known, None if positions is None else positions[part])
 
-    def _submit(self, number: int, a: Block, b: Block) -> Future:
-        task: Callable[..., _blocks.Result]
-        if a is b:
-            task, arguments = _blocks.join_within, [a.rows, self._side(a, asks=False)]
-        else:
-            task = _blocks.join_between if self.is_graph else _blocks.join_search
-            pair = self.fetched.pop(number, [a.rows, b.rows])
-            arguments = [pair, self._side(a, asks=True), self._side(b, asks=self.is_graph)]
+    def _call(self, task: Callable[..., Any], *arguments: Any, **placing: Any) -> Future:
         key = f"nearkin-{task.__name__}-{uuid.uuid4().hex}"
         with _blocks.large_graphs():
-            return self.client.submit(task, *arguments, self.task_options, key=key)
+            return self.client.submit(task, *arguments, key=key, **placing)
 
-    def _fetch(self, a: Block, b: Block) -> Future:
-        key = f"nearkin-fetch-{uuid.uuid4().hex}"
-        return self.client.submit(_blocks.fetch, [a.rows, b.rows], key=key, priority=-1)
+    def _inputs(self, a: Block, b: Block) -> list[Future | None]:
+        if b.begin in self.to_prepare and b.begin not in self.prepared:
+            side = self._side(b, asks=False)
+            self.prepared[b.begin] = self._call(_blocks.prepare, b.rows, side, self.task_options)
+        return [a.rows, b.rows, self.prepared.get(b.begin)]
+
+    def _submit(self, number: int, a: Block, b: Block) -> Future:
+        inputs = self.fetched.pop(number, None) or self._inputs(a, b)
+        if a is b:
+            return self._call(_blocks.join_within, inputs, self._side(a, False), self.task_options)
+        task = _blocks.join_between if self.is_graph else _blocks.join_search
+        sides = self._side(a, asks=True), self._side(b, asks=self.is_graph)
+        return self._call(task, inputs, *sides, self.task_options)
+
+    def _fetch(self, tasks: list[_Task]) -> None:
+        """Each task goes to a worker that has one of its blocks.
+
+        Dask would weigh only the bytes to move, and could give both halves of a pair to one.
+        """
+        rows = [block.rows for _, a, b in tasks for block in (a, b)]
+        wait(rows)
+        holders = self.client.who_has(rows)
+        taken: collections.Counter[str | None] = collections.Counter()
+        for number, a, b in tasks:
+            choices = [*holders[b.rows.key], *holders[a.rows.key]]
+            worker = min(choices, key=taken.__getitem__, default=None)
+            taken[worker] += 1
+            placing = {"workers": worker, "allow_other_workers": True} if worker else {}
+            self.fetched[number] = self._call(
+                _blocks.fetch, self._inputs(a, b), priority=-1, **placing
+            )
 
     def _run_phases(
         self, phases: list[list[tuple[Block, Block]]], report: Callable[[float], object]
@@ -244,8 +277,8 @@ class _Job:
                     completed.add(future)
                 if not running:
                     return
-                if not waiting and not self.fetched:
-                    self.fetched = {at: self._fetch(a, b) for at, a, b in later[:threads]}
+                if not waiting and later and not self.fetched:
+                    self._fetch(later[:threads])
                 future = next(completed)
                 if waiting:  # Workers may have come or gone.
                     threads = self._threads()

@@ -1,5 +1,5 @@
 target_sources(nearkin PRIVATE blocks.cpp exact_tiler.cpp executor.cpp filter_tiler.cpp horizons.cpp
-  index_scan.cpp inverted.cpp kernels_portable.cpp lobes.cpp meetings.cpp panel_join.cpp pool.cpp
+  index_scan.cpp inverted.cpp kernels_portable.cpp lobes.cpp meetings.cpp panel_join.cpp panels.cpp pool.cpp
   seed.cpp segment.cpp strip_filter.cpp)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

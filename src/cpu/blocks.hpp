@@ -32,14 +32,15 @@ struct Terms {
 
 struct Sketches {
   int sketch_width = 0;
-  Array<std::byte> sketches;
+  const std::byte* bytes = nullptr;  // In `own_bytes`, unless the side has them ready.
+  Array<std::byte> own_bytes;
   Array<RowBound> bounds;  // Empty on the exact route.
   Array<PanelBound> panels;
   Array<Terms> terms;
 
   // `row` is the first of a strip.
   const std::uint8_t* sketches_from(std::int64_t row) const {
-    return reinterpret_cast<const std::uint8_t*>(sketches.data()) + row * sketch_width;
+    return reinterpret_cast<const std::uint8_t*>(bytes) + row * sketch_width;
   }
 };
 

@@ -9,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "cpu/inverted.hpp"
 #include "cpu/panel_join.hpp"
+#include "cpu/panels.hpp"
 #include "cpu/tiles.hpp"
 
 namespace nearkin::cpu {
@@ -28,27 +29,6 @@ std::vector<std::pair<std::string, const Kernels*>> usable_kernels() {
 #endif
   usable.emplace_back("portable", &kPortableKernels);
   return usable;
-}
-
-void allocate(Sketches& target, int width, std::int64_t num_panels) {
-  target.sketch_width = width;
-  target.sketches.resize(num_panels * kPanelRows * width);
-  target.bounds.resize(num_panels * kPanelRows);
-  target.panels.resize(num_panels);
-  target.terms.resize(width > 0 ? num_panels * kPanelRows : 0);
-}
-
-using SketchPanel = decltype(sketch_panel);
-
-void fill_panel(SketchPanel* sketch, const Plan& plan, const Slice& slice, std::int64_t panel,
-                Sketches& target) {
-  const std::int64_t first = panel * kPanelRows;
-  target.panels[panel] =
-      sketch(plan, slice, panel, kLayout, &target.sketches[first * target.sketch_width],
-             &target.bounds[first]);
-  for (std::int64_t row = first; row < first + kPanelRows; ++row) {
-    target.terms[row] = {target.bounds[row].half_square, target.bounds[row].weight2};
-  }
 }
 
 Demands padded_demands(std::int64_t count) {
@@ -89,11 +69,9 @@ class CpuExecutor final : public Executor {
     block->extents.resize(plan_.is_sparse ? slice.count : 0);
     block->widened.resize(slice.count * row_bytes);
     block->labels.resize(plan_.route == Route::quantized ? num_panels * kPanelRows : 0);
-    block->balls.resize(plan_.is_clustered ? num_panels : 0);
+    allocate_panels(plan_, *block);
     block->sole_labels.resize(block->balls.size());
     block->outlines.resize(block->balls.size());
-    if (plan_.route != Route::exact) allocate(*block, plan_.sketch_width, num_panels);
-    if (plan_.projection) allocate(block->projected, plan_.projection->width(), num_panels);
     parallel_for(slice.count, kPanelRows, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t at = begin; at < end; ++at) {
         block->facts[at] = slice.facts(at);
@@ -184,12 +162,9 @@ class CpuExecutor final : public Executor {
       for (std::int64_t at = rows.begin; at < rows.begin + kPanelRows; ++at) {
         block.labels[at] = block.facts[std::min(at, rows.end - 1)].label;
       }
-      fill_panel(sketch_panel, plan_, block.slice, panel, block);
     }
-    if (plan_.projection) fill_panel(project_panel, plan_, block.slice, panel, block.projected);
+    fill_panel(plan_, block, panel);
     if (!plan_.is_clustered) return;
-    block.balls[panel] =
-        enclose(plan_, {block.slice.side, block.slice.begin + rows.begin, rows.size()});
     const std::span facts(&block.facts[rows.begin], rows.size());
     if (std::ranges::count(facts, facts[0].label, &RowFacts::label) == rows.size()) {
       block.sole_labels[panel] = facts[0].label;

@@ -10,6 +10,7 @@
 #include "cuda/resident.hpp"
 #include "cuda/runtime.hpp"
 #include "graph/disjoint.hpp"
+#include "graph/prepared.hpp"
 #include "graph/request.hpp"
 #include "prepare/cluster.hpp"
 #include "prepare/projection.hpp"
@@ -61,6 +62,39 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
       columns_(std::max(columns_of(corpus), is_sparse_ ? purpose.least_columns : 0)),
       target_(choose_target(options, location_of(corpus),
                             guess_cpu_seconds(corpus, options.metric, purpose))) {
+  if (!take_prepared(corpus, purpose)) plan_and_arrange(corpus, purpose);
+  executor_ = make_executor(target_, plan_, meter_);
+}
+
+Array<std::byte> Engine::prepare(const MatrixView& corpus, const Options& options,
+                                 const Purpose& purpose) {
+  // All the sketches at once may be more than a budget allows.
+  if (std::holds_alternative<CsrView>(corpus) || options.memory != 0) return {};
+  const double seconds = guess_cpu_seconds(corpus, options.metric, purpose);
+  if (choose_target(options, location_of(corpus), seconds).device != nullptr) return {};
+  Options on_cpu = options;
+  on_cpu.backend = Backend::cpu;
+  Engine engine(corpus, on_cpu, purpose);
+  return write_prepared(engine.plan_, std::move(engine.corpus_),
+                        {engine.metric_, purpose.kept_copies, purpose.groups});
+}
+
+bool Engine::take_prepared(const MatrixView& corpus, const Purpose& purpose) {
+  if (purpose.prepared.empty() || is_sparse_ || target_.device != nullptr) return false;
+  Prepared found = read_prepared(purpose.prepared, make_rows(corpus, "the data"),
+                                 {metric_, purpose.kept_copies, purpose.groups});
+  if (options_.route != Route::automatic && options_.route != found.plan.route) return false;
+  // Copies that share a list must still share their threshold.
+  const std::span labels = purpose.copy_labels;
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    if (labels[row] != labels[found.side.order[found.side.positions[row]]]) return false;
+  }
+  plan_ = std::move(found.plan);
+  corpus_ = std::move(found.side);
+  return true;
+}
+
+void Engine::plan_and_arrange(const MatrixView& corpus, const Purpose& purpose) {
   const PlanRequest request{.metric = metric_,
                             .goal = purpose.goal,
                             .queries = purpose.queries,
@@ -69,8 +103,8 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
                             .on_device = target_.device != nullptr,
                             .is_hybrid = target_.is_hybrid(),
                             .product_speed = target_.product_speed,
-                            .route = options.route,
-                            .fold_width = options.fold_width};
+                            .route = options_.route,
+                            .fold_width = options_.fold_width};
   Matrix on_host(corpus, nullptr);
   if (is_sparse_) {
     on_host = cuda::to_host(corpus);
@@ -91,7 +125,6 @@ Engine::Engine(const MatrixView& corpus, const Options& options, const Purpose& 
   // Clusters and projections are found in sketch space, and the executor needs both.
   fit_space(plan_, metric_, columns_, corpus_.survey.peak, corpus_.survey.longest_row);
   put_in_order(corpus_, purpose.groups, purpose.positions);
-  executor_ = make_executor(target_, plan_, meter_);
 }
 
 Rows Engine::make_rows(const MatrixView& view, const std::string& name) const {
@@ -126,6 +159,7 @@ void Engine::make_room_for(const Survey& queries) {
   const std::int64_t longest_row = std::max(queries.longest_row, corpus_.survey.longest_row);
   if (fits_space(plan_, peak, longest_row)) return;
   loaded_.clear();
+  corpus_.ready.reset();
   executor_.reset();
   fit_space(plan_, metric_, columns_, peak, longest_row);
   executor_ = make_executor(target_, plan_, meter_);

@@ -21,7 +21,9 @@ struct Purpose {
   std::span<const std::int64_t> groups = {};
   // Only equal rows with one of these labels are copies. They are at least as fine as `groups`.
   std::span<const std::int64_t> copy_labels = groups;
-  std::span<const int> positions = {};  // See `Part`.
+  // See `Part` for these two.
+  std::span<const int> positions = {};
+  std::span<const std::byte> prepared = {};
 };
 
 // The lists of a job's one or two sides.
@@ -35,6 +37,10 @@ class Engine {
  public:
   // `corpus` must outlive the engine. Only the options that are not `SearchOptions` are kept.
   Engine(const MatrixView& corpus, const Options& options, const Purpose& purpose);
+
+  // What spares later engines for this purpose their preparation; see `prepare_part`.
+  static Array<std::byte> prepare(const MatrixView& corpus, const Options& options,
+                                  const Purpose& purpose);
 
   Side& corpus() { return corpus_; }
   const Side& corpus() const { return corpus_; }
@@ -59,6 +65,9 @@ class Engine {
              const Goal& goal, Monitor& monitor);
 
  private:
+  // These set the plan and the corpus. The first says whether it could.
+  bool take_prepared(const MatrixView& corpus, const Purpose& purpose);
+  void plan_and_arrange(const MatrixView& corpus, const Purpose& purpose);
   Rows make_rows(const MatrixView& view, const std::string& name) const;
   Survey survey(const Rows& rows) const;
   void put_in_order(Side& side, std::span<const std::int64_t> groups,

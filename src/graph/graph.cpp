@@ -102,7 +102,8 @@ Neighbors run_graph(const Part& part, const Options& options, const Request& req
                    .kept_copies = request.kept_copies(),
                    .groups = part.groups,
                    .copy_labels = CopyLabels(part).get(),
-                   .positions = part.positions});
+                   .positions = part.positions,
+                   .prepared = part.prepared});
     const Side& side = engine.corpus();
     if (positions != nullptr) *positions = side.is_clustered ? side.positions : Array<int>();
     set_labels({{&engine.corpus(), part.groups}});
@@ -158,6 +159,21 @@ Neighbors search(const MatrixView& corpus, const MatrixView& queries, const Opti
                     search_request(rows_of(corpus), options.metric, search_options(options)));
 }
 
+Array<std::byte> prepare_part(const Part& part, const Options& options) {
+  check_part(part, "the data");
+  const Request request = part_request(rows_of(part.rows), options);
+  const Options own_options = for_part(options);
+  return Call(own_options, search_options(options)).run([&] {
+    return Engine::prepare(part.rows, own_options,
+                           {.goal = request.goal,
+                            .queries = rows_of(part.rows),
+                            .is_graph = true,
+                            .kept_copies = request.kept_copies(),
+                            .groups = part.groups,
+                            .positions = part.positions});
+  });
+}
+
 Neighbors join_within(const Part& part, const Options& options, Array<int>* positions) {
   check_part(part, "the data");
   return run_graph(part, for_part(options), part_request(rows_of(part.rows), options), nullptr,
@@ -187,7 +203,8 @@ std::pair<Neighbors, Neighbors> join_between(const Part& a, const Part& b, const
                    .least_columns = columns_of(a.rows),
                    .groups = b.groups,
                    .copy_labels = CopyLabels(b).get(),
-                   .positions = b.positions});
+                   .positions = b.positions,
+                   .prepared = b.prepared});
     Side side = engine.prepare_queries(a, CopyLabels(a).get(), request.kept_copies());
     set_labels({{&side, a.groups}, {&engine.corpus(), b.groups}});
     const Found found = engine.find({side, a.thresholds}, b.thresholds, request.goal, call.monitor);

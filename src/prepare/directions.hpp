@@ -40,6 +40,9 @@ class Directions {
   // The same on all threads.
   FloatRows multiply(const FloatRows& rows) const;
 
+  // Hands every member to `archive`, which writes or reads them.
+  void visit(auto& archive) { archive(count_, width_, packed_); }
+
  private:
   std::int64_t count_ = 0;
   std::int64_t width_ = 0;

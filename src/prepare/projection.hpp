@@ -15,6 +15,7 @@ class Projection {
   // The working memory of `find`.
   static std::size_t bytes(const Side& corpus);
 
+  Projection() = default;
   // Of `vectors`, the last is zero, and the others are nearly orthonormal or zero.
   Projection(const FloatRows& vectors, std::vector<double> origin);
 
@@ -23,10 +24,16 @@ class Projection {
   // be.
   void apply(const Space& space, const Slice& rows, double* coordinates, double* slips) const;
 
+  // As `Directions::visit`.
+  void visit(auto& archive) {
+    directions_.visit(archive);
+    archive(origin_, relative_error_);
+  }
+
  private:
   Directions directions_;
   std::vector<double> origin_;  // In place of the plan's centre.
-  double relative_error_;
+  double relative_error_ = 0;
 };
 
 }  // namespace nearkin

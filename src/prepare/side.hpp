@@ -34,6 +34,8 @@ std::uint32_t scale_key(double peak);
 
 constexpr std::int64_t kEveryCopy = std::numeric_limits<std::int64_t>::max();
 
+struct ReadyPanels;
+
 struct Side {
   Rows rows;
   Survey survey;
@@ -44,6 +46,7 @@ struct Side {
   std::int64_t repeated_rows = 0;
   bool is_clustered = false;  // Whether the order keeps near rows together.
   device::Buffer sent;  // Empty, or a copy of dense rows from which a device takes its blocks.
+  std::shared_ptr<const ReadyPanels> ready;  // Null, or made with the plan as it stands.
 
   std::int64_t size() const { return std::ssize(order); }
   const RowFacts& facts_at(std::int64_t position) const { return survey.facts[order[position]]; }

@@ -62,7 +62,8 @@ struct Values {
   Values(const T* address) : data(address), type(scalar_of<T>()) {}
 };
 
-/// A borrowed dense matrix. Strides count elements, and may be negative or zero.
+/// A borrowed dense matrix. Strides count elements, and may be negative or zero. For a search or a
+/// graph, values on the host need not be aligned.
 struct DenseView {
   Values values;
   std::int64_t rows = 0;

@@ -65,7 +65,7 @@ def _refuse_rounding(values: NDArray[Any], name: str) -> None:
         )
 
 
-def _host_values(array: Any, name: str) -> NDArray[Any]:
+def _host_values(array: Any, name: str, aligned: bool = True) -> NDArray[Any]:
     if np.ma.is_masked(array):
         raise _core.Error(f"{name} has masked values; fill them in or remove their rows")
     values = np.asarray(array)
@@ -78,14 +78,14 @@ def _host_values(array: Any, name: str) -> NDArray[Any]:
         _refuse_rounding(values, name)
         return values.astype(np.float64)
     # A field of a record array can have any offset and strides.
-    if not (values.dtype.isnative and values.flags.aligned) or any(
+    if not (values.dtype.isnative and (values.flags.aligned or not aligned)) or any(
         stride % values.itemsize for stride in values.strides
     ):
         return values.astype(values.dtype.newbyteorder("="), order="C")
     return values
 
 
-def numbers(array: Any, name: str) -> Any:
+def numbers(array: Any, name: str, aligned: bool = True) -> Any:
     """A NumPy array of a type that the library takes, or else an array that stays on CUDA."""
     if is_torch(array):
         array = array.detach().resolve_neg()
@@ -99,7 +99,7 @@ def numbers(array: Any, name: str) -> Any:
         array = _frame_values(array, name)
     elif hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
         array = np.from_dlpack(array)
-    return _host_values(array, name)
+    return _host_values(array, name, aligned)
 
 
 def csr_parts(matrix: Any) -> tuple[Any, Any, Any] | None:
@@ -130,7 +130,7 @@ def as_matrix(matrix: MatrixLike, name: str) -> _core.Matrix:
         offsets, indices, values = (export(numbers(part, name).ravel()) for part in parts)
         rows, columns = matrix.shape
         return _core.csr(offsets, indices, values, rows, columns, int(parts[0][-1]))
-    array = numbers(matrix, name)
+    array = numbers(matrix, name, aligned=False)  # Most blocks that Dask has moved are unaligned.
     check_shape(array.shape, name)
     return _core.dense(export(array))
 

@@ -97,7 +97,7 @@ def spread(client: Client, matrix: Any, block_rows: int, columns: int) -> list[B
 def digest(rows: Any) -> bytes:
     found = hashlib.sha256(repr(rows.shape).encode())
     for part in csr_parts(rows) or [rows]:
-        values = numbers(part, "the data")
+        values = numbers(part, "the data", aligned=False)
         values = np.ascontiguousarray(values.get() if is_on_cuda(values) else values)
         found.update(values.dtype.str.encode())
         found.update(values.data)
@@ -112,10 +112,15 @@ def fetch(inputs: list[Any]) -> list[Any]:
     return inputs
 
 
+def aligned(*arrays: Any) -> Any:
+    """Dask puts the first array of a message just behind its header."""
+    return [None if array is None else np.require(array, requirements="A") for array in arrays]
+
+
 def _part(rows: Any, side: Side, name: str, prepared: Prepared = None) -> _core.Part:
     is_whole = side.part == slice(0, rows.shape[0])  # Slicing would copy a sparse block.
     matrix = as_matrix(rows if is_whole else rows[side.part], name)
-    return _core.Part(matrix, side.groups, side.thresholds, side.positions, prepared)
+    return _core.Part(matrix, *aligned(side.groups, side.thresholds, side.positions), prepared)
 
 
 def _edges(found: _core.Found) -> Edges:

@@ -292,7 +292,7 @@ class _Job:
     def _keep(self, number: int, a: Block, b: Block, result: _blocks.Result) -> None:
         edges, positions = result
         sides = zip([(a.begin, b.begin), (b.begin, a.begin)], edges, strict=False)
-        self.assembly.add(number, [(*first_rows, *own) for first_rows, own in sides])
+        self.assembly.add(number, [(*firsts, *_blocks.aligned(*own)) for firsts, own in sides])
         if positions is not None:
             self.positions[a.begin] = positions
 

@@ -19,8 +19,8 @@ struct Avx512 : Products {
   static unsigned equal(Ints a, Ints b) {
     return _mm512_cmpeq_epi32_mask(reinterpret_cast<__m512i>(a), reinterpret_cast<__m512i>(b));
   }
-  static Doubles widen(const float* floats) {
-    return _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(floats));
+  static Doubles widen(const void* floats) {
+    return _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(static_cast<const float*>(floats)));
   }
   static unsigned at_most(Doubles a, Doubles b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
   static unsigned at_least(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ); }

@@ -4,6 +4,7 @@
 // function.
 #pragma once
 
+#include "core/unaligned.hpp"
 #include "cpu/kernels.hpp"
 
 namespace nearkin::cpu {
@@ -29,10 +30,10 @@ struct FloatKernels {
     return function.template operator()<kMetric>();
   }
 
-  static void widen(const double* values, double (&lanes)[kLanes]) {
+  static void widen(const Unaligned<double>* values, double (&lanes)[kLanes]) {
     __builtin_memcpy(lanes, values, sizeof(lanes));
   }
-  static void widen(const float* values, double (&lanes)[kLanes]) {
+  static void widen(const Unaligned<float>* values, double (&lanes)[kLanes]) {
 #pragma GCC unroll 4
     for (int at = 0; at < kLanes; at += kDoubles) {
       const Doubles widened = Isa::widen(values + at);
@@ -42,16 +43,16 @@ struct FloatKernels {
 
   template <int kMetric, class X, class Y>
   static double sum_lanes(const DenseRow& x_row, const DenseRow& y_row, std::int64_t columns) {
-    const auto* x = static_cast<const X*>(x_row.values);
-    const auto* y = static_cast<const Y*>(y_row.values);
+    const auto* x = static_cast<const Unaligned<X>*>(x_row.values);
+    const auto* y = static_cast<const Unaligned<Y>*>(y_row.values);
     const auto term_of = [&](double of_x, double of_y) {
       return term(kMetric, operand(kMetric, of_x, x_row.mean), operand(kMetric, of_y, y_row.mean));
     };
     double lanes[kLanes] = {};
     std::int64_t at = 0;
     for (; at + kLanes <= columns; at += kLanes) {
-      __builtin_prefetch(static_cast<const X*>(x_row.next) + at);
-      __builtin_prefetch(static_cast<const Y*>(y_row.next) + at);
+      __builtin_prefetch(static_cast<const Unaligned<X>*>(x_row.next) + at);
+      __builtin_prefetch(static_cast<const Unaligned<Y>*>(y_row.next) + at);
       // Widened first, since the compiler would size its vectors by the floats.
       double xs[kLanes];
       double ys[kLanes];
@@ -61,7 +62,7 @@ struct FloatKernels {
       for (int lane = 0; lane < kLanes; ++lane) lanes[lane] += term_of(xs[lane], ys[lane]);
     }
     for (int lane = 0; at + lane < columns; ++lane)
-      lanes[lane] += term_of(x[at + lane], y[at + lane]);
+      lanes[lane] += term_of(x[at + lane].value, y[at + lane].value);
     return NK_SUM_LANES(lanes);
   }
 

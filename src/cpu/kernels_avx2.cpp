@@ -17,7 +17,9 @@ struct Avx2 {
 
   static unsigned signs(Ints ints) { return _mm256_movemask_ps(reinterpret_cast<Floats>(ints)); }
   static unsigned equal(Ints a, Ints b) { return signs(a == b); }
-  static Doubles widen(const float* floats) { return _mm256_cvtps_pd(_mm_loadu_ps(floats)); }
+  static Doubles widen(const void* floats) {
+    return _mm256_cvtps_pd(_mm_loadu_ps(static_cast<const float*>(floats)));
+  }
   static unsigned at_most(Doubles a, Doubles b) {
     return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ));
   }

@@ -19,7 +19,9 @@ struct Portable {
     return bits[0] | bits[1] | bits[2] | bits[3];
   }
   static unsigned equal(Ints a, Ints b) { return signs(a == b); }
-  static Doubles widen(const float* floats) { return Doubles{floats[0], floats[1]}; }
+  static Doubles widen(const Unaligned<float>* floats) {
+    return Doubles{floats[0].value, floats[1].value};
+  }
   static unsigned at_most(Doubles a, Doubles b) {
     return (a[0] <= b[0] ? 1 : 0) | (a[1] <= b[1] ? 2 : 0);
   }

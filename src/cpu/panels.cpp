@@ -96,8 +96,9 @@ ReadyPanels ready_panels(const Plan& plan, const Side& side, std::span<std::byte
   parallel_for(num_panels, 1, [&](std::int64_t panel, std::int64_t /*end*/) {
     const auto make = [&](SketchPanel* sketch, std::span<std::byte> own, ReadySketches& target) {
       if (own.empty()) return;
-      target.panels[panel] = sketch(plan, all, panel, kLayout, &own[own.size() / num_panels * panel],
-                                    &target.bounds[panel * kPanelRows]);
+      target.panels[panel] =
+          sketch(plan, all, panel, kLayout, &own[own.size() / num_panels * panel],
+                 &target.bounds[panel * kPanelRows]);
     };
     make(sketch_panel, whole, ready.whole);
     make(project_panel, projected, ready.projected);

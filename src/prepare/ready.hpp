@@ -1,4 +1,5 @@
-// The panels of a whole dense side, made ahead of the joins that load them. The CPU alone uses them.
+// The panels of a whole dense side, made ahead of the joins that load them. The CPU alone uses
+// them.
 #pragma once
 
 #include <cstddef>

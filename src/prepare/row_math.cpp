@@ -41,14 +41,19 @@ bool is_constant(std::span<const double> values) {
 // Adding and taking away 1.5 * 2^52 rounds to the nearest integer on any vector unit.
 [[gnu::always_inline]] inline double nearest(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
 
+[[gnu::always_inline]] inline double value_of(double value) { return value; }
+[[gnu::always_inline]] inline double value_of(const Unaligned<float>& stored) {
+  return stored.value;
+}
+
 template <int kMetric, class Source>
 [[gnu::always_inline]] inline void embed_as(const Source* source, double mean, double factor,
                                             std::span<const double> centre,
                                             std::span<double> values) {
   for (std::size_t at = 0; at < centre.size(); ++at)
-    values[at] = embed(kMetric, source[at], mean, factor) - centre[at];
+    values[at] = embed(kMetric, value_of(source[at]), mean, factor) - centre[at];
   for (std::size_t at = centre.size(); at < values.size(); ++at)
-    values[at] = embed(kMetric, source[at], mean, factor);
+    values[at] = embed(kMetric, value_of(source[at]), mean, factor);
 }
 
 // One loop per form of `embed`, so that each vectorises.
@@ -132,8 +137,9 @@ NEARKIN_VECTOR_CLONES void embed_row(int metric, double mean, double factor,
   embed_from(values.data(), metric, mean, factor, centre, values);
 }
 
-NEARKIN_VECTOR_CLONES void embed_floats(const float* source, int metric, double mean, double factor,
-                                        std::span<const double> centre, std::span<double> values) {
+NEARKIN_VECTOR_CLONES void embed_floats(const Unaligned<float>* source, int metric, double mean,
+                                        double factor, std::span<const double> centre,
+                                        std::span<double> values) {
   embed_from(source, metric, mean, factor, centre, values);
 }
 

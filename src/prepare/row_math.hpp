@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "core/unaligned.hpp"
 #include "math/metric.h"
 
 namespace nearkin {
@@ -33,7 +34,7 @@ RowFacts sparse_facts(int metric, double width, std::span<const double> values);
 void embed_row(int metric, double mean, double factor, std::span<const double> centre,
                std::span<double> values);
 // The same, from as many float32 values.
-void embed_floats(const float* source, int metric, double mean, double factor,
+void embed_floats(const Unaligned<float>* source, int metric, double mean, double factor,
                   std::span<const double> centre, std::span<double> values);
 
 // Applies `mix_values` to columns that lie a sixteenth of the row apart. Up to 15 last ones stay.

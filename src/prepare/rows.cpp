@@ -11,6 +11,7 @@
 #include "core/clones.hpp"
 #include "core/prefix.hpp"
 #include "core/scalar.hpp"
+#include "core/unaligned.hpp"
 
 namespace nearkin {
 namespace {
@@ -34,19 +35,32 @@ double widen(T value, const std::string& name, std::int64_t row, std::int64_t co
   return static_cast<double>(value);
 }
 
-NEARKIN_VECTOR_CLONES void widen_floats(const float* source, std::int64_t count, double* target) {
-  std::copy_n(source, count, target);
+NEARKIN_VECTOR_CLONES void widen_floats(const Unaligned<float>* source, std::int64_t count,
+                                        double* __restrict target) {
+  for (std::int64_t at = 0; at < count; ++at) target[at] = source[at].value;
+}
+
+// Calls `visit(column, value)` for a whole row.
+template <class Visit>
+void visit_row(const DenseView& dense, std::int64_t row, const Visit& visit) {
+  visit_values({nullptr, dense.values.type}, [&]<class T>(const T* /*tag*/) {
+    const auto* values = static_cast<const Unaligned<T>*>(dense.values.data);
+    for (std::int64_t column = 0; column < dense.columns; ++column) {
+      visit(column, values[row * dense.row_stride + column * dense.column_stride].value);
+    }
+  });
 }
 
 template <class Target>
 void read_strided(const Rows& rows, std::int64_t row, Target* target) {
-  visit_values(rows.dense.values, [&](const auto* values) {
-    values += row * rows.dense.row_stride;
-    for (std::int64_t column = 0; column < rows.columns; ++column) {
-      target[column] = static_cast<Target>(
-          widen(values[column * rows.dense.column_stride], rows.name, row, column));
-    }
+  visit_row(rows.dense, row, [&](std::int64_t column, auto value) {
+    target[column] = static_cast<Target>(widen(value, rows.name, row, column));
   });
+}
+
+void copy_bytes(const Rows& rows, std::int64_t row, void* target) {
+  std::copy_n(static_cast<const std::byte*>(rows.address(row)),
+              rows.length(row) * rows.value_bytes(), static_cast<std::byte*>(target));
 }
 
 using Cells = std::vector<std::pair<std::int64_t, double>>;
@@ -55,11 +69,8 @@ using Cells = std::vector<std::pair<std::int64_t, double>>;
 void tidy_row(const MatrixView& view, const std::string& name, std::int64_t row, Cells& cells) {
   cells.clear();
   if (const auto* dense = std::get_if<DenseView>(&view)) {
-    visit_values(dense->values, [&](const auto* values) {
-      for (std::int64_t column = 0; column < dense->columns; ++column) {
-        const auto value = values[row * dense->row_stride + column * dense->column_stride];
-        if (value != 0) cells.emplace_back(column, widen(value, name, row, column));
-      }
+    visit_row(*dense, row, [&](std::int64_t column, auto value) {
+      if (value != 0) cells.emplace_back(column, widen(value, name, row, column));
     });
   } else {
     const auto& csr = std::get<CsrView>(view);
@@ -214,17 +225,17 @@ void Rows::read(std::int64_t row, double* target) const {
   if (!is_addressable()) {
     read_strided(*this, row, target);
   } else if (is_float64) {
-    std::copy_n(static_cast<const double*>(address(row)), length(row), target);
+    copy_bytes(*this, row, target);
   } else {
-    widen_floats(static_cast<const float*>(address(row)), length(row), target);
+    widen_floats(static_cast<const Unaligned<float>*>(address(row)), length(row), target);
   }
 }
 
 void Rows::copy(std::int64_t row, void* target) const {
-  if (is_float64) {
-    read(row, static_cast<double*>(target));
-  } else if (is_addressable()) {
-    std::copy_n(static_cast<const float*>(address(row)), length(row), static_cast<float*>(target));
+  if (is_addressable()) {
+    copy_bytes(*this, row, target);
+  } else if (is_float64) {
+    read_strided(*this, row, static_cast<double*>(target));
   } else {
     read_strided(*this, row, static_cast<float*>(target));
   }

@@ -58,7 +58,8 @@ struct Rows {
     return {ids, values, offsets[row], offsets[row + 1], is_float64};
   }
 
-  // Whether `address` works: the values lie side by side as float32 or float64.
+  // Whether `address` works: the values lie side by side as float32 or float64. Dense ones may
+  // be unaligned.
   bool is_addressable() const;
   const void* address(std::int64_t row) const;
   // Writes the `length(row)` stored values of a host row.

@@ -135,7 +135,7 @@ void embed_columns(int metric, std::span<const double> centre, const Side& side,
       values[next_column(entry)] = value_at(entry.values, entry.is_float64, entry.at);
     }
   } else if (rows.is_addressable() && !rows.is_float64) {
-    const auto* floats = static_cast<const float*>(rows.address(row));
+    const auto* floats = static_cast<const Unaligned<float>*>(rows.address(row));
     return embed_floats(floats, metric, facts.mean, factor, centre, values);
   } else {
     rows.read(row, values.data());

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import itertools
 from dataclasses import dataclass
@@ -78,8 +79,11 @@ def _whole_rows(pieces: list[Any], columns: int) -> Any:
     return sparse.csr_matrix((csr.data, csr.indices, csr.indptr), shape=(csr.shape[0], columns))
 
 
-def spread(client: Client, matrix: Any, block_rows: int, columns: int) -> list[Block]:
-    """A Dask array keeps its own blocks. Dask can make each again if its worker is lost."""
+def spread(client: Client, matrix: Any, block_rows: int, columns: int, direct: bool) -> list[Block]:
+    """A Dask array keeps its own blocks. Dask can make each again if its worker is lost.
+
+    The exception is a matrix in memory that goes `direct` to the workers, past the scheduler.
+    """
     if isinstance(matrix, da.Array):
         cuts = [0, *itertools.accumulate(matrix.chunks[0])]
         pieces = [list(row) for row in matrix.to_delayed()]
@@ -88,9 +92,15 @@ def spread(client: Client, matrix: Any, block_rows: int, columns: int) -> list[B
         cuts = [matrix.shape[0] * at // count for at in range(count + 1)]
         pieces = [[matrix[begin:end]] for begin, end in itertools.pairwise(cuts)]
     spans = [(at, *span) for at, span in enumerate(itertools.pairwise(cuts)) if span[0] < span[1]]
-    make = dask.delayed(_whole_rows, name="nearkin-block", pure=False)
-    with large_graphs():
-        futures = client.compute([make(pieces[at], columns) for at, _, _ in spans])
+    futures: list[Future] = []
+    if direct and spans and not isinstance(matrix, da.Array):
+        blocks = [_whole_rows(pieces[at], columns) for at, _, _ in spans]
+        with contextlib.suppress(OSError):  # Only the scheduler can wait for a worker to come up.
+            futures = client.scatter(blocks, direct=True, hash=False)
+    if not futures:
+        make = dask.delayed(_whole_rows, name="nearkin-block", pure=False)
+        with large_graphs():
+            futures = client.compute([make(pieces[at], columns) for at, _, _ in spans])
     return [Block(begin, end, rows) for (_, begin, end), rows in zip(spans, futures, strict=True)]
 
 

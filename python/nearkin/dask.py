@@ -6,33 +6,20 @@ distances that its rows must beat. So a lost worker costs only the tasks that it
 
 from __future__ import annotations
 
-import collections
-import hashlib
-import itertools
-import math
-import uuid
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
-import dask.array as da
-import numpy as np
-from distributed import Client, Future, as_completed, get_client, wait
-from numpy.typing import NDArray
-from scipy import sparse
+from distributed import Client
 
-from . import _blocks, _core
-from ._arrays import MatrixLike, as_groups, check_same_columns, column_names
-from ._blocks import Block, Side
-from ._neighbors import Neighbors, from_core
-from ._options import JobOptions, Progress, integer, reporting, search_options
+from ._arrays import MatrixLike, check_same_columns, column_names
+from ._dask_job import Job
+from ._neighbors import Neighbors
+from ._options import JobOptions, Progress
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 __all__ = ["knn_graph", "radius_graph", "search"]
-
-_BLOCK_BYTES = 1 << 30
-_Task = tuple[int, Block, Block]  # Its number in a checkpoint, and the blocks that it joins.
 
 
 def knn_graph(
@@ -58,7 +45,7 @@ def knn_graph(
         memory: for each task.
         checkpoint: a folder on the client's machine.
     """
-    job = _Job(client, block_rows, k, metric, radius, include_self, options)
+    job = Job(client, block_rows, k, metric, radius, include_self, options)
     return job.run(X, None, groups, progress)
 
 
@@ -81,230 +68,4 @@ def search(
 ) -> Neighbors:
     """Finds the nearest rows of `X` for each row of `Q`. See `knn_graph` for the arguments."""
     check_same_columns(column_names(X), Q)
-    return _Job(client, block_rows, k, metric, radius, False, options).run(X, Q, None, progress)
-
-
-def _graph_phases(blocks: list[Block]) -> list[list[tuple[Block, Block]]]:
-    """Each block with itself. Then in wave w with the one w places on, so all advance together."""
-    count = len(blocks)
-    waves = [
-        (blocks[at], blocks[(at + wave) % count])
-        for wave in range(1, (count + 1) // 2)
-        for at in range(count)
-    ]
-    if count % 2 == 0:  # Opposite blocks make only half a wave, so each pair becomes two tasks.
-        opposites = zip(blocks, blocks[count // 2 :], strict=False)
-        waves += [(half, b) for a, b in opposites for half in a.halves()]
-    return [[(block, block) for block in blocks], waves]
-
-
-def _search_phases(queries: list[Block], corpus: list[Block]) -> list[list[tuple[Block, Block]]]:
-    waves = itertools.product(range(len(corpus)), enumerate(queries))
-    return [[(block, corpus[(at + wave) % len(corpus)]) for wave, (at, block) in waves]]
-
-
-def _pays_to_prepare(block: Block, columns: int) -> bool:
-    """Less is not worth a task. With more rows, comparing them dwarfs preparing them."""
-    rows = block.end - block.begin
-    return rows * columns >= 1 << 20 and rows <= 1 << 18
-
-
-def _work(a: Block, b: Block) -> float:
-    return (a.end - a.begin) * (b.end - b.begin) / (2 if a is b else 1)
-
-
-class _Job:
-    def __init__(
-        self,
-        client: Client | None,
-        block_rows: int | None,
-        k: int | None,
-        metric: str,
-        radius: float | None,
-        include_self: bool,
-        options: JobOptions,
-    ) -> None:
-        self.settings = search_options(k, metric, radius, include_self, **options)
-        if block_rows is not None and integer("block_rows", block_rows, bits=64) < 1:
-            raise _core.Error(f"block_rows must be at least 1, not {block_rows}")
-        self.block_rows = block_rows
-        self.client = client or get_client()
-        self.has_checkpoint = bool(options.get("checkpoint"))
-        self.positions: dict[int, NDArray[np.int32]] = {}  # By a whole block's first row.
-        self.fetched: dict[int, Future] = {}  # The blocks of tasks to come, by their numbers.
-        self.prepared: dict[int, Future] = {}  # By a block's first row.
-        self.task_options: dict[str, Any] = {
-            **options,
-            "metric": metric,
-            "radius": radius,
-            "threads": options.get("threads") or 1,
-            "checkpoint": None,
-        }
-
-    def run(self, X: MatrixLike, Q: MatrixLike, groups: Any, progress: Progress) -> Neighbors:
-        self.is_graph = Q is None
-        with self.client.as_current():
-            data = _blocks.sliceable(X, "the data")
-            queries = data if self.is_graph else _blocks.sliceable(Q, "the queries")
-        self.groups = as_groups(groups, data.shape[0])
-        columns = max(data.shape[1], queries.shape[1])
-        corpus = self._spread(data, columns)
-        askers = [] if self.is_graph else self._spread(queries, columns)
-        phases = _graph_phases(corpus) if self.is_graph else _search_phases(askers, corpus)
-        self.assembly = _core.Assembly(
-            data.shape[0],
-            None if self.is_graph else queries.shape[0],
-            sum(map(len, phases)),
-            self.groups,
-            self.settings,
-        )
-        self.task_options["k"] = self.assembly.task_k
-        if self.has_checkpoint:
-            self.assembly.resume(self._fingerprint(corpus, askers))
-        self.to_prepare: set[int] = set()
-        if self.is_graph and not sparse.issparse(getattr(data, "_meta", data)):
-            self.to_prepare = {b.begin for _, b in phases[1] if _pays_to_prepare(b, columns)}
-        try:
-            with reporting(progress) as report:
-                self._run_phases(phases, report or (lambda share: None))
-        finally:
-            self.fetched.clear()
-            self.prepared.clear()
-            self.assembly.close()
-        return from_core(self.assembly.finish(), self.is_graph, has_stats=False)
-
-    def _threads(self) -> int:
-        return max(sum(self.client.nthreads().values()), 1)
-
-    def _spread(self, matrix: Any, columns: int) -> list[Block]:
-        if isinstance(matrix, da.Array):
-            if self.block_rows:
-                matrix = matrix.rechunk({0: self.block_rows})
-            return _blocks.spread(self.client, matrix, 0, columns)
-        # A block a thread makes even waves, and so do six tasks a thread. More blocks cost work.
-        # A checkpoint's blocks must not depend on the cluster.
-        threads = self._threads()
-        count = 16 if self.has_checkpoint else min(threads, math.ceil(math.sqrt(12 * threads)))
-        count = max(count, math.ceil(matrix.size * matrix.dtype.itemsize / _BLOCK_BYTES))
-        rows = self.block_rows or max(math.ceil(matrix.shape[0] / count), 1024)
-        return _blocks.spread(self.client, matrix, rows, columns)
-
-    def _fingerprint(self, corpus: list[Block], askers: list[Block]) -> bytes:
-        digests = self.client.map(_blocks.digest, [block.rows for block in corpus + askers])
-        found = hashlib.sha256(f"dask {len(corpus)} {len(askers)}".encode())
-        found.update(b"".join(self.client.gather(digests)))
-        if self.groups is not None:
-            found.update(self.groups.data)
-        return found.digest()
-
-    def _side(self, block: Block, asks: bool) -> Side:
-        groups = None if self.groups is None else self.groups[block.begin : block.end]
-        thresholds = self.assembly.thresholds(block.begin, block.end) if asks else np.empty(0)
-        part = slice(block.skipped, block.skipped + block.end - block.begin)
-        known = thresholds if np.isfinite(thresholds).any() else None
-        positions = self.positions.get(block.begin - block.skipped)
-        return Side(part, groups, known, None if positions is None else positions[part])
-
-    def _call(self, task: Callable[..., Any], *arguments: Any, **placing: Any) -> Future:
-        key = f"nearkin-{task.__name__}-{uuid.uuid4().hex}"
-        with _blocks.large_graphs():
-            return self.client.submit(task, *arguments, key=key, **placing)
-
-    def _inputs(self, a: Block, b: Block) -> list[Future | None]:
-        if b.begin in self.to_prepare and b.begin not in self.prepared:
-            side = self._side(b, asks=False)
-            self.prepared[b.begin] = self._call(_blocks.prepare, b.rows, side, self.task_options)
-        return [a.rows, b.rows, self.prepared.get(b.begin)]
-
-    def _submit(self, number: int, a: Block, b: Block) -> Future:
-        inputs = self.fetched.pop(number, None) or self._inputs(a, b)
-        if a is b:
-            return self._call(_blocks.join_within, inputs, self._side(a, False), self.task_options)
-        task = _blocks.join_between if self.is_graph else _blocks.join_search
-        sides = self._side(a, asks=True), self._side(b, asks=self.is_graph)
-        return self._call(task, inputs, *sides, self.task_options)
-
-    def _fetch(self, tasks: list[_Task]) -> None:
-        """Each task goes to a worker that has one of its blocks.
-
-        Dask would weigh only the bytes to move, and could give both halves of a pair to one.
-        """
-        rows = [block.rows for _, a, b in tasks for block in (a, b)]
-        wait(rows)
-        holders = self.client.who_has(rows)
-        taken: collections.Counter[str | None] = collections.Counter()
-        for number, a, b in tasks:
-            choices = [*holders[b.rows.key], *holders[a.rows.key]]
-            worker = min(choices, key=taken.__getitem__, default=None)
-            taken[worker] += 1
-            placing = {"workers": worker, "allow_other_workers": True} if worker else {}
-            self.fetched[number] = self._call(
-                _blocks.fetch, self._inputs(a, b), priority=-1, **placing
-            )
-
-    def _run_phases(
-        self, phases: list[list[tuple[Block, Block]]], report: Callable[[float], object]
-    ) -> None:
-        numbers = itertools.count()
-        total = sum(_work(*pair) for phase in phases for pair in phase)
-        todo: list[list[_Task]] = []
-        for phase in phases:
-            tasks = [(next(numbers), a, b) for a, b in phase]
-            todo.append([task for task in tasks if not self.assembly.is_done(task[0])])
-        left = sum(_work(a, b) for tasks in todo for _, a, b in tasks)
-        report(1 - left / total if total else 1)
-        for tasks, later in itertools.pairwise([*todo, []]):
-            for a, b in self._run_tasks(tasks, later):
-                left -= _work(a, b)
-                report(1 - left / total)
-
-    def _run_tasks(self, tasks: list[_Task], later: list[_Task]) -> Iterable[tuple[Block, Block]]:
-        """Submits each only when a thread will soon be free for it.
-
-        Its thresholds are then fresh, and no worker collects blocks for a long queue. Behind the
-        last ones, the workers fetch the blocks for the first of `later`.
-        """
-        waiting = collections.deque(tasks)
-        running: dict[Future, _Task] = {}
-        threads = self._threads()
-        completed = as_completed(loop=self.client.loop)
-        try:
-            while True:
-                while waiting and len(running) < 2 * threads:
-                    task = waiting.popleft()
-                    future = self._submit(*task)
-                    running[future] = task
-                    completed.add(future)
-                if not running:
-                    return
-                if not waiting and later and not self.fetched:
-                    self._fetch(later[:threads])
-                future = next(completed)
-                if waiting:  # Workers may have come or gone.
-                    threads = self._threads()
-                number, a, b = running.pop(future)
-                self._keep(number, a, b, self._result(future, a, b))
-                yield a, b
-        finally:
-            for future in running:
-                future.release()
-
-    def _keep(self, number: int, a: Block, b: Block, result: _blocks.Result) -> None:
-        edges, positions = result
-        sides = zip([(a.begin, b.begin), (b.begin, a.begin)], edges, strict=False)
-        self.assembly.add(number, [(*firsts, *_blocks.aligned(*own)) for firsts, own in sides])
-        if positions is not None:
-            self.positions[a.begin] = positions
-
-    def _result(self, future: Future, a: Block, b: Block) -> _blocks.Result:
-        try:
-            return future.result()
-        except _core.Error as error:
-            if "row " not in str(error):
-                raise
-            starts = (
-                f"row {b.begin}"
-                if self.is_graph
-                else (f"row {b.begin} of the data and row {a.begin} of the queries")
-            )
-            raise _core.Error(f"{error} (counting from {starts})") from None
+    return Job(client, block_rows, k, metric, radius, False, options).run(X, Q, None, progress)

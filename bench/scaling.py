@@ -71,6 +71,8 @@ def dask(repeats: int) -> None:
     images = fashion(None, 0)
     alone = partial(nearkin.knn_graph, images, 15, backend="cpu", threads=WORKERS)
     spread = partial(nearkin.dask.knn_graph, k=15, backend="cpu")
+    # Even an idle cluster takes its share of few cores.
+    compare({"one process, before the cluster starts": partial(timed, alone)}, repeats)
     with cluster() as client:
         with large_graphs():
             held = da.from_array(images, chunks=(len(images) // WORKERS, -1)).persist()

@@ -93,9 +93,10 @@ def spread(client: Client, matrix: Any, block_rows: int, columns: int, direct: b
         pieces = [[matrix[begin:end]] for begin, end in itertools.pairwise(cuts)]
     spans = [(at, *span) for at, span in enumerate(itertools.pairwise(cuts)) if span[0] < span[1]]
     futures: list[Future] = []
-    if direct and spans and not isinstance(matrix, da.Array):
+    # Only the scheduler can wait for a worker that is starting, or replace one that has just died.
+    if direct and spans and not isinstance(matrix, da.Array) and client.nthreads():
         blocks = [_whole_rows(pieces[at], columns) for at, _, _ in spans]
-        with contextlib.suppress(OSError):  # Only the scheduler can wait for a worker to come up.
+        with contextlib.suppress(OSError):
             futures = client.scatter(blocks, direct=True, hash=False)
     if not futures:
         make = dask.delayed(_whole_rows, name="nearkin-block", pure=False)

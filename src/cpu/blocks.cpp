@@ -134,9 +134,11 @@ void Scorer::keep_for(const CpuBlock& block, CpuLists& lists, std::int64_t row, 
     return;
   }
   while (state.is_locked.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
-  if (offer(store.list(position), store.list_size(), entry.key, entry.id)) {
+  Entry* list = store.list(position);
+  const Entry worst = list[0];
+  // While a list has placeholders, most entries leave its top as it was.
+  if (offer(list, store.list_size(), entry.key, entry.id) && is_nearer(list[0], worst))
     lists.publish(plan.space, block, row);
-  }
   state.is_locked.store(false, std::memory_order_release);
 }
 

@@ -166,5 +166,21 @@ TEST_P(Properties, ZeroStridesRepeatARowOrAColumn) {
   EXPECT_EQ(list_of(knn_graph(same_columns, here({.k = 2})), 0), (List{{1, 2}, {2, 6}}));
 }
 
+TEST_P(Properties, DenseRowsNeedNoAlignment) {
+  const Table table = draw(Kind::counts, {300, 21});
+  const Input sparse = store(table, Storage::csr32);
+  for (const Scalar type : {Scalar::float32, Scalar::float64, Scalar::int16}) {
+    for (const Storage storage : {Storage::row_major, Storage::column_major}) {
+      const Input aligned = store(table, storage, type);
+      DenseView moved = std::get<DenseView>(aligned.matrix.view());
+      std::vector<std::byte> bytes(1 + size_of(type) * 300 * 21);
+      std::copy_n(static_cast<const std::byte*>(moved.values.data), bytes.size() - 1, &bytes[1]);
+      moved.values.data = &bytes[1];
+      EXPECT_EQ(difference(knn_graph(moved, here()), knn_graph(aligned, here())), "");
+      EXPECT_EQ(difference(search(sparse, moved, here()), search(sparse, aligned, here())), "");
+    }
+  }
+}
+
 }  // namespace
 }  // namespace nearkin::test

@@ -13,6 +13,7 @@ from scipy import sparse
 import nearkin
 
 distributed = pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
@@ -25,6 +26,8 @@ def client(tmp_path_factory):
     os.chdir(tmp_path_factory.mktemp("cluster"))
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (
+        # Or the cluster gives up a worker that is down again this long after it was first killed.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
@@ -86,6 +89,39 @@ def test_blocks_large_enough_to_pass_on_their_order(client, sizes):
     assert_same(nearkin.dask.knn_graph(blocks(rows, sizes), 4), nearkin.knn_graph(rows, 4))
 
 
+@pytest.fixture(scope="module")
+def wide():
+    """Each third is large enough to be prepared once for all its tasks."""
+    random = np.random.default_rng(7)
+    rows = (random.normal(size=(6600, 5)) @ random.normal(size=(5, 480))).astype(np.float32)
+    rows[random.integers(6600, size=300)] = rows[0]
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("block_rows", "options"),
+    [
+        (3300, {}),
+        (2200, {"metric": "correlation", "groups": np.arange(6600) % 7}),
+        (3300, {"radius": 8}),
+    ],
+)
+def test_blocks_are_prepared_once(client, wide, block_rows, options):
+    with distributed.get_task_stream() as stream:
+        found = nearkin.dask.knn_graph(wide, block_rows=block_rows, **options)
+    assert_same(found, nearkin.knn_graph(wide, **options))
+    prepared = [task for task in stream.data if str(task["key"]).startswith("nearkin-prepare")]
+    assert len(prepared) == {3300: 1, 2200: 3}[block_rows]
+
+
+def test_the_halves_of_a_pair_go_to_both_workers(client, wide):
+    client.wait_for_workers(2)
+    with distributed.get_task_stream() as stream:
+        nearkin.dask.knn_graph(wide)
+    fetches = [task for task in stream.data if str(task["key"]).startswith("nearkin-fetch")]
+    assert len({task["worker"] for task in fetches}) == 2
+
+
 @pytest.mark.parametrize("sizes", [(1,), (7,), (1, 2, 9)])
 def test_opposite_blocks_meet_in_halves(client, table, sizes):
     chunks = (*sizes, table.shape[0] - sum(sizes))
@@ -137,6 +173,23 @@ def test_a_worker_is_killed_midway(client, points, wrap):
     found = nearkin.dask.knn_graph(wrap(points), block_rows=30, progress=kill)
     assert not victims
     assert_same(found, nearkin.knn_graph(wrap(points) if wrap is not blocks else points))
+
+
+@pytest.mark.parametrize("after", [0, 0.2, 0.6])
+def test_a_worker_is_killed_with_prepared_blocks(client, wide, after):
+    client.wait_for_workers(2)
+    victims = [max(client.run(os.getpid).values())]
+    shares = []
+
+    def kill(share):
+        shares.append(share)
+        if share >= after and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    found = nearkin.dask.knn_graph(wide, block_rows=2200, progress=kill)
+    assert not victims
+    assert shares == sorted(shares)
+    assert_same(found, nearkin.knn_graph(wide))
 
 
 def stop_at(limit):

@@ -26,6 +26,10 @@ def record_field(table):
     return records["value"]
 
 
+def unaligned(table):
+    return np.frombuffer(b"." + table.tobytes(), table.dtype, offset=1).reshape(table.shape)
+
+
 def read_only(table):
     table.flags.writeable = False
     return table
@@ -36,6 +40,7 @@ LAYOUTS = [
     lambda table: table[::-1, ::-2],
     lambda table: np.broadcast_to(table[:, :1], table.shape),
     record_field,
+    unaligned,
     read_only,
     np.ma.masked_invalid,
     np.ndarray.tolist,
@@ -93,7 +98,9 @@ def test_torch_on_the_host(points, counts):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("wrap", [np.asarray, np.asfortranarray, pd.DataFrame, sparse.csr_array])
+@pytest.mark.parametrize(
+    "wrap", [np.asarray, unaligned, np.asfortranarray, pd.DataFrame, sparse.csr_array]
+)
 def test_floats_are_not_copied(dtype, wrap):
     data = wrap(np.random.default_rng(0).random((100, 5000), dtype))
     tracemalloc.start()

@@ -1,0 +1,137 @@
+// Joins of a part that was prepared beforehand give what they give without that.
+
+#include <numeric>
+
+#include "every_kernel.hpp"
+#include "samples.hpp"
+
+namespace nearkin::test {
+namespace {
+
+class PreparedParts : public EveryKernel {
+ protected:
+  void SetUp() override {
+    EveryKernel::SetUp();
+    if (!on_cpu()) GTEST_SKIP() << "only the CPU prepares parts";
+  }
+
+  // The bytes are moved to an odd address first, as a network may leave them.
+  static void expect_no_change(const Part& a, const Part& b, const Options& options,
+                               const Options& preparing) {
+    Array<std::byte> bytes = prepare_part(b, preparing);
+    ASSERT_FALSE(bytes.empty());
+    bytes.insert(bytes.begin(), std::byte{});
+    Part prepared = b;
+    prepared.prepared = std::span(bytes).subspan(1);
+    EXPECT_EQ(difference(join_within(prepared, options), join_within(b, options)), "");
+    const auto found = join_between(a, prepared, options);
+    const auto expected = join_between(a, b, options);
+    EXPECT_EQ(difference(found.first, expected.first), "");
+    EXPECT_EQ(difference(found.second, expected.second), "");
+  }
+
+  static void expect_no_change(const Part& a, const Part& b, const Options& options) {
+    expect_no_change(a, b, options, options);
+  }
+};
+NEARKIN_ON_EVERY_KERNEL(PreparedParts);
+
+TEST_P(PreparedParts, EveryKindOfData) {
+  for (int kind = 0; kind < kNumKinds; ++kind) {
+    Random random(kind);
+    const auto rows = random.pick<std::int64_t>({2, 300, 2100});
+    const Table table = draw(static_cast<Kind>(kind), {rows + 270, 17}, random);
+    const Storage storage = random.pick({Storage::row_major, Storage::column_major});
+    const Input a = store(table.slice(0, 270));
+    const Input b = store(table.slice(270, table.size()), storage);
+    Options options = here({.k = 4, .metric = kMetrics[kind % kMetrics.size()]});
+    if (kind % 5 == 0) options.radius = 0.25;
+    if (kind % 10 == 0) options.k.reset();
+    const bool has_groups = kind % 3 == 1;
+    const auto a_groups = has_groups ? draw_groups(270, random) : std::vector<std::int64_t>();
+    const auto b_groups = has_groups ? draw_groups(rows, random) : std::vector<std::int64_t>();
+    SCOPED_TRACE(name_of(static_cast<Kind>(kind)));
+    expect_no_change({a, a_groups}, {b, b_groups}, options);
+  }
+}
+
+TEST_P(PreparedParts, WideRowsKeepTheirProjection) {
+  const Table table = widened(draw(Kind::tight_clusters, {8400, 6}), 384, 0.02);
+  const Input a = store(table.slice(0, 200), Storage::row_major, Scalar::float32);
+  const Input b = store(table.slice(200, 8400), Storage::row_major, Scalar::float32);
+  const Options options = here({.threads = 1});
+  const Array<std::byte> bytes = prepare_part({b}, options);
+  EXPECT_GT(bytes.size(), 8200U * (384 + 96));
+  EXPECT_LT(bytes.size(), 8200U * (384 + 250));
+  const auto found = join_between({a}, {.rows = b, .prepared = bytes}, options);
+  const auto expected = join_between({a}, {b}, options);
+  EXPECT_EQ(difference(found.first, expected.first), "");
+  EXPECT_EQ(difference(found.second, expected.second), "");
+}
+
+TEST_P(PreparedParts, LoadInSeveralBlocks) {
+  const Input a = store(draw(Kind::bell, {600, 4}));
+  const Input b = store(draw(Kind::sorted_clusters, {6000, 4}));
+  const Options tight = here({.threads = 1, .memory = 1'900'000});
+  ASSERT_LT(join_within({b}, tight).stats.block_rows, 3000);
+  expect_no_change({a}, {b}, tight, here());
+}
+
+TEST_P(PreparedParts, CopiesWithDifferentThresholds) {
+  const Input a = store(draw(Kind::bell, {50, 5}));
+  const Input b = store(draw(Kind::copies, {400, 5}));
+  std::vector<double> thresholds(400);
+  std::iota(thresholds.begin(), thresholds.end(), 0);
+  for (double& threshold : thresholds) threshold /= 100;
+  expect_no_change({a}, {.rows = b, .thresholds = thresholds}, here({.k = 2}));
+}
+
+TEST_P(PreparedParts, AnotherScaleOrRoute) {
+  Table far = draw(Kind::bell, {300, 5});
+  for (Entry& entry : far.rows[7]) entry.value *= 1e30;
+  const Input a = store(far);
+  const Input b = store(draw(Kind::tight_clusters, {2100, 5}));
+  expect_no_change({a}, {b}, here());
+
+  const Array<std::byte> bytes = prepare_part({b}, here());
+  const Neighbors forced = join_within({.rows = b, .prepared = bytes}, here({.route = Route::exact}));
+  EXPECT_EQ(forced.stats.route, Route::exact);
+}
+
+TEST_P(PreparedParts, OfAnotherJobAreRefused) {
+  const Table table = draw(Kind::bell, {600, 5});
+  const Input rows = store(table.slice(0, 300));
+  const Input others = store(table.slice(300, 600));
+  const std::vector<std::int64_t> groups(300);
+  const Array<std::byte> owned = prepare_part({rows}, here());
+  const std::span bytes(owned);
+  const auto expect_refused = [&](const Part& part, const Options& options) {
+    EXPECT_EQ(message_of<Error>([&] { join_within(part, here(options)); }),
+              "the part was prepared from other rows, groups or options");
+  };
+  expect_refused({.rows = others, .prepared = bytes}, {});
+  expect_refused({.rows = rows, .groups = groups, .prepared = bytes}, {});
+  expect_refused({.rows = rows, .prepared = bytes}, {.k = 6});
+  expect_refused({.rows = rows, .prepared = bytes}, {.metric = Metric::cosine});
+  expect_refused({.rows = rows, .prepared = bytes.first(3)}, {});
+  expect_refused({.rows = rows, .prepared = bytes.first(bytes.size() - 9)}, {});
+}
+
+class Unprepared : public EveryKernel {};
+NEARKIN_ON_EVERY_KERNEL(Unprepared);
+
+TEST_P(Unprepared, AreSparseRowsBudgetsAndDevices) {
+  const Table table = draw(Kind::counts, {300, 9, 4});
+  const Input dense = store(table);
+  const Input sparse = store(table, Storage::csr32);
+  EXPECT_TRUE(prepare_part({sparse}, here()).empty());
+  EXPECT_TRUE(prepare_part({dense}, here({.memory = 1 << 30})).empty());
+  EXPECT_EQ(prepare_part({dense}, here()).empty(), !on_cpu());
+
+  const Array<std::byte> from_cpu = prepare_part({dense}, {.backend = Backend::cpu});
+  EXPECT_EQ(difference(join_within({.rows = dense, .prepared = from_cpu}, here()),
+                       join_within({dense}, here())), "");
+}
+
+}  // namespace
+}  // namespace nearkin::test

@@ -123,15 +123,16 @@ def fetch(inputs: list[Any]) -> list[Any]:
     return inputs
 
 
-def aligned(*arrays: Any) -> Any:
+def aligned(array: Any) -> Any:
     """Dask puts the first array of a message just behind its header."""
-    return [None if array is None else np.require(array, requirements="A") for array in arrays]
+    return None if array is None else np.require(array, requirements="A")
 
 
 def _part(rows: Any, side: Side, name: str, prepared: Prepared = None) -> _core.Part:
     is_whole = side.part == slice(0, rows.shape[0])  # Slicing would copy a sparse block.
     matrix = as_matrix(rows if is_whole else rows[side.part], name)
-    return _core.Part(matrix, *aligned(side.groups, side.thresholds, side.positions), prepared)
+    groups, thresholds, positions = map(aligned, (side.groups, side.thresholds, side.positions))
+    return _core.Part(matrix, groups, thresholds, positions, prepared)
 
 
 def _edges(found: _core.Found) -> Edges:

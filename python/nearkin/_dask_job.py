@@ -19,7 +19,7 @@ from scipy import sparse
 
 from . import _blocks, _core
 from ._arrays import MatrixLike, as_groups
-from ._blocks import Block, Side
+from ._blocks import Block, Side, aligned
 from ._neighbors import Neighbors, from_core
 from ._options import JobOptions, Progress, integer, reporting, search_options
 
@@ -255,8 +255,9 @@ class Job:
 
     def _keep(self, number: int, a: Block, b: Block, result: _blocks.Result) -> None:
         edges, positions = result
-        sides = zip([(a.begin, b.begin), (b.begin, a.begin)], edges, strict=False)
-        self.assembly.add(number, [(*firsts, *_blocks.aligned(*own)) for firsts, own in sides])
+        found = [(aligned(offsets), aligned(rows), aligned(keys)) for offsets, rows, keys in edges]
+        sides = zip([(a.begin, b.begin), (b.begin, a.begin)], found, strict=False)
+        self.assembly.add(number, [(*first_rows, *own) for first_rows, own in sides])
         if positions is not None:
             self.positions[a.begin] = positions
 

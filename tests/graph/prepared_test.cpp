@@ -94,7 +94,8 @@ TEST_P(PreparedParts, AnotherScaleOrRoute) {
   expect_no_change({a}, {b}, here());
 
   const Array<std::byte> bytes = prepare_part({b}, here());
-  const Neighbors forced = join_within({.rows = b, .prepared = bytes}, here({.route = Route::exact}));
+  const Neighbors forced =
+      join_within({.rows = b, .prepared = bytes}, here({.route = Route::exact}));
   EXPECT_EQ(forced.stats.route, Route::exact);
 }
 
@@ -130,7 +131,8 @@ TEST_P(Unprepared, AreSparseRowsBudgetsAndDevices) {
 
   const Array<std::byte> from_cpu = prepare_part({dense}, {.backend = Backend::cpu});
   EXPECT_EQ(difference(join_within({.rows = dense, .prepared = from_cpu}, here()),
-                       join_within({dense}, here())), "");
+                       join_within({dense}, here())),
+            "");
 }
 
 }  // namespace

@@ -191,8 +191,8 @@ struct Part {
 };
 
 /// The order and the sketches that each join would otherwise make of `part`, as bytes that any
-/// process of the same build can use. They take about `columns` + 200 bytes a row. There are none
-/// for sparse rows, on a device, or with `Options::memory`.
+/// process of the same build can use. They take at most about `columns` + 200 bytes a row. There
+/// are none for sparse rows, on a device, or with `Options::memory`.
 Array<std::byte> prepare_part(const Part& part, const Options& options);
 
 /// The pieces of a distributed job. Their lists are ragged, with at most k entries, and indices

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
+import asyncio
 import hashlib
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -79,6 +80,17 @@ def _whole_rows(pieces: list[Any], columns: int) -> Any:
     return sparse.csr_matrix((csr.data, csr.indices, csr.indptr), shape=(csr.shape[0], columns))
 
 
+def _scatter(client: Client, blocks: Iterable[Any]) -> list[Future] | None:
+    """None if there is no worker yet, or one dies meanwhile. The scheduler can wait for one."""
+    if not client.nthreads():
+        return None
+    try:
+        # One at a time, since Dask loses track of all that a failed call has delivered.
+        return [client.scatter([rows], direct=True, hash=False)[0] for rows in blocks]
+    except (OSError, KeyError, asyncio.TimeoutError):
+        return None
+
+
 def spread(client: Client, matrix: Any, block_rows: int, columns: int, direct: bool) -> list[Block]:
     """A Dask array keeps its own blocks. Dask can make each again if its worker is lost.
 
@@ -92,13 +104,10 @@ def spread(client: Client, matrix: Any, block_rows: int, columns: int, direct: b
         cuts = [matrix.shape[0] * at // count for at in range(count + 1)]
         pieces = [[matrix[begin:end]] for begin, end in itertools.pairwise(cuts)]
     spans = [(at, *span) for at, span in enumerate(itertools.pairwise(cuts)) if span[0] < span[1]]
-    futures: list[Future] = []
-    # Only the scheduler can wait for a worker that is starting, or replace one that has just died.
-    if direct and spans and not isinstance(matrix, da.Array) and client.nthreads():
-        blocks = [_whole_rows(pieces[at], columns) for at, _, _ in spans]
-        with contextlib.suppress(OSError):
-            futures = client.scatter(blocks, direct=True, hash=False)
-    if not futures:
+    futures = None
+    if direct and not isinstance(matrix, da.Array):
+        futures = _scatter(client, (_whole_rows(pieces[at], columns) for at, _, _ in spans))
+    if futures is None:
         make = dask.delayed(_whole_rows, name="nearkin-block", pure=False)
         with large_graphs():
             futures = client.compute([make(pieces[at], columns) for at, _, _ in spans])

@@ -13,7 +13,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from distributed import Client, Future, LocalCluster, as_completed, get_client, wait
+from distributed import Client, Future, LocalCluster, as_completed, get_client
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -24,6 +24,7 @@ from ._neighbors import Neighbors, from_core
 from ._options import JobOptions, Progress, integer, reporting, search_options
 
 _BLOCK_BYTES = 1 << 30
+_PREPARED_BYTES = 1 << 28
 _Task = tuple[int, Block, Block]  # Its number in a checkpoint, and the blocks that it joins.
 _Phases = list[list[tuple[Block, Block]]]
 _Blocks = tuple[list[Block], list[Block]]  # Of the corpus, and of the queries of a search.
@@ -48,10 +49,9 @@ def _search_phases(queries: list[Block], corpus: list[Block]) -> _Phases:
     return [[(block, corpus[(at + wave) % len(corpus)]) for wave, (at, block) in waves]]
 
 
-def _pays_to_prepare(block: Block, columns: int) -> bool:
-    """Less is not worth a task. With more rows, comparing them dwarfs preparing them."""
-    rows = block.end - block.begin
-    return rows * columns >= 1 << 20 and rows <= 1 << 18
+def pays_to_prepare(rows: int, columns: int, block_rows: int, threads: int) -> bool:
+    """A small block is not worth a task. Prepared ones take memory until the job ends."""
+    return block_rows * columns >= 1 << 20 and rows * (columns + 200) <= threads * _PREPARED_BYTES
 
 
 def _work(a: Block, b: Block) -> float:
@@ -95,11 +95,13 @@ class Job:
         with self.client.as_current():
             data = _blocks.sliceable(X, "the data")
             queries = data if self.is_graph else _blocks.sliceable(Q, "the queries")
+        self.threads = self._threads()
         self.groups = as_groups(groups, data.shape[0])
         self.columns = max(data.shape[1], queries.shape[1])
         matrices = [self._cut(matrix) for matrix in ([data] if self.is_graph else [data, queries])]
+        in_memory = not all(isinstance(matrix, da.Array) for matrix in (data, queries))
         # A job with a checkpoint is long, and gains nothing from a quick start.
-        direct = self.reaches_workers and not self.has_checkpoint
+        direct = in_memory and self.reaches_workers and not self.has_checkpoint
         blocks = self._spread(matrices, direct)
         phases = self._phases(*blocks)
         self.assembly = _core.Assembly(
@@ -113,16 +115,19 @@ class Job:
         if self.has_checkpoint:
             self.assembly.resume(self._fingerprint(*blocks))
         if self.is_graph and not sparse.issparse(getattr(data, "_meta", data)):
-            self.to_prepare = {b.begin for _, b in phases[1] if _pays_to_prepare(b, self.columns)}
+            self.to_prepare = {
+                b.begin
+                for _, b in phases[1]
+                if pays_to_prepare(data.shape[0], self.columns, b.end - b.begin, self.threads)
+            }
         try:
             with reporting(progress) as report:
                 try:
                     self._run_phases(phases, report)
                 except CancelledError:
-                    if not direct or all(isinstance(matrix, da.Array) for matrix, _ in matrices):
+                    if not direct:
                         raise
                     # A worker took blocks with it. From here on the scheduler keeps a copy.
-                    del blocks, phases
                     self._run_phases(self._phases(*self._spread(matrices, direct=False)), report)
         finally:
             self.assembly.close()
@@ -137,8 +142,8 @@ class Job:
             return matrix.rechunk({0: self.block_rows}) if self.block_rows else matrix, 0
         # A block a thread makes even waves, and so do six tasks a thread. More blocks cost work.
         # A checkpoint's blocks must not depend on the cluster.
-        threads = self._threads()
-        count = 16 if self.has_checkpoint else min(threads, math.ceil(math.sqrt(12 * threads)))
+        even = min(self.threads, math.ceil(math.sqrt(12 * self.threads)))
+        count = 16 if self.has_checkpoint else even
         count = max(count, math.ceil(matrix.size * matrix.dtype.itemsize / _BLOCK_BYTES))
         return matrix, self.block_rows or max(math.ceil(matrix.shape[0] / count), 1024)
 
@@ -190,7 +195,7 @@ class Job:
         Dask would weigh only the bytes to move, and could give both halves of a pair to one.
         """
         rows = [block.rows for _, a, b in tasks for block in (a, b)]
-        wait(rows)
+        list(as_completed(rows, loop=self.client.loop))  # `wait` would need a default client.
         holders = self.client.who_has(rows)
         taken: collections.Counter[str | None] = collections.Counter()
         for number, a, b in tasks:
@@ -212,13 +217,16 @@ class Job:
             tasks = [(next(numbers), a, b) for a, b in phase]
             todo.append([task for task in tasks if not self.assembly.is_done(task[0])])
         left = sum(_work(a, b) for tasks in todo for _, a, b in tasks)
-        report(1 - left / total if total else 1)
         try:
+            report(1 - left / total if total else 1)
             for tasks, later in itertools.pairwise([*todo, []]):
                 for a, b in self._run_tasks(tasks, later):
                     left -= _work(a, b)
                     report(1 - left / total)
-        finally:
+        finally:  # A traceback may outlive the job, and would keep all this on the workers.
+            rows = {block.rows for phase in phases for pair in phase for block in pair}
+            for future in [*rows, *self.fetched.values(), *self.prepared.values()]:
+                future.release()
             self.fetched.clear()
             self.prepared.clear()
 
@@ -230,11 +238,10 @@ class Job:
         """
         waiting = collections.deque(tasks)
         running: dict[Future, _Task] = {}
-        threads = self._threads()
         completed = as_completed(loop=self.client.loop)
         try:
             while True:
-                while waiting and len(running) < 2 * threads:
+                while waiting and len(running) < 2 * self.threads:
                     task = waiting.popleft()
                     future = self._submit(*task)
                     running[future] = task
@@ -242,10 +249,10 @@ class Job:
                 if not running:
                     return
                 if not waiting and later and not self.fetched:
-                    self._fetch(later[:threads])
+                    self._fetch(later[: self.threads])
                 future = next(completed)
                 if waiting:  # Workers may have come or gone.
-                    threads = self._threads()
+                    self.threads = self._threads()
                 number, a, b = running.pop(future)
                 self._keep(number, a, b, self._result(future, a, b))
                 yield a, b

@@ -1,7 +1,7 @@
 """Graphs and searches on a Dask cluster, with the same bytes as from one process.
 
 A task joins two row blocks. The client keeps the neighbours found so far, and gives each task the
-distances that its rows must beat. So a lost worker costs only the tasks that it was running.
+distances that its rows must beat. So a lost worker costs no finished task.
 """
 
 from __future__ import annotations

@@ -1,9 +1,11 @@
 """Worker processes on loopback must give the bytes of one process."""
 
+import asyncio
 import os
 import shutil
 import signal
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -151,6 +153,22 @@ def test_no_queries(client, points):
     assert_same(nearkin.dask.search(points, points[:0]), nearkin.search(points, points[:0]))
 
 
+def test_a_client_that_is_not_the_default(client, points, monkeypatch):
+    monkeypatch.setattr(distributed.client, "_get_global_client", lambda: None)
+    with distributed.Client(client.cluster, set_as_default=False) as own:
+        for matrix in points, blocks(points):
+            found = nearkin.dask.knn_graph(matrix, client=own, block_rows=100)
+            assert_same(found, nearkin.knn_graph(points))
+
+
+@pytest.mark.parametrize("failure", [OSError, KeyError, asyncio.TimeoutError])
+def test_a_worker_is_lost_while_blocks_are_sent(client, points, monkeypatch, failure):
+    scatter = mock.Mock(wraps=client.scatter, side_effect=[mock.DEFAULT, failure])
+    monkeypatch.setattr(client, "scatter", scatter)
+    assert_same(nearkin.dask.knn_graph(points, block_rows=100), nearkin.knn_graph(points))
+    assert scatter.call_count == 2
+
+
 def test_errors(client, points):
     with pytest.raises(ValueError, match="k is 300, but the data has 300 rows"):
         nearkin.dask.knn_graph(blocks(points), 300)
@@ -179,16 +197,18 @@ def test_a_worker_is_killed_midway(client, points, wrap):
 def test_a_worker_is_killed_with_prepared_blocks(client, wide, after):
     client.wait_for_workers(2)
     victims = [max(client.run(os.getpid).values())]
-    shares = []
+    shares, held = [], []
 
     def kill(share):
         shares.append(share)
+        held[:] = [str(key) for keys in client.has_what().values() for key in keys]
         if share >= after and victims:
             os.kill(victims.pop(), signal.SIGKILL)
 
     found = nearkin.dask.knn_graph(wide, block_rows=2200, progress=kill)
     assert not victims
     assert shares == sorted(shares)
+    assert len({key for key in held if key.startswith(("ndarray", "_whole_rows"))}) <= 3
     assert_same(found, nearkin.knn_graph(wide))
 
 

@@ -1,6 +1,6 @@
 target_sources(nearkin PRIVATE blocks.cpp exact_tiler.cpp executor.cpp filter_tiler.cpp horizons.cpp
-  index_scan.cpp inverted.cpp kernels_portable.cpp lobes.cpp meetings.cpp panel_join.cpp panels.cpp pool.cpp
-  seed.cpp segment.cpp strip_filter.cpp)
+  index_scan.cpp inverted.cpp kernels_portable.cpp lobes.cpp meetings.cpp panel_join.cpp panels.cpp
+  pool.cpp seed.cpp segment.cpp strip_filter.cpp)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(nearkin PRIVATE kernels_avx2.cpp kernels_avx512.cpp kernels_vnni.cpp)

@@ -14,12 +14,6 @@ using SketchPanel = decltype(sketch_panel);
 
 int projected_width(const Plan& plan) { return plan.projection ? plan.projection->width() : 0; }
 
-Ball ball_of(const Plan& plan, const Slice& slice, std::int64_t panel) {
-  const std::int64_t first = panel * kPanelRows;
-  return enclose(plan, {slice.side, slice.begin + first,
-                        std::min<std::int64_t>(kPanelRows, slice.count - first)});
-}
-
 void allocate(const Slice& slice, int width, const ReadySketches* ready, Sketches& target) {
   const std::int64_t rows = round_up(slice.count, kPanelRows);
   target.sketch_width = width;
@@ -75,7 +69,7 @@ void fill_panel(const Plan& plan, CpuBlock& block, std::int64_t panel) {
   if (!plan.is_clustered) return;
   block.balls[panel] = slice.side->ready
                            ? slice.side->ready->balls[slice.begin / kPanelRows + panel]
-                           : ball_of(plan, slice, panel);
+                           : enclose(plan, panel_of(slice, panel));
 }
 
 std::size_t sketch_bytes(const Plan& plan, const Side& side) {
@@ -102,7 +96,7 @@ ReadyPanels ready_panels(const Plan& plan, const Side& side, std::span<std::byte
     };
     make(sketch_panel, whole, ready.whole);
     make(project_panel, projected, ready.projected);
-    if (plan.is_clustered) ready.balls[panel] = ball_of(plan, all, panel);
+    if (plan.is_clustered) ready.balls[panel] = enclose(plan, panel_of(all, panel));
   });
   return ready;
 }

@@ -1,7 +1,7 @@
 #include "graph/prepared.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 #include <type_traits>
 
 #include "cpu/panels.hpp"

@@ -108,11 +108,6 @@ float fold(const Plan& plan, const Slice& panel, const SketchLayout& layout, Row
   return steps;
 }
 
-Slice panel_of(const Slice& slice, std::int64_t panel) {
-  const std::int64_t first = panel * kPanelRows;
-  return {slice.side, slice.begin + first, std::min<std::int64_t>(kPanelRows, slice.count - first)};
-}
-
 PanelBound finish_panel(const Slice& rows, float steps, RowBound* bounds) {
   std::fill(bounds + rows.count, bounds + kPanelRows, kPaddingBound);
   PanelBound bound = widest_spreads({bounds, bounds + rows.count});
@@ -121,6 +116,11 @@ PanelBound finish_panel(const Slice& rows, float steps, RowBound* bounds) {
 }
 
 }  // namespace
+
+Slice panel_of(const Slice& slice, std::int64_t panel) {
+  const std::int64_t first = panel * kPanelRows;
+  return {slice.side, slice.begin + first, std::min<std::int64_t>(kPanelRows, slice.count - first)};
+}
 
 void embed_columns(int metric, std::span<const double> centre, const Side& side, int row,
                    std::span<double> values) {

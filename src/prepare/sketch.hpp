@@ -16,6 +16,8 @@ struct SketchLayout {
   std::uint8_t flip;  // Every byte is xor-ed with this; 0x80 turns signed ones unsigned.
 };
 
+Slice panel_of(const Slice& slice, std::int64_t panel);
+
 // Sketches one panel of `slice` into `kPanelRows * plan.sketch_width` bytes and `kPanelRows`
 // bounds. Rows past the slice's end are zero, and have `kPaddingBound`.
 PanelBound sketch_panel(const Plan& plan, const Slice& slice, std::int64_t panel,

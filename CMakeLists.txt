@@ -30,17 +30,17 @@ target_include_directories(nearkin
   PRIVATE src)
 target_link_libraries(nearkin PRIVATE TBB::tbb fmt::fmt Threads::Threads)
 
-add_subdirectory(src/core)
-add_subdirectory(src/device)
+add_subdirectory(src/platform)
+add_subdirectory(src/platform/device)
 
 add_subdirectory(src/prepare)
 add_subdirectory(src/join)
 add_subdirectory(src/graph)
-add_subdirectory(src/cpu)
-add_subdirectory(src/gpu)
-add_subdirectory(src/cuda)
+add_subdirectory(src/backends/cpu)
+add_subdirectory(src/backends/gpu)
+add_subdirectory(src/backends/cuda)
 
-add_subdirectory(src/opencl)
+add_subdirectory(src/backends/opencl)
 add_subdirectory(src/ops)
 
 add_subdirectory(src/io)

@@ -2,7 +2,7 @@
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 
-#include "cuda/stream.hpp"
+#include "backends/cuda/stream.hpp"
 #include "ops_cub.hpp"
 
 namespace {

@@ -10,11 +10,11 @@
 #include <cstring>
 #include <functional>
 
-#include "core/parallel.hpp"
-#include "core/stopwatch.hpp"
-#include "cuda/runtime.hpp"
-#include "opencl/runtime.hpp"
+#include "backends/cuda/runtime.hpp"
+#include "backends/opencl/runtime.hpp"
 #include "ops_cub.hpp"
+#include "platform/parallel.hpp"
+#include "platform/stopwatch.hpp"
 
 namespace {
 

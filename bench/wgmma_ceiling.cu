@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdio>
 
-#include "cuda/hopper.cuh"
+#include "backends/cuda/hopper.cuh"
 
 namespace nearkin::cuda::hopper {
 namespace {

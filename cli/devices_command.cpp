@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "command.hpp"
-#include "core/numbers.hpp"
 #include "json.hpp"
+#include "platform/numbers.hpp"
 #include "terminal.hpp"
 
 namespace nearkin::cli {

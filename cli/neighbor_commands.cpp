@@ -7,10 +7,10 @@
 #include <thread>
 
 #include "common_flags.hpp"
-#include "core/parallel.hpp"
-#include "core/stopwatch.hpp"
 #include "json.hpp"
 #include "outputs.hpp"
+#include "platform/parallel.hpp"
+#include "platform/stopwatch.hpp"
 #include "progress.hpp"
 #include "signals.hpp"
 #include "summary.hpp"

@@ -7,11 +7,11 @@
 #include <cmath>
 
 #include "common_flags.hpp"
-#include "core/stopwatch.hpp"
 #include "json.hpp"
 #include "nearkin/ops.hpp"
 #include "ops_input.hpp"
 #include "outputs.hpp"
+#include "platform/stopwatch.hpp"
 #include "terminal.hpp"
 
 namespace nearkin::cli {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/host.hpp"
-#include "core/numbers.hpp"
-#include "core/scalar.hpp"
+#include "platform/host.hpp"
+#include "platform/numbers.hpp"
+#include "platform/scalar.hpp"
 
 namespace nearkin::cli {
 namespace {

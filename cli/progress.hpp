@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/stopwatch.hpp"
+#include "platform/stopwatch.hpp"
 
 namespace nearkin::cli {
 

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <vector>
 
-#include "core/parallel.hpp"
-#include "core/scalar.hpp"
+#include "platform/parallel.hpp"
+#include "platform/scalar.hpp"
 #include "terminal.hpp"
 
 namespace nearkin::cli {

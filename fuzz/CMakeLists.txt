@@ -15,7 +15,7 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 add_library(nearkin STATIC harness.cpp)
 target_include_directories(nearkin PUBLIC ${root}/include ${root}/src)
 target_link_libraries(nearkin PUBLIC TBB::tbb fmt::fmt)
-add_subdirectory(${root}/src/core core)
+add_subdirectory(${root}/src/platform core)
 add_subdirectory(${root}/src/io io)
 
 foreach(name libsvm mtx delimited npy npz vectors unnamed)

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/parallel.hpp"
-#include "core/scalar.hpp"
 #include "io/readers.hpp"
 #include "io/rows.hpp"
+#include "platform/parallel.hpp"
+#include "platform/scalar.hpp"
 
 namespace nearkin::fuzz {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "arrays.hpp"
-#include "core/scalar.hpp"
 #include "nearkin/io.hpp"
+#include "platform/scalar.hpp"
 #include "waiting.hpp"
 
 namespace nearkin::python {

@@ -6,9 +6,9 @@
 #include <bit>
 #include <numeric>
 
-#include "core/parallel.hpp"
 #include "graph/checkpoint.hpp"
 #include "graph/collect.hpp"
+#include "platform/parallel.hpp"
 
 namespace nearkin {
 namespace {

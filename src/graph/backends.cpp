@@ -7,16 +7,16 @@
 #include <atomic>
 #include <cmath>
 
-#include "core/host.hpp"
-#include "core/parallel.hpp"
-#include "core/stopwatch.hpp"
-#include "cpu/executor.hpp"
-#include "cuda/kernels.hpp"
-#include "cuda/runtime.hpp"
-#include "gpu/cluster.hpp"
-#include "gpu/executor.hpp"
-#include "opencl/kernels.hpp"
-#include "opencl/runtime.hpp"
+#include "backends/cpu/executor.hpp"
+#include "backends/cuda/kernels.hpp"
+#include "backends/cuda/runtime.hpp"
+#include "backends/gpu/cluster.hpp"
+#include "backends/gpu/executor.hpp"
+#include "backends/opencl/kernels.hpp"
+#include "backends/opencl/runtime.hpp"
+#include "platform/host.hpp"
+#include "platform/parallel.hpp"
+#include "platform/stopwatch.hpp"
 
 namespace nearkin {
 namespace {

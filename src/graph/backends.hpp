@@ -1,8 +1,8 @@
 // The one place that lists the back ends, and picks one for a job.
 #pragma once
 
-#include "device/device.hpp"
 #include "join/executor.hpp"
+#include "platform/device/device.hpp"
 
 namespace nearkin {
 

@@ -12,8 +12,8 @@
 #include <system_error>
 #include <vector>
 
-#include "core/stop.hpp"
 #include "nearkin/error.hpp"
+#include "platform/stop.hpp"
 
 namespace nearkin {
 namespace {

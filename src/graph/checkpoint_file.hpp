@@ -10,7 +10,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/stopwatch.hpp"
+#include "platform/stopwatch.hpp"
 
 namespace nearkin {
 

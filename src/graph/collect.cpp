@@ -4,9 +4,9 @@
 #include <array>
 #include <atomic>
 
-#include "core/clones.hpp"
-#include "core/prefix.hpp"
-#include "cuda/runtime.hpp"
+#include "backends/cuda/runtime.hpp"
+#include "platform/clones.hpp"
+#include "platform/prefix.hpp"
 
 namespace nearkin {
 namespace {

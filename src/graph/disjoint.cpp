@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/prefetch.hpp"
-#include "core/prefix.hpp"
-#include "core/radix_sort.hpp"
+#include "platform/prefetch.hpp"
+#include "platform/prefix.hpp"
+#include "platform/radix_sort.hpp"
 
 namespace nearkin {
 namespace {

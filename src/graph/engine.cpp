@@ -4,14 +4,14 @@
 
 #include <limits>
 
-#include "core/numbers.hpp"
-#include "core/parallel.hpp"
-#include "core/scalar.hpp"
-#include "cuda/resident.hpp"
-#include "cuda/runtime.hpp"
+#include "backends/cuda/resident.hpp"
+#include "backends/cuda/runtime.hpp"
 #include "graph/disjoint.hpp"
 #include "graph/prepared.hpp"
 #include "graph/request.hpp"
+#include "platform/numbers.hpp"
+#include "platform/parallel.hpp"
+#include "platform/scalar.hpp"
 #include "prepare/cluster.hpp"
 #include "prepare/projection.hpp"
 

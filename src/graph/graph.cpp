@@ -8,11 +8,11 @@
 #include <mutex>
 #include <new>
 
-#include "core/parallel.hpp"
-#include "core/stop.hpp"
 #include "graph/collect.hpp"
 #include "graph/engine.hpp"
 #include "graph/request.hpp"
+#include "platform/parallel.hpp"
+#include "platform/stop.hpp"
 
 namespace nearkin {
 namespace {

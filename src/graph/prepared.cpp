@@ -4,7 +4,7 @@
 #include <array>
 #include <type_traits>
 
-#include "cpu/panels.hpp"
+#include "backends/cpu/panels.hpp"
 #include "graph/checkpoint_file.hpp"
 #include "prepare/projection.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "core/parallel.hpp"
-#include "core/stop.hpp"
+#include "platform/parallel.hpp"
+#include "platform/stop.hpp"
 
 namespace nearkin {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/numbers.hpp"
+#include "platform/numbers.hpp"
 
 namespace nearkin {
 namespace {

@@ -17,9 +17,9 @@
 #include <system_error>
 #include <tuple>
 
-#include "core/host.hpp"
-#include "core/numbers.hpp"
 #include "io/fault.hpp"
+#include "platform/host.hpp"
+#include "platform/numbers.hpp"
 
 namespace nearkin::io {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <unordered_map>
 
-#include "core/scalar.hpp"
 #include "io/npy.hpp"
 #include "io/readers.hpp"
 #include "io/text.hpp"
 #include "io/tokenizer.hpp"
+#include "platform/scalar.hpp"
 
 namespace nearkin {
 namespace {

@@ -6,10 +6,10 @@
 #include <array>
 #include <cmath>
 
-#include "core/numbers.hpp"
 #include "io/number.hpp"
 #include "io/readers.hpp"
 #include "io/text.hpp"
+#include "platform/numbers.hpp"
 
 namespace nearkin::io {
 namespace {

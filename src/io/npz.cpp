@@ -7,12 +7,12 @@
 #include <exception>
 #include <map>
 
-#include "core/scalar.hpp"
 #include "io/npy.hpp"
 #include "io/readers.hpp"
 #include "io/rows.hpp"
 #include "io/sparse.hpp"
 #include "io/text.hpp"
+#include "platform/scalar.hpp"
 
 namespace nearkin::io {
 namespace {

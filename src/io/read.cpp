@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/parallel.hpp"
 #include "io/formats.hpp"
 #include "io/readers.hpp"
 #include "io/rows.hpp"
 #include "io/sparse.hpp"
 #include "io/text.hpp"
+#include "platform/parallel.hpp"
 
 namespace nearkin {
 namespace io {

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <limits>
 
-#include "core/scalar.hpp"
 #include "io/fault.hpp"
+#include "platform/scalar.hpp"
 
 namespace nearkin::io {
 namespace {

@@ -4,10 +4,10 @@
 #include <atomic>
 #include <numeric>
 
-#include "core/parallel.hpp"
-#include "core/scalar.hpp"
 #include "io/fault.hpp"
 #include "io/rows.hpp"
+#include "platform/parallel.hpp"
+#include "platform/scalar.hpp"
 
 namespace nearkin::io {
 namespace {

@@ -2,9 +2,9 @@
 #include <atomic>
 #include <string_view>
 
-#include "core/parallel.hpp"
 #include "io/rows.hpp"
 #include "nearkin/io.hpp"
+#include "platform/parallel.hpp"
 
 namespace nearkin {
 namespace {

@@ -4,13 +4,13 @@
 #include <array>
 #include <cstring>
 
-#include "core/numbers.hpp"
-#include "core/parallel.hpp"
-#include "core/scalar.hpp"
 #include "io/formats.hpp"
 #include "io/npy.hpp"
 #include "io/readers.hpp"
 #include "io/rows.hpp"
+#include "platform/numbers.hpp"
+#include "platform/parallel.hpp"
+#include "platform/scalar.hpp"
 
 namespace nearkin {
 namespace io {

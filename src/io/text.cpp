@@ -4,8 +4,8 @@
 #include <exception>
 #include <mutex>
 
-#include "core/parallel.hpp"
 #include "io/fault.hpp"
+#include "platform/parallel.hpp"
 
 namespace nearkin::io {
 namespace {

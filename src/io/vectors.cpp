@@ -9,7 +9,7 @@
 #include "io/readers.hpp"
 #include "io/sparse.hpp"
 
-#include "core/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace nearkin::io {
 namespace {

@@ -3,12 +3,12 @@
 #include <array>
 #include <numeric>
 
-#include "core/parallel.hpp"
-#include "core/scalar.hpp"
 #include "io/fault.hpp"
 #include "io/npy.hpp"
 #include "io/rows.hpp"
 #include "io/tables.hpp"
+#include "platform/parallel.hpp"
+#include "platform/scalar.hpp"
 
 namespace nearkin {
 namespace io {

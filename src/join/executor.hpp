@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "core/memory_meter.hpp"
 #include "join/monitor.hpp"
 #include "join/store.hpp"
+#include "platform/memory_meter.hpp"
 #include "prepare/plan.hpp"
 
 namespace nearkin {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "core/host.hpp"
-#include "core/numbers.hpp"
-#include "core/parallel.hpp"
+#include "platform/host.hpp"
+#include "platform/numbers.hpp"
+#include "platform/parallel.hpp"
 
 namespace nearkin {
 namespace {

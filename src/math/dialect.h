@@ -5,7 +5,7 @@
 
 #ifdef __OPENCL_VERSION__
 
-// The pragmas are in device/opencl_dialect.cl, with which every program starts.
+// The pragmas are in opencl_dialect.cl, with which every program starts.
 #define NK_FUNCTION static inline
 #define NK_GLOBAL __global
 #define NK_UNROLL _Pragma("unroll")

@@ -2,7 +2,7 @@ target_sources(nearkin PRIVATE
   binning.cpp cpu_engine.cpp device_engine.cpp opencl_kernels.cpp ops.cpp simd.cpp workspace.cpp)
 target_link_libraries(nearkin PRIVATE hwy::hwy)
 nearkin_embed(ops
-  ../device/opencl_dialect.cl kernels/histogram.cl kernels/minmax.cl kernels/outer.cl kernels/scan.cl
+  ../platform/device/opencl_dialect.cl kernels/histogram.cl kernels/minmax.cl kernels/outer.cl kernels/scan.cl
   kernels/sum.cl kernels/topk.cl kernels/values.cl kernels/wide.cl)
 
 if(NEARKIN_HAS_CUDA)

@@ -5,9 +5,9 @@
 #include <atomic>
 #include <mutex>
 
-#include "core/numbers.hpp"
-#include "core/parallel.hpp"
 #include "ops/simd.hpp"
+#include "platform/numbers.hpp"
+#include "platform/parallel.hpp"
 
 namespace nearkin::ops {
 namespace {

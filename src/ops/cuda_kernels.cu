@@ -1,9 +1,9 @@
 // Compiles the kernels of `kernels/` as CUDA, once for each type of value.
 
-#include "cuda/stream.hpp"
-#include "device/cuda_dialect.cuh"
+#include "backends/cuda/stream.hpp"
 #include "ops/cuda_scan.hpp"
 #include "ops/kernels.hpp"
+#include "platform/device/cuda_dialect.cuh"
 
 namespace nearkin::ops {
 namespace {

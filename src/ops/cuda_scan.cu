@@ -3,7 +3,7 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/version.cuh>
 
-#include "cuda/stream.hpp"
+#include "backends/cuda/stream.hpp"
 #include "ops/cuda_scan.hpp"
 
 // An older CUB cannot start an inclusive scan from a carry, so our own kernels do that.

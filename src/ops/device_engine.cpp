@@ -4,9 +4,9 @@
 #include <bit>
 #include <limits>
 
-#include "core/numbers.hpp"
 #include "ops/engine.hpp"
 #include "ops/workspace.hpp"
+#include "platform/numbers.hpp"
 
 namespace nearkin::ops {
 namespace {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "device/device.hpp"
 #include "nearkin/matrix.hpp"
+#include "platform/device/device.hpp"
 
 namespace nearkin::ops {
 

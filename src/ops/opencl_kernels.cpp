@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/opencl/runtime.hpp"
 #include "embedded/ops.hpp"
-#include "opencl/runtime.hpp"
 #include "ops/kernels.hpp"
 
 namespace nearkin::ops {

@@ -7,12 +7,12 @@
 
 #include <numeric>
 
-#include "core/host.hpp"
-#include "core/parallel.hpp"
-#include "core/stopwatch.hpp"
 #include "ops/engine.hpp"
 #include "ops/outer.hpp"
 #include "ops/workspace.hpp"
+#include "platform/host.hpp"
+#include "platform/parallel.hpp"
+#include "platform/stopwatch.hpp"
 
 namespace nearkin::ops {
 namespace {

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <span>
 
-#include "core/numbers.hpp"
-#include "core/parallel.hpp"
 #include "ops/engine.hpp"
+#include "platform/numbers.hpp"
+#include "platform/parallel.hpp"
 
 namespace nearkin::ops {
 

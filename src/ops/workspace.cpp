@@ -6,10 +6,10 @@
 #include <mutex>
 #include <numeric>
 
-#include "core/stopwatch.hpp"
-#include "cuda/runtime.hpp"
-#include "device/queue_pool.hpp"
-#include "opencl/runtime.hpp"
+#include "backends/cuda/runtime.hpp"
+#include "backends/opencl/runtime.hpp"
+#include "platform/device/queue_pool.hpp"
+#include "platform/stopwatch.hpp"
 
 namespace nearkin::ops {
 namespace {

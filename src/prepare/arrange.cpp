@@ -3,8 +3,8 @@
 #include <bit>
 #include <cstring>
 
-#include "core/parallel.hpp"
-#include "core/radix_sort.hpp"
+#include "platform/parallel.hpp"
+#include "platform/radix_sort.hpp"
 #include "prepare/side.hpp"
 
 namespace nearkin {

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/clones.hpp"
-#include "core/prefix.hpp"
-#include "core/radix_sort.hpp"
+#include "platform/clones.hpp"
+#include "platform/prefix.hpp"
+#include "platform/radix_sort.hpp"
 #include "prepare/components.hpp"
 #include "prepare/fetch.hpp"
 

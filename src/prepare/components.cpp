@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/parallel.hpp"
+#include "platform/parallel.hpp"
 #include "prepare/row_math.hpp"
 #include "prepare/sketch.hpp"
 

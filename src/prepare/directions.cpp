@@ -6,9 +6,9 @@
 #include <cstring>
 #include <numeric>
 
-#include "core/clones.hpp"
-#include "core/numbers.hpp"
-#include "core/parallel.hpp"
+#include "platform/clones.hpp"
+#include "platform/numbers.hpp"
+#include "platform/parallel.hpp"
 
 namespace nearkin {
 namespace {

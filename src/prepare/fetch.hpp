@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/prefetch.hpp"
+#include "platform/prefetch.hpp"
 #include "prepare/side.hpp"
 
 namespace nearkin {

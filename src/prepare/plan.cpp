@@ -7,9 +7,9 @@
 #include <cmath>
 #include <random>
 
-#include "core/numbers.hpp"
-#include "core/parallel.hpp"
 #include "math/apart.h"
+#include "platform/numbers.hpp"
+#include "platform/parallel.hpp"
 #include "prepare/row_math.hpp"
 
 namespace nearkin {

@@ -9,9 +9,9 @@
 #include <numeric>
 #include <queue>
 
-#include "core/clones.hpp"
-#include "core/prefix.hpp"
-#include "core/radix_sort.hpp"
+#include "platform/clones.hpp"
+#include "platform/prefix.hpp"
+#include "platform/radix_sort.hpp"
 #include "prepare/plan.hpp"
 #include "prepare/sketch.hpp"
 

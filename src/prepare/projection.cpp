@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/parallel.hpp"
+#include "platform/parallel.hpp"
 #include "prepare/components.hpp"
 #include "prepare/row_math.hpp"
 #include "prepare/sketch.hpp"

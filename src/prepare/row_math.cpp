@@ -5,8 +5,8 @@
 #include <bit>
 #include <functional>
 
-#include "core/clones.hpp"
 #include "math/bound.h"
+#include "platform/clones.hpp"
 
 namespace nearkin {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <span>
 
-#include "core/unaligned.hpp"
 #include "math/metric.h"
+#include "platform/unaligned.hpp"
 
 namespace nearkin {
 

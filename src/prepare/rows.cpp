@@ -8,10 +8,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/clones.hpp"
-#include "core/prefix.hpp"
-#include "core/scalar.hpp"
-#include "core/unaligned.hpp"
+#include "platform/clones.hpp"
+#include "platform/prefix.hpp"
+#include "platform/scalar.hpp"
+#include "platform/unaligned.hpp"
 
 namespace nearkin {
 namespace {

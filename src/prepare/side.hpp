@@ -4,8 +4,8 @@
 #include <limits>
 #include <span>
 
-#include "core/radix_sort.hpp"
-#include "device/device.hpp"
+#include "platform/device/device.hpp"
+#include "platform/radix_sort.hpp"
 #include "prepare/row_math.hpp"
 #include "prepare/rows.hpp"
 

@@ -8,7 +8,7 @@
 #include <exception>
 #include <mutex>
 
-#include "core/parallel.hpp"
+#include "platform/parallel.hpp"
 #include "prepare/fetch.hpp"
 #include "prepare/row_math.hpp"
 #include "prepare/side.hpp"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/scalar.hpp"
-#include "cuda/runtime.hpp"
+#include "backends/cuda/runtime.hpp"
 #include "every_kernel.hpp"
+#include "platform/scalar.hpp"
 #include "samples.hpp"
 
 namespace nearkin::test {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/memory_meter.hpp"
 #include "every_kernel.hpp"
+#include "platform/memory_meter.hpp"
 #include "samples.hpp"
 
 namespace nearkin::test {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <string>
 
-#include "gpu/sweep.hpp"
+#include "backends/gpu/sweep.hpp"
 #include "samples.hpp"
 
 namespace nearkin::test {

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "core/scalar.hpp"
+#include "platform/scalar.hpp"
 
 namespace nearkin::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/scalar.hpp"
+#include "platform/scalar.hpp"
 #include "scratch.hpp"
 
 namespace nearkin {

@@ -7,7 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "cuda/runtime.hpp"
+#include "backends/cuda/runtime.hpp"
 #include "ops/every_place.hpp"
 
 namespace nearkin::ops {

@@ -1,7 +1,7 @@
 #include "ops/every_place.hpp"
 
-#include "cuda/runtime.hpp"
-#include "opencl/runtime.hpp"
+#include "backends/cuda/runtime.hpp"
+#include "backends/opencl/runtime.hpp"
 
 namespace nearkin::ops {
 

@@ -5,8 +5,8 @@
 
 #include <vector>
 
-#include "device/device.hpp"
 #include "nearkin/ops.hpp"
+#include "platform/device/device.hpp"
 
 namespace nearkin::ops {
 

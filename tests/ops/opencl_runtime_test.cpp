@@ -6,8 +6,8 @@
 #include <numeric>
 #include <thread>
 
-#include "opencl/probe.hpp"
-#include "opencl/program.hpp"
+#include "backends/opencl/probe.hpp"
+#include "backends/opencl/program.hpp"
 
 namespace nearkin::opencl {
 namespace {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "backends/cpu/blocks.hpp"
+
+namespace nearkin::cpu {
+
+BackendInfo probe();
+
+// The kernels with one of the names that `probe` lists, or for any other name the fastest.
+const Kernels& kernels_named(const std::string& name);
+
+std::unique_ptr<Executor> make_executor(const Plan& plan, const Kernels& kernels,
+                                        MemoryMeter& meter);
+
+}  // namespace nearkin::cpu

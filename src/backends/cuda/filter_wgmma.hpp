@@ -1,0 +1,14 @@
+#pragma once
+
+#include "backends/gpu/kernels.hpp"
+
+namespace nearkin::cuda {
+
+constexpr int kWgmmaGroupsPerTile = 2;
+
+// Readies the kernel on the current device, and returns how many tiles it works on at once.
+int start_wgmma();
+
+void launch_wgmma(device::Queue& queue, int groups, bool is_signed, const gpu::FilterCall& call);
+
+}  // namespace nearkin::cuda

@@ -1,0 +1,61 @@
+// Compiles the kernels that CUDA shares with OpenCL, and the few that read a caller's own memory.
+
+#include <cuda_fp16.h>
+
+#include <climits>
+
+#include "backends/cuda/resident.hpp"
+#include "backends/cuda/stream.hpp"
+#include "backends/gpu/kernels/records.h"
+#include "math/apart.h"
+#include "math/bound.h"
+#include "math/list.h"
+#include "platform/device/cuda_dialect.cuh"
+#include "platform/scalar.hpp"
+
+#define GROUP_SIZE kGroupSize
+#define PART_ROWS kGroupSize
+#ifdef __CUDA_ARCH__
+#define NVIDIA_CAPABILITY (__CUDA_ARCH__ / 10)
+#endif
+
+namespace nearkin::cuda {
+namespace {
+
+// clang-format off
+#include "backends/gpu/kernels/product_mma.cl"
+#include "backends/gpu/kernels/filter_tiles.cl"
+#include "backends/gpu/kernels/sift.cl"
+#include "backends/gpu/kernels/rescore.cl"
+#include "backends/gpu/kernels/exact.cl"
+#include "backends/gpu/kernels/lists.cl"
+#include "backends/gpu/kernels/cells.cl"
+#include "backends/gpu/kernels/sketch.cl"
+#include "backends/gpu/kernels/fronts.cl"
+#include "backends/gpu/kernels/nearest.cl"
+#include "backends/cuda/resident.cuh"
+// clang-format on
+
+KERNEL fill_words(uint* words, long count, uint word) {
+  const long at = long{group_index()} * GROUP_SIZE + thread_index();
+  if (at < count) words[at] = word;
+}
+
+}  // namespace
+
+const KernelTable& kernel_table() {
+  static const KernelTable kernels{
+      NAMED(filter_signed),   NAMED(filter_unsigned),    NAMED(rank_hits),
+      NAMED(take_winners),    NAMED(take_rest),          NAMED(rescore_dense),
+      NAMED(rescore_sparse),  NAMED(exact_dense),        NAMED(exact_sparse),
+      NAMED(clear_lists),     NAMED(set_demands),        NAMED(link_pairs),
+      NAMED(walk_chains),     NAMED(sketch_dense),       NAMED(gather_rows),
+      NAMED(report_rows),     NAMED(sort_lists),         NAMED(fill_words),
+      NAMED(count_cells),     NAMED(start_cells),        NAMED(fill_cells),
+      NAMED(interleave_rows), NAMED(scatter_cells),      NAMED(centre_panels),
+      NAMED(find_fronts),     NAMED(open_tiles),         NAMED(nearest_centres),
+      NAMED(move_rows),       NAMED(walk_to_small_heaps)};
+  return kernels;
+}
+
+}  // namespace nearkin::cuda

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "backends/gpu/kernels.hpp"
+#include "join/executor.hpp"
+
+namespace nearkin::gpu {
+
+// What every step of one job needs.
+struct Context {
+  const Plan& plan;
+  device::Device& device;
+  std::unique_ptr<Kernels> kernels;
+  MemoryMeter& meter;
+
+  // Counts toward the job's memory for as long as it lives.
+  device::Buffer allocate(std::size_t bytes) const {
+    MemoryMeter::Lease lease = meter.lease(bytes);
+    device::Buffer buffer = device.allocate(bytes);
+    void* handle = buffer.handle.get();
+    using Owner = std::pair<MemoryMeter::Lease, device::Buffer>;
+    return {{std::make_shared<Owner>(std::move(lease), std::move(buffer)), handle}, bytes};
+  }
+};
+
+inline Footprint buffer_of(std::size_t bytes) { return {bytes, bytes}; }
+
+inline Footprint operator+(const Footprint& a, const Footprint& b) {
+  return {a.bytes + b.bytes, std::max(a.largest_buffer, b.largest_buffer)};
+}
+
+inline std::size_t padded_rows(const Slice& slice) {
+  return std::size_t{kPanelRows} * panels_in(static_cast<int>(slice.count));
+}
+
+}  // namespace nearkin::gpu

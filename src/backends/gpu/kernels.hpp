@@ -1,0 +1,61 @@
+// The part of a device's work that differs between CUDA and OpenCL, and between their filters.
+#pragma once
+
+#include "backends/gpu/kernels/records.h"
+#include "platform/device/device.hpp"
+
+namespace nearkin::gpu {
+
+// What a filter reads of a block. All is padded to whole panels.
+struct Sketches {
+  device::Buffer bytes;
+  device::Buffer bounds;
+  device::Buffer panels;
+  device::Buffer labels;        // Only with groups.
+  device::Buffer centres = {};  // Only where tiles may be skipped. See fronts.cl.
+};
+
+// A block as one side of a filter. Without lists it has no demands.
+struct FilterSide {
+  const Sketches& sketches;
+  const device::Buffer& demands;
+};
+
+struct FilterCall {
+  FilterTask task;
+  FilterSide a;
+  FilterSide b;
+  const device::Buffer& hits;
+  const device::Buffer& open_runs;  // May be empty.
+  const device::Buffer& counts;
+
+  // Hands `launch` the arguments of a kernel in `filter_tiles.cl`.
+  template <class Launch>
+  void pass_to(const Launch& launch) const {
+    launch(std::initializer_list<device::Argument>{
+        task, a.sketches.bytes, a.sketches.bounds, a.sketches.panels, a.demands, a.sketches.labels,
+        b.sketches.bytes, b.sketches.bounds, b.sketches.panels, b.demands, b.sketches.labels, hits,
+        open_runs, counts});
+  }
+};
+
+class Kernels {
+ public:
+  virtual ~Kernels() = default;
+
+  double product_speed = 1;  // See `PlanRequest`.
+  int group_size = 0;        // Of every kernel but the filter; it divides `kPanelRows`.
+  int groups_per_tile = 0;   // Of the filter.
+  int tiles_at_once = 0;     // Enough to fill the device.
+
+  // A queue whose `launch` finds the other kernels of `kernels/`.
+  virtual std::shared_ptr<device::Queue> borrow_queue() const = 0;
+  virtual void filter(device::Queue& queue, int groups, bool is_signed,
+                      const FilterCall& call) const = 0;
+
+  device::Grid grid_for(std::int64_t threads) const {
+    return {(threads + group_size - 1) / group_size, group_size};
+  }
+};
+
+}  // namespace nearkin::gpu

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "backends/gpu/kernels.hpp"
+
+namespace nearkin::opencl {
+
+// `name` is one of the device's `DeviceInfo::kernels`. The first call compiles or loads them.
+std::unique_ptr<gpu::Kernels> make_kernels(device::Device& device, const std::string& name);
+
+}  // namespace nearkin::opencl

@@ -1,0 +1,47 @@
+// The names that users type and read for the library's enumerations.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "nearkin/graph.hpp"
+#include "platform/scalar.hpp"
+
+namespace nearkin {
+namespace {
+
+constexpr std::array kScalars{"float32", "float64", "float16", "int8",  "uint8", "int16",
+                              "uint16",  "int32",   "uint32",  "int64", "uint64"};
+constexpr std::array kBackends{"auto", "cpu", "cuda", "opencl"};
+constexpr std::array kMetrics{"euclidean",   "sqeuclidean", "cosine",   "dot",
+                              "correlation", "jaccard",     "manhattan"};
+constexpr std::array kRoutes{"auto", "quantized", "folded", "inverted", "exact"};
+
+template <class Enum, class Names>
+Enum parse(std::string_view name, const Names& names, const char* what) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) {
+    throw UsageError(
+        fmt::format("unknown {} '{}'; choose from {}", what, name, fmt::join(names, ", ")));
+  }
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace
+
+std::size_t size_of(Scalar type) {
+  return visit_values({nullptr, type}, [](const auto* value) { return sizeof(*value); });
+}
+
+const char* name_of(Scalar type) { return kScalars.at(static_cast<std::size_t>(type)); }
+const char* name_of(Backend backend) { return kBackends.at(static_cast<std::size_t>(backend)); }
+const char* name_of(Metric metric) { return kMetrics.at(static_cast<std::size_t>(metric)); }
+const char* name_of(Route route) { return kRoutes.at(static_cast<std::size_t>(route)); }
+
+Backend parse_backend(std::string_view name) { return parse<Backend>(name, kBackends, "back end"); }
+Metric parse_metric(std::string_view name) { return parse<Metric>(name, kMetrics, "metric"); }
+Route parse_route(std::string_view name) { return parse<Route>(name, kRoutes, "route"); }
+
+}  // namespace nearkin

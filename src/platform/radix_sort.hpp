@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "nearkin/array.hpp"
+#include "platform/parallel.hpp"
+
+namespace nearkin {
+
+struct Ranked {
+  std::uint32_t key;
+  int index;
+};
+
+// A stable, parallel sort by key.
+void radix_sort(Array<Ranked>& items);
+
+// The indices below `count`, by rising (`key_of(index)`, index).
+template <class KeyOf>
+Array<Ranked> sort_by_key(std::int64_t count, const KeyOf& key_of) {
+  Array<Ranked> items(count);
+  parallel_for(count, 1 << 12, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) items[at] = {key_of(at), static_cast<int>(at)};
+  });
+  radix_sort(items);
+  return items;
+}
+
+}  // namespace nearkin

@@ -1,6 +1,7 @@
 // `info` and `convert`.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common_flags.hpp"
 #include "io/rows.hpp"

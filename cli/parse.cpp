@@ -1,6 +1,7 @@
 // From the words of the command line to a command and its arguments.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 

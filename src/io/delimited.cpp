@@ -1,6 +1,7 @@
 // Delimited text: parses every row by the layout that the first lines suggested, and checks it.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

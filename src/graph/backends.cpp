@@ -86,6 +86,9 @@ Target start_best(const Options& options, double cpu_seconds) {
     for (const Backend backend : {Backend::cuda, Backend::opencl}) {
       for (const DeviceInfo& info : probe(backend).devices) {
         if (!info.is_gpu || info.index != options.device) continue;
+        if (backend == Backend::opencl && !asks_for_gpu && options.kernel.empty() &&
+            opencl::strength(info.index) < current_threads() * cpu::kernels_named("").product_speed)
+          continue;
         if (const auto target = start_any(info, options.kernel)) return *target;
       }
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backends/opencl/strength.hpp"
 #include "platform/device/device.hpp"
 
 namespace nearkin::opencl {
@@ -51,7 +52,7 @@ Survey take_survey() {
       found.reason = error.what();  // One broken driver must not hide the others.
     }
   }
-  std::ranges::stable_partition(found.devices, [](const auto& one) { return one.info.is_gpu; });
+  std::ranges::stable_sort(found.devices, std::greater(), &Description::strength);
   for (int index = 0; Description & device : found.devices) device.info.index = index++;
   if (!found.devices.empty()) found.reason.clear();
   return found;
@@ -93,19 +94,27 @@ Description describe(cl_device_id id) {
   const bool keeps_subnormals =
       (property<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0;
   const auto type = property<cl_device_type>(id, CL_DEVICE_TYPE);
+  // A simulator claims every type.
+  const bool is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0;
+  const Hardware hardware{.vendor = Vendor{property<cl_uint>(id, CL_DEVICE_VENDOR_ID)},
+                          .compute_units = traits.compute_units,
+                          .clock_mhz = number(CL_DEVICE_MAX_CLOCK_FREQUENCY),
+                          .kernel = kernels.front()};
   return {.id = id,
           .info = {.backend = Backend::opencl,
                    .name = property<std::string>(id, CL_DEVICE_NAME),
-                   // A simulator claims every type.
-                   .is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0,
+                   .is_gpu = is_gpu,
                    .has_float64 = has("cl_khr_fp64") && keeps_subnormals,
                    .memory_bytes = property<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE),
                    .max_allocation_bytes = property<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                    .kernels = std::move(kernels)},
-          .traits = traits};
+          .traits = traits,
+          .strength = is_gpu ? strength_of(hardware) : 0};
 }
 
 const std::vector<Description>& usable_devices() { return survey().devices; }
+
+double strength(int index) { return usable_devices().at(index).strength; }
 
 BackendInfo probe() {
   BackendInfo found{.backend = Backend::opencl, .devices = {}, .reason = survey().reason};

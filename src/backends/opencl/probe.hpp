@@ -9,6 +9,7 @@ struct Description {
   cl_device_id id = nullptr;
   DeviceInfo info;
   Traits traits;
+  double strength = 0;  // See `strength_of`. It is 0 for anything but a GPU.
 };
 
 // Leaves `info.index` at 0.

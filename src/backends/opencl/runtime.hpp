@@ -10,8 +10,11 @@
 
 namespace nearkin::opencl {
 
-// The devices of every platform, GPUs first.
+// The devices of every platform, GPUs first, and the strongest of them before the others.
 BackendInfo probe();
+
+// `strength_of` the device that `probe` lists at `index`. It does not start the device.
+double strength(int index);
 
 // Starts the device on first use. Throws `Error`, with the reason, if it cannot run.
 device::Device& open(int index);

@@ -191,8 +191,10 @@ Neighbors collect(const Side& side, std::int64_t corpus_rows, Store& store, cons
   collector.write(result.offsets, result.indices.data(), result.distances.data());
   if (output != nullptr) {
     cuda::wait_for(output->location);
-    cuda::copy(output->indices, result.indices.data(), entries * sizeof(std::int64_t));
-    cuda::copy(output->distances, result.distances.data(), entries * sizeof(double));
+    cuda::copy(output->location.device, output->indices, result.indices.data(),
+               entries * sizeof(std::int64_t));
+    cuda::copy(output->location.device, output->distances, result.distances.data(),
+               entries * sizeof(double));
   }
   return result;
 }

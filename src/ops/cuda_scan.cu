@@ -2,6 +2,7 @@
 
 #include <cub/device/device_scan.cuh>
 #include <cub/version.cuh>
+#include <cuda/std/functional>
 
 #include "backends/cuda/stream.hpp"
 #include "ops/cuda_scan.hpp"
@@ -51,7 +52,8 @@ cudaError_t call_cub(void* scratch, std::size_t& bytes, const ScanJob& job, Plus
 template <class T, class Sum, class Plus = ::cuda::std::plus<>>
 bool scan_as(device::Queue& queue, const ScanJob& job) {
   constexpr bool kWatched = std::is_same_v<Plus, WatchedPlus>;
-  cudaStream_t stream = cuda::stream_of(queue);
+  const cuda::QueueScope scope(queue);
+  cudaStream_t stream = scope.stream();
   Plus plus{};
   std::size_t bytes = 0;
   cuda::check(call_cub<T, Sum>(nullptr, bytes, job, plus, stream), "planning a scan");

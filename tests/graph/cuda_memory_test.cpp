@@ -24,7 +24,8 @@ class CudaMemory : public EveryKernel {
     const auto size = static_cast<std::int64_t>(size_of(values.type));
     const std::int64_t bytes = (highest - lowest + 1) * size;
     auto* target = static_cast<std::byte*>(allocate(bytes));
-    cuda::copy(target, static_cast<const std::byte*>(values.data) + lowest * size, bytes);
+    cuda::copy(here().device, target, static_cast<const std::byte*>(values.data) + lowest * size,
+               bytes);
     return {target - lowest * size, values.type};
   }
 
@@ -59,8 +60,8 @@ class CudaMemory : public EveryKernel {
                             .location = location()};
     write(output);
     Neighbors found = expected;
-    cuda::copy(found.indices.data(), output.indices, bytes);
-    cuda::copy(found.distances.data(), output.distances, bytes);
+    cuda::copy(here().device, found.indices.data(), output.indices, bytes);
+    cuda::copy(here().device, found.distances.data(), output.distances, bytes);
     EXPECT_EQ(difference(found, expected), "");
   }
 

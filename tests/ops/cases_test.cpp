@@ -243,7 +243,7 @@ TEST(Huge, PositionsPast31BitsOnCuda) {
   queue->finish();
   const Location location{.memory = Memory::cuda};
   const ArrayView values(static_cast<std::int32_t*>(input.handle.get()), kPast31Bits, location);
-  cuda::copy(values.data + kPast31Bits - 2, Ints{-3, 5}.data(), 2 * sizeof(std::int32_t));
+  cuda::copy(0, values.data + kPast31Bits - 2, Ints{-3, 5}.data(), 2 * sizeof(std::int32_t));
   expect_two_marks(values);
 
   queue->fill(input, input.bytes, 3);

@@ -4,7 +4,7 @@ if(NOT NEARKIN_HAS_CUDA)
   return()
 endif()
 
-target_sources(nearkin PRIVATE kernels.cpp runtime.cpp table.cu)
+target_sources(nearkin PRIVATE allocator.cpp device_scope.cpp kernels.cpp runtime.cpp table.cu)
 
 # `wgmma` exists only on the target sm_90a, which runs on no other generation.
 add_library(nearkin_hopper OBJECT filter_wgmma.cu)

@@ -451,7 +451,8 @@ void launch_wgmma(device::Queue& queue, int groups, bool is_signed, const gpu::F
                 pointer_to<PanelBound>(of.sketches.panels), pointer_to<Demand>(of.demands),
                 pointer_to<int>(of.sketches.labels)};
   };
-  kernel_for(is_signed)<<<groups, kThreads, kSharedBytes, stream_of(queue)>>>(
+  const QueueScope scope(queue);
+  kernel_for(is_signed)<<<groups, kThreads, kSharedBytes, scope.stream()>>>(
       {call.task, pointer_to<uint>(call.open_runs)}, side(call.a), side(call.b),
       pointer_to<Hit>(call.hits), pointer_to<uint>(call.counts), pipeline_for(call.task.width));
   check(cudaGetLastError(), "launching a kernel");

@@ -13,7 +13,7 @@ class CudaKernels final : public gpu::Kernels {
  public:
   CudaKernels(device::Device& device, bool is_wgmma) : device_(device), is_wgmma_(is_wgmma) {
     const int index = device.info().index;
-    check(cudaSetDevice(index), "selecting the device");
+    const DeviceScope scope(index);
     // A kernel is otherwise loaded at its first launch, which then waits for all other streams.
     for (const auto& [name, kernel] : kernel_table()) {
       cudaFuncAttributes attributes{};

@@ -13,13 +13,18 @@
 namespace nearkin::cuda {
 namespace {
 
-using Copies = std::vector<Array<std::byte>>;
+// The host's copies of arrays on one device.
+struct Copies {
+  int device;
+  std::vector<Array<std::byte>> arrays;
+};
 
 // Copies the numbers from `first` up to `end`, counted from the address in `values`.
 Values copy_to_host(Values values, std::int64_t first, std::int64_t end, Copies& copies) {
   const auto size = static_cast<std::int64_t>(size_of(values.type));
-  Array<std::byte>& bytes = copies.emplace_back((end - first) * size);
-  copy(bytes.data(), static_cast<const std::byte*>(values.data) + first * size, bytes.size());
+  Array<std::byte>& bytes = copies.arrays.emplace_back((end - first) * size);
+  copy(copies.device, bytes.data(), static_cast<const std::byte*>(values.data) + first * size,
+       bytes.size());
   return {bytes.data() - first * size, values.type};
 }
 
@@ -64,7 +69,7 @@ Matrix to_host(const MatrixView& view) {
       [&](const auto& matrix) -> Matrix {
         if (matrix.location.memory == Memory::host) return {view, nullptr};
         wait_for(matrix.location);
-        auto copies = std::make_shared<Copies>();
+        auto copies = std::make_shared<Copies>(Copies{matrix.location.device, {}});
         return {copy_to_host(matrix, *copies), copies};
       },
       view);

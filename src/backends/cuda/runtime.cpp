@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <exception>
 #include <map>
 #include <mutex>
 
+#include "backends/cuda/allocator.hpp"
 #include "backends/cuda/stream.hpp"
 #include "platform/device/queue_pool.hpp"
 
@@ -16,12 +16,10 @@ namespace {
 
 using device::Buffer;
 
-void select(int index) { check(cudaSetDevice(index), "selecting the device"); }
-
 class CudaQueue final : public device::Queue {
  public:
   explicit CudaQueue(int index) : index_(index) {
-    select(index_);
+    const DeviceScope scope(index_);
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
     for (Stage& stage : stages_) {
       check(cudaMallocHost(&stage.memory, kStagingBytes), "locking host memory");
@@ -29,10 +27,8 @@ class CudaQueue final : public device::Queue {
     }
   }
 
-  cudaStream_t stream() const {
-    select(index_);
-    return stream_;
-  }
+  int index() const { return index_; }
+  cudaStream_t stream() const { return stream_; }
 
   void fill(const Buffer& target, std::size_t bytes, std::uint32_t word) override {
     const auto words = static_cast<std::int64_t>(bytes / sizeof(word));
@@ -45,7 +41,10 @@ class CudaQueue final : public device::Queue {
     cuda::launch(*this, kernel_table().at(kernel), grid, arguments);
   }
 
-  void finish() override { check(cudaStreamSynchronize(stream()), "running a kernel"); }
+  void finish() override {
+    const DeviceScope scope(index_);
+    check(cudaStreamSynchronize(stream_), "running a kernel");
+  }
 
  private:
   struct Stage {
@@ -54,6 +53,7 @@ class CudaQueue final : public device::Queue {
   };
 
   std::byte* take_stage(std::size_t stage, std::size_t /*bytes*/) override {
+    const DeviceScope scope(index_);
     check(cudaEventSynchronize(stages_[stage].idle), "running a kernel or copying");
     return static_cast<std::byte*>(stages_[stage].memory);
   }
@@ -63,7 +63,8 @@ class CudaQueue final : public device::Queue {
     void* source = stages_[stage].memory;
     void* target = static_cast<std::byte*>(buffer.handle.get()) + offset;
     if (direction == Direction::to_host) std::swap(source, target);
-    check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream()), "queueing a copy");
+    const DeviceScope scope(index_);
+    check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream_), "queueing a copy");
     check(cudaEventRecord(stages_[stage].idle, stream_), "queueing a copy");
   }
 
@@ -74,52 +75,28 @@ class CudaQueue final : public device::Queue {
 
 class CudaDevice final : public device::Device {
  public:
-  explicit CudaDevice(DeviceInfo info) : info_(std::move(info)) {
-    select(info_.index);
-    check(cudaStreamCreateWithFlags(&allocations_, cudaStreamNonBlocking), "starting the device");
-    // Unlike cudaFree, a pool does not wait for running kernels. It keeps enough for small jobs.
-    cudaMemPoolProps properties{};
-    properties.allocType = cudaMemAllocationTypePinned;
-    properties.location = {.type = cudaMemLocationTypeDevice, .id = info_.index};
-    check(cudaMemPoolCreate(&pool_, &properties), "creating a memory pool");
-    std::uint64_t kept_bytes = std::uint64_t{256} << 20;
-    check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
-          "creating a memory pool");
+  explicit CudaDevice(DeviceInfo info)
+      : info_(std::move(info)), allocator_(info_.index, has_memory_pools(info_.index)) {
     allocate(1);  // The first takes milliseconds, and belongs with starting the device.
   }
 
   const DeviceInfo& info() const override { return info_; }
 
   std::size_t free_bytes() override {
-    select(info_.index);
+    const DeviceScope scope(info_.index);
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "asking for free memory");
     return free;
   }
 
-  Buffer allocate(std::size_t bytes) override {
-    if (bytes == 0) return {};
-    select(info_.index);
-    void* memory = nullptr;
-    check(cudaMallocFromPoolAsync(&memory, bytes, pool_, allocations_), "allocating memory");
-    const auto release = [this](void* address) {
-      cudaSetDevice(info_.index);
-      // An exception can leave work queued on the memory.
-      if (std::uncaught_exceptions() > 0) cudaDeviceSynchronize();
-      cudaFreeAsync(address, allocations_);
-    };
-    Buffer buffer{{memory, release}, bytes};
-    check(cudaStreamSynchronize(allocations_), "allocating memory");
-    return buffer;
-  }
+  Buffer allocate(std::size_t bytes) override { return allocator_.allocate(bytes); }
 
   std::shared_ptr<device::Queue> borrow_queue() override { return queues_.borrow(info_.index); }
 
  private:
   DeviceInfo info_;
-  cudaStream_t allocations_ = nullptr;
-  cudaMemPool_t pool_ = nullptr;
+  Allocator allocator_;
   device::QueuePool<CudaQueue> queues_;
 };
 
@@ -160,7 +137,9 @@ void check(cudaError_t status, const char* action) {
   throw Error(message);
 }
 
-cudaStream_t stream_of(device::Queue& queue) { return dynamic_cast<CudaQueue&>(queue).stream(); }
+QueueScope::QueueScope(device::Queue& queue)
+    : DeviceScope(dynamic_cast<CudaQueue&>(queue).index()),
+      stream_(static_cast<CudaQueue&>(queue).stream()) {}
 
 void launch(device::Queue& queue, const void* kernel, device::Grid grid,
             std::initializer_list<device::Argument> arguments) {
@@ -168,8 +147,9 @@ void launch(device::Queue& queue, const void* kernel, device::Grid grid,
   std::vector<void*> addresses;
   addresses.reserve(arguments.size());
   for (const auto& argument : arguments) addresses.push_back(const_cast<void*>(argument.data()));
+  const QueueScope scope(queue);
   check(cudaLaunchKernel(kernel, dim3(grid.groups), dim3(grid.group_size), addresses.data(), 0,
-                         stream_of(queue)),
+                         scope.stream()),
         "launching a kernel");
 }
 
@@ -196,12 +176,13 @@ device::Device& open(int index) {
 }
 
 void wait_for(const Location& location) {
-  select(location.device);
+  const DeviceScope scope(location.device);
   check(cudaStreamSynchronize(static_cast<cudaStream_t>(location.stream)),
         "waiting for the caller's stream");
 }
 
-void copy(void* target, const void* source, std::size_t bytes) {
+void copy(int device, void* target, const void* source, std::size_t bytes) {
+  const DeviceScope scope(device);
   check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, cudaStreamPerThread), "copying");
   check(cudaStreamSynchronize(cudaStreamPerThread), "copying");
 }

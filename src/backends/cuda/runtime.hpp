@@ -17,7 +17,7 @@ device::Device& open(int index);
 // Waits for the work that the caller has queued on its own stream.
 void wait_for(const Location& location);
 
-// Copies between any two of the host and the CUDA devices, and waits.
-void copy(void* target, const void* source, std::size_t bytes);
+// Copies between the host and a CUDA device, in either direction, and waits.
+void copy(int device, void* target, const void* source, std::size_t bytes);
 
 }  // namespace nearkin::cuda

@@ -12,8 +12,32 @@ namespace nearkin::cuda {
 // Throws `OutOfMemory` or `Error`. `action` completes "CUDA failed while ...".
 void check(cudaError_t status, const char* action);
 
-// The stream of a CUDA device's queue. That device becomes the thread's current one.
-cudaStream_t stream_of(device::Queue& queue);
+// The calling thread's `CUcontext`, or null.
+void* current_context();
+
+// Makes a device the thread's current one, and at its end puts back what the caller had. Every
+// call into CUDA that needs a current device is made inside one.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int index);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  void* outer_context_;
+};
+
+// The scope of the device that a CUDA queue belongs to, and the only way to the queue's stream.
+class QueueScope : DeviceScope {
+ public:
+  explicit QueueScope(device::Queue& queue);
+
+  cudaStream_t stream() const { return stream_; }
+
+ private:
+  cudaStream_t stream_;
+};
 
 void launch(device::Queue& queue, const void* kernel, device::Grid grid,
             std::initializer_list<device::Argument> arguments);

@@ -24,6 +24,8 @@ add_subdirectory(graph)
 
 add_subdirectory(ops)
 
+add_subdirectory(platform)
+
 add_subdirectory(io)
 
 add_subdirectory(docs)

@@ -1,3 +1,4 @@
+# Ubuntu 22.04 has an older CMake; `pip install cmake` gives a new one.
 cmake_minimum_required(VERSION 3.25)
 project(nearkin VERSION 0.1.0 DESCRIPTION "Exact nearest-neighbour graphs" LANGUAGES CXX)
 
@@ -15,6 +16,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+include(cmake/Platform.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
@@ -58,3 +60,5 @@ if(NEARKIN_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/Summary.cmake)

@@ -27,11 +27,30 @@ install_packages() {
     # sudo may ask for a password only where somebody can answer.
     if [[ -t 0 && -z ${CMAKE_PREFIX_PATH:-} ]]; then as_root=(sudo); else as_root=(sudo -n); fi
   fi
-  if ! { "${as_root[@]}" apt-get update -qq &&
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-      apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null; }; then
-    printf 'Going on without them. To install them:\n  sudo apt-get install %s\n' "${missing[*]}" >&2
+  # apt installs nothing if it does not know one of the names, so those are left out.
+  local known=() unknown=()
+  if "${as_root[@]}" apt-get update -qq; then
+    for package in "${missing[@]}"; do
+      if [[ $(LC_ALL=C apt-cache policy "$package") =~ Candidate:\ [0-9] ]]; then
+        known+=("$package")
+      else
+        unknown+=("$package")
+      fi
+    done
+    ((${#unknown[@]} == 0)) || echo "Going on without ${unknown[*]}, which this system lacks." >&2
+    missing=("${known[@]}")
+    if "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null; then return 0; fi
   fi
+  printf 'Going on without them. To install them:\n  sudo apt-get install %s\n' "${missing[*]}" >&2
+}
+
+# need_tool COMMAND: a check whose tool is missing says so and ends, which in CI is a failure.
+need_tool() {
+  command -v "$1" >/dev/null && return 0
+  [[ ${CI:-} != true ]] || { echo "Failed: $1 is not installed, and CI skips no check." >&2 && exit 1; }
+  echo "Skipped: $1 is not installed." >&2
+  exit 0
 }
 
 # install_python_tools FILE: makes .venv if there is none, and installs the requirements in FILE.

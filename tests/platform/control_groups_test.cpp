@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/host.hpp"
+#include "platform/host.hpp"
 
 namespace nearkin {
 namespace {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <thread>
 
-#include "cuda/allocator.hpp"
+#include "backends/cuda/allocator.hpp"
 #include "nearkin/nearkin.hpp"
 
 namespace nearkin::cuda {

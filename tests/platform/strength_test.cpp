@@ -1,4 +1,4 @@
-#include "opencl/strength.hpp"
+#include "backends/opencl/strength.hpp"
 
 #include <gtest/gtest.h>
 

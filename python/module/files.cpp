@@ -1,12 +1,15 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
 #include "arrays.hpp"
+#include "io/column_names.hpp"
 #include "nearkin/io.hpp"
+#include "platform/option_names.hpp"
 #include "platform/scalar.hpp"
 #include "waiting.hpp"
 
@@ -101,6 +104,8 @@ void write(const std::filesystem::path& path, const HostVector<std::int64_t>& of
 }  // namespace
 
 void bind_files(nb::module_& module) {
+  set_option_style(OptionStyle::keywords);
+  module.def("is_named_like_id", io::is_named_like_id, "name"_a);
   module.def("read", read, "path"_a, "format"_a, "transpose"_a, "skip_columns"_a, "id_column"_a,
              "max_rows"_a, "columns"_a, "index_base"_a, "header"_a, "decimal"_a, "threads"_a);
   module.def("write", write);

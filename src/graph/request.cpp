@@ -6,6 +6,8 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "platform/option_names.hpp"
+
 namespace nearkin {
 namespace {
 
@@ -14,12 +16,12 @@ constexpr std::int64_t kDefaultK = 5;
 // `others` is how many rows a list could hold, and `own` how many positions the row itself takes.
 Request make_request(const SearchOptions& options, Metric metric, std::int64_t others, int own) {
   if (options.k && *options.k < 1)
-    throw UsageError(fmt::format("k must be at least 1, not {}", *options.k));
+    throw UsageError(fmt::format("{} must be at least 1, not {}", option("k"), *options.k));
   Request request{.goal = {.k = 0, .limit = INFINITY}, .k = {}};
   if (options.radius) {
     const double radius = *options.radius;
     if (std::isnan(radius) || (radius < 0 && metric != Metric::dot)) {
-      throw UsageError(fmt::format("a radius cannot be {}", radius));
+      throw UsageError(fmt::format("{} cannot be {}", option("radius"), radius));
     }
     request.goal.limit = flip_for(metric, radius + 0.0);
     if (!options.k) return request;
@@ -62,7 +64,8 @@ SearchOptions search_options(const Options& options) {
 Request graph_request(std::int64_t rows, const Options& options) {
   if (options.include_self && options.metric == Metric::dot) {
     throw UsageError(
-        "a row cannot be included as its own neighbour under dot: it need not be nearest");
+        fmt::format("{} does not go with {}, under which a row need not be its own nearest",
+                    option("include_self"), option("metric", "dot")));
   }
   const int own = options.include_self ? 1 : 0;
   const Request request = make_request(search_options(options), options.metric, rows - 1, own);
@@ -95,14 +98,15 @@ Request part_request(std::int64_t other_rows, const Options& options) {
 void check_fold_width(int width) {
   constexpr int kMaxFoldWidth = 1 << 14;
   if (width >= 0 && width % 64 == 0 && width <= kMaxFoldWidth) return;
-  throw UsageError(fmt::format("the fold's width must be a multiple of 64, up to {}, not {}",
-                               kMaxFoldWidth, width));
+  throw UsageError(fmt::format("{} must be a multiple of 64, up to {}, not {}",
+                               option("fold_width"), kMaxFoldWidth, width));
 }
 
 void refuse_graph_options(const Options& options) {
   if (options.include_self)
-    throw UsageError("including a row itself applies to graphs, not searches");
-  if (!options.groups.empty()) throw UsageError("groups apply to graphs, not searches");
+    throw UsageError(option("include_self") + " applies to graphs, not searches");
+  if (!options.groups.empty())
+    throw UsageError(option("groups") + " applies to graphs, not searches");
 }
 
 void check_part(const Part& part, const std::string& name) {

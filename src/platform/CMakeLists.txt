@@ -1,2 +1,2 @@
 target_sources(nearkin PRIVATE array.cpp host.cpp memory_meter.cpp names.cpp numbers.cpp pages.cpp parallel.cpp
-  radix_sort.cpp)
+  option_names.cpp radix_sort.cpp)

@@ -62,3 +62,16 @@ def test_save():
     with pytest.raises(ValueError, match="changed"):
         found.save("b.csv", ids="ab")
     assert not Path("b.csv").exists()
+
+
+def test_names_that_look_like_ids():
+    ids = ["id", "ID", "customer_id", "PassengerId", "userID", "userid", "Id No.", "label"]
+    for name in [*ids, "Unnamed: 0", "...1", "index", "true label", "sample.id"]:
+        assert nearkin._core.is_named_like_id(name), name
+    for name in ["", "x", "citric acid", "humid", "width", "heat_index", "Pclass", "idle"]:
+        assert not nearkin._core.is_named_like_id(name), name
+
+
+def test_messages_name_keywords():
+    with pytest.raises(ValueError, match="include_self does not go with metric='dot'"):
+        nearkin.knn_graph([[1], [2]], 1, metric="dot", include_self=True)

@@ -1,6 +1,7 @@
 """Worker processes on loopback must give the bytes of one process."""
 
 import asyncio
+import json
 import os
 import shutil
 import signal
@@ -9,6 +10,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import stored
 from checks import METRICS, assert_same
 from scipy import sparse
 
@@ -251,3 +253,20 @@ def test_a_checkpoint_of_version_1(client):
     found = nearkin.dask.knn_graph(rows, 3, block_rows=10, checkpoint="c", progress=shares.append)
     assert 0 < shares[0] < 1
     assert_same(found, nearkin.knn_graph(rows, 3))
+
+
+@pytest.mark.parametrize("name", stored.JOBS)
+def test_a_half_finished_checkpoint_of_the_release(client, name):
+    def joins(**options):
+        with distributed.get_task_stream() as stream:
+            found = stored.run(name, nearkin.dask, block_rows=stored.DASK_BLOCK_ROWS, **options)
+        assert (
+            stored.digest(found) == json.loads((stored.FOLDER / "results.json").read_text())[name]
+        )
+        return sum(str(task["key"]).startswith("nearkin-join") for task in stream.data)
+
+    Path("c").mkdir()
+    Path("c/checkpoint").write_bytes(stored.read(f"checkpoint-dask-{name}"))
+    shares = []
+    assert 0 < joins(checkpoint="c", progress=shares.append) <= joins() / 2
+    assert 0.5 <= shares[0] < 0.7

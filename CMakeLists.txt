@@ -1,6 +1,10 @@
-# Ubuntu 22.04 has an older CMake; `pip install cmake` gives a new one.
+if(CMAKE_VERSION VERSION_LESS 3.25)
+  message(FATAL_ERROR "nearkin needs CMake 3.25 or later, and this is ${CMAKE_VERSION}. "
+                      "See \"Older systems, or no root\" in docs/install.md.")
+endif()
 cmake_minimum_required(VERSION 3.25)
-project(nearkin VERSION 0.1.0 DESCRIPTION "Exact nearest-neighbour graphs" LANGUAGES CXX)
+# The command, the Python package and every kind of package take their version from this line.
+project(nearkin VERSION 0.2.0 DESCRIPTION "Exact nearest-neighbour graphs" LANGUAGES CXX)
 
 option(NEARKIN_CUDA "Build the CUDA back end if the toolkit is found" ON)
 option(NEARKIN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -5,5 +5,5 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
   message(FATAL_ERROR
     "nearkin needs g++ 12 or later, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
-    "Install a newer one, delete ${PROJECT_BINARY_DIR}, and name it, as in CXX=g++-12.")
+    "Delete ${PROJECT_BINARY_DIR}, and see \"Older systems, or no root\" in docs/install.md.")
 endif()

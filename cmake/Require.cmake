@@ -1,7 +1,7 @@
 # Ways to find a dependency that, where it is missing, stop with the line that installs it.
 
 function(nearkin_stop_for what section)
-  file(STRINGS ${PROJECT_SOURCE_DIR}/scripts/packages.txt lines REGEX "^[[a-z0-9]")
+  file(STRINGS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/packages.txt lines REGEX "^[[a-z0-9]")
   string(REGEX MATCH "\\[${section}\\];([^[]*)" found "${lines}")
   string(REPLACE ";" " " packages "${CMAKE_MATCH_1}")
   string(STRIP "${packages}" packages)

@@ -3,6 +3,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 step() { printf '\n== %s (at %d s)\n' "$*" "$SECONDS" >&2; }
+fail() { echo "Failed: $*" >&2 && exit 1; }
 
 # Prints the packages in the named sections of scripts/packages.txt.
 packages_in() {
@@ -10,6 +11,9 @@ packages_in() {
     /^\[/ { chosen = index(wanted, " " substr($1, 2, length($1) - 2) " "); next }
     chosen && /^[a-z0-9]/ { print $1 }' scripts/packages.txt | sort -u
 }
+
+# is_offered PACKAGE: whether this system's apt could install it.
+is_offered() { [[ $(LC_ALL=C apt-cache policy "$1" 2>/dev/null) =~ Candidate:\ [0-9] ]]; }
 
 # Installs what is missing from the named sections. Where it cannot, it prints the line that would
 # and goes on, since the libraries may be somewhere else, such as on CMAKE_PREFIX_PATH.
@@ -31,11 +35,7 @@ install_packages() {
   local known=() unknown=()
   if "${as_root[@]}" apt-get update -qq; then
     for package in "${missing[@]}"; do
-      if [[ $(LC_ALL=C apt-cache policy "$package") =~ Candidate:\ [0-9] ]]; then
-        known+=("$package")
-      else
-        unknown+=("$package")
-      fi
+      if is_offered "$package"; then known+=("$package"); else unknown+=("$package"); fi
     done
     ((${#unknown[@]} == 0)) || echo "Going on without ${unknown[*]}, which this system lacks." >&2
     missing=("${known[@]}")
@@ -43,14 +43,6 @@ install_packages() {
       apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null; then return 0; fi
   fi
   printf 'Going on without them. To install them:\n  sudo apt-get install %s\n' "${missing[*]}" >&2
-}
-
-# need_tool COMMAND: a check whose tool is missing says so and ends, which in CI is a failure.
-need_tool() {
-  command -v "$1" >/dev/null && return 0
-  [[ ${CI:-} != true ]] || { echo "Failed: $1 is not installed, and CI skips no check." >&2 && exit 1; }
-  echo "Skipped: $1 is not installed." >&2
-  exit 0
 }
 
 # install_python_tools FILE: makes .venv if there is none, and installs the requirements in FILE.
@@ -66,14 +58,21 @@ use_ccache() {
   export CCACHE_SLOPPINESS=locale # Python may set one for the compilers that it starts.
 }
 
-# build_in FOLDER [CMAKE OPTION...]
-build_in() {
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+# configure_in FOLDER [CMAKE OPTION...]
+configure_in() {
   local folder=$1
   shift
   step "Building in $folder"
   if [[ ! -f $folder/CMakeCache.txt ]] && command -v ninja >/dev/null; then set -- -G Ninja "$@"; fi
   cmake -S . -B "$folder" --log-level=WARNING "$@" >&2
-  cmake --build "$folder" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+}
+
+# build_in FOLDER [CMAKE OPTION...]
+build_in() {
+  configure_in "$@"
+  cmake --build "$1" >&2
 }
 
 # test_in FOLDER [CTEST OPTION...]: the C++ tests and the command's tests of one build.

@@ -106,9 +106,17 @@ TEST_P(Clusters, SearchesAndRadii) {
 }
 
 TEST_P(Clusters, ManyBlocks) {
+  if (!on_cpu()) {
+    // A device's least memory depends on its size, so the largest allocation cuts its blocks.
+    const std::int64_t rows = std::string_view(GetParam().name).ends_with("mma") ? 34'000 : 15'000;
+    const Job job{.corpus = store(draw(Kind::sorted_clusters, {rows, 4})),
+                  .options = {.max_allocation = 900'000}};
+    EXPECT_LT(expect_as_on_cpu(job).block_rows, rows);
+    return;
+  }
   const Job job{.corpus = store(draw(Kind::sorted_clusters, {6000, 4}))};
   for (const std::size_t memory : {1'600'000, 2'100'000}) {
-    if (on_cpu()) expect_planned_right(job, {.threads = 1, .memory = memory});
+    expect_planned_right(job, {.threads = 1, .memory = memory});
   }
 }
 

@@ -1,6 +1,7 @@
 // Each path through the kernels once, on few enough rows for compute-sanitizer and Oclgrind.
 
 #include "every_kernel.hpp"
+#include "platform/simulation.hpp"
 #include "samples.hpp"
 
 namespace nearkin::test {
@@ -8,6 +9,8 @@ namespace {
 
 class Small : public EveryKernel {
  protected:
+  void TearDown() override { simulates_many_rows = false; }
+
   void expect_right_on(Route route, const Job& job) const {
     Options options = here(job.options);
     options.route = route;
@@ -34,6 +37,26 @@ TEST_P(Small, DenseSearchOfWideRows) {
   expect_right_on(Route::quantized, {.corpus = dense(Kind::uniform, {30, 140}),
                                      .queries = store(draw(Kind::uniform, {9, 140})),
                                      .options = {.k = 2, .metric = Metric::correlation}});
+}
+
+// Enough pairs of wide rows for a device to sort them before it computes their distances.
+TEST_P(Small, EveryPairOfWideRows) {
+  expect_right_on(Route::quantized, {.corpus = dense(Kind::uniform, {30, 128}),
+                                     .queries = store(draw(Kind::uniform, {18, 128})),
+                                     .options = {.radius = 100}});
+}
+
+// Only the ends of the two lines of points are near each other, so a device leaves out most tiles.
+TEST_P(Small, FarTilesOfOrderedRows) {
+  constexpr int kRows = 300;
+  const auto line = [](double first) {
+    std::vector<std::vector<double>> points;
+    for (int at = 0; at < kRows; ++at) points.push_back({first + at * 11 % kRows, at % 2 * 1.0});
+    return store(table_of(points), Storage::row_major, Scalar::float32);
+  };
+  simulates_many_rows = true;
+  expect_right_on(Route::quantized,
+                  {.corpus = line(0), .queries = line(kRows), .options = {.radius = 9}});
 }
 
 TEST_P(Small, SparseGraphWithGroups) {

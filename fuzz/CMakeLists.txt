@@ -4,10 +4,7 @@ project(nearkin_fuzz LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
-find_package(TBB REQUIRED)
-find_package(fmt REQUIRED)
-find_package(LibArchive REQUIRED)
-find_package(ZLIB REQUIRED)
+include(${root}/cmake/Dependencies.cmake)
 
 add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)

@@ -1,6 +1,6 @@
 #include "common_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "terminal.hpp"
 

@@ -1,7 +1,7 @@
 // How a parser reports bad input without knowing the file's name or counting its lines.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <utility>

@@ -1,7 +1,7 @@
 // The bytes go to a hidden file beside the target, which a rename then puts in its place.
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 // LIBSVM and Matrix Market.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "platform/scalar.hpp"
 #include "scratch.hpp"

@@ -48,6 +48,7 @@ add_subdirectory(src/backends/cuda)
 
 add_subdirectory(src/backends/opencl)
 add_subdirectory(src/ops)
+add_subdirectory(src/graphs)
 
 add_subdirectory(src/io)
 add_subdirectory(cli)

@@ -8,6 +8,7 @@
 
 #include "common_flags.hpp"
 #include "json.hpp"
+#include "nearkin/graphs.hpp"
 #include "outputs.hpp"
 #include "platform/parallel.hpp"
 #include "platform/stopwatch.hpp"
@@ -75,12 +76,14 @@ struct ResultFiles {
 };
 
 ResultFiles open_results(const Arguments& arguments, Outputs& outputs) {
-  const bool is_ragged = arguments.has("--radius");
+  const char* const ragged_flag = arguments.has("--radius") ? "--radius" : "--symmetric";
+  const bool is_ragged = arguments.has(ragged_flag);
   const bool has_tables = arguments.has("--indices") || arguments.has("--distances");
   if (is_ragged && has_tables) {
     throw UsageError(
-        "--radius gives rows of different lengths, which --indices and --distances "
-        "cannot hold; use -o with .npz, .mtx, .tsv or .csv");
+        fmt::format("{} gives rows of different lengths, which --indices and --distances "
+                    "cannot hold; use -o with .npz, .mtx, .tsv or .csv",
+                    ragged_flag));
   }
   ResultFiles files;
   if (const auto path = arguments.text("--indices")) {
@@ -202,15 +205,26 @@ Neighbors find_neighbors(const Arguments& arguments, const Inputs& inputs, Optio
   return found;
 }
 
+Neighbors made_symmetric(const Neighbors& found, Symmetry symmetry, int threads) {
+  const Stopwatch clock;
+  Neighbors made = symmetric(view_of(found), symmetry, {.threads = threads});
+  made.stats = found.stats;
+  made.stats.compute_seconds += clock.seconds();
+  return made;
+}
+
 void run(const Arguments& arguments) {
   const Options options = job_options(arguments);
+  std::optional<Symmetry> symmetry;
+  if (const auto name = arguments.text("--symmetric")) symmetry = parse_symmetry(*name);
   const ReadOptions reading = read_options(arguments);
   Outputs outputs(input_paths(arguments));
   const ResultFiles files = open_results(arguments, outputs);
 
   Seconds seconds;
   const Inputs inputs = read_and_warm_up(arguments, reading, options, seconds);
-  const Neighbors found = find_neighbors(arguments, inputs, options);
+  Neighbors found = find_neighbors(arguments, inputs, options);
+  if (symmetry) found = made_symmetric(found, *symmetry, options.threads);
 
   const Stopwatch clock;
   const WriteOptions writing{
@@ -275,7 +289,10 @@ Command graph_command() {
       .groups = flags_with(
           {"Arguments",
            {{"--groups", "FILE", "a label for each row; rows with one label are not neighbours"},
-            {"--include-self", "", "each row comes first in its own list, and counts toward k"}}}),
+            {"--include-self", "", "each row comes first in its own list, and counts toward k"},
+            {"--symmetric", "KIND",
+             "every edge in both directions: union if either row lists the other, or mutual if "
+             "both do"}}}),
       .examples = {"nearkin graph features.svm -k 10 --metric cosine -o graph.npz",
                    "nearkin graph table.csv --id-column name --skip-columns=label",
                    "nearkin graph vectors.npy --radius 0.5 -o pairs.tsv"},

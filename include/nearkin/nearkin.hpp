@@ -4,6 +4,7 @@
 #include "nearkin/devices.hpp"
 #include "nearkin/error.hpp"
 #include "nearkin/graph.hpp"
+#include "nearkin/graphs.hpp"
 #include "nearkin/io.hpp"
 #include "nearkin/matrix.hpp"
 #include "nearkin/ops.hpp"

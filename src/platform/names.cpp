@@ -7,6 +7,7 @@
 #include <array>
 
 #include "nearkin/graph.hpp"
+#include "nearkin/graphs.hpp"
 #include "platform/scalar.hpp"
 
 namespace nearkin {
@@ -18,6 +19,8 @@ constexpr std::array kBackends{"auto", "cpu", "cuda", "opencl"};
 constexpr std::array kMetrics{"euclidean",   "sqeuclidean", "cosine",   "dot",
                               "correlation", "jaccard",     "manhattan"};
 constexpr std::array kRoutes{"auto", "quantized", "folded", "inverted", "exact"};
+constexpr std::array kSymmetries{"union", "mutual"};
+constexpr std::array kWeights{"distance", "connectivity", "umap"};
 
 template <class Enum, class Names>
 Enum parse(std::string_view name, const Names& names, const char* what) {
@@ -43,5 +46,9 @@ const char* name_of(Route route) { return kRoutes.at(static_cast<std::size_t>(ro
 Backend parse_backend(std::string_view name) { return parse<Backend>(name, kBackends, "back end"); }
 Metric parse_metric(std::string_view name) { return parse<Metric>(name, kMetrics, "metric"); }
 Route parse_route(std::string_view name) { return parse<Route>(name, kRoutes, "route"); }
+Weights parse_weights(std::string_view name) { return parse<Weights>(name, kWeights, "mode"); }
+Symmetry parse_symmetry(std::string_view name) {
+  return parse<Symmetry>(name, kSymmetries, "kind of symmetry");
+}
 
 }  // namespace nearkin

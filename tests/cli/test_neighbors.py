@@ -30,6 +30,16 @@ def test_the_edge_list_goes_to_standard_output_and_the_summary_does_not(nearkin)
     assert nearkin("graph line.csv -k 1 --quiet").stderr == ""
 
 
+def test_symmetric(nearkin):
+    both = ["0 1 3", "1 2 0", "1 0 3", "1 3 4.5", "2 1 0", "3 1 4.5"]
+    assert edges(nearkin("graph line.csv -k 1 --symmetric union")) == both
+    assert edges(nearkin("graph line.csv -k 1 --symmetric mutual")) == ["1 2 0", "2 1 0"]
+    assert "union, mutual" in nearkin("graph absent.csv --symmetric both", status=2).stderr
+    for output in "--indices i.npy", "-o g.ibin":
+        nearkin(f"graph line.csv -k 1 --symmetric union {output}", status=2)
+    nearkin("search line.csv line.csv -k 1 --symmetric union", status=2)
+
+
 def test_every_table_holds_the_same_neighbours(nearkin, points):
     nearkin("graph points.npy -k 3 --metric cosine --indices i.npy --distances d.npy")
     indices, distances = np.load("i.npy"), np.load("d.npy")

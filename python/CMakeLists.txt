@@ -7,8 +7,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(nearkin_python STABLE_ABI NB_SUPPRESS_WARNINGS
-  module/arrays.cpp module/files.cpp module/graph.cpp module/module.cpp module/ops.cpp
-  module/parts.cpp module/waiting.cpp)
+  module/arrays.cpp module/files.cpp module/graph.cpp module/graphs.cpp module/module.cpp
+  module/ops.cpp module/parts.cpp module/waiting.cpp)
 target_include_directories(nearkin_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(nearkin_python PRIVATE NEARKIN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nearkin_python PRIVATE nearkin fmt::fmt)

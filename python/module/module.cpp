@@ -66,6 +66,7 @@ NB_MODULE(_core, module) {
   bind_errors(module);
   bind_matrices(module);
   bind_graphs(module);
+  bind_finished_graphs(module);
   bind_parts(module);
   bind_files(module);
   bind_ops(module);

@@ -14,6 +14,7 @@ nb::tuple to_python(Neighbors found);
 
 void bind_matrices(nb::module_& module);
 void bind_graphs(nb::module_& module);
+void bind_finished_graphs(nb::module_& module);
 void bind_parts(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_ops(nb::module_& module);

@@ -4,7 +4,7 @@
 >>> nearkin.knn_graph([[0.0], [3.0], [4.0]], k=1).indices.tolist()
 [[1], [2], [1]]
 
-`nearkin.sklearn` needs scikit-learn, and `nearkin.dask` needs Dask.
+`nearkin.sklearn` needs scikit-learn, `nearkin.dask` needs Dask, and `nearkin.scanpy` takes AnnData.
 """
 
 import importlib
@@ -15,8 +15,10 @@ from . import _core, ops
 from ._core import Error
 from ._devices import BackendInfo, DeviceInfo, devices
 from ._files import Dataset, load, load_dataset
-from ._graph import Index, knn_graph, radius_graph, search, umap_knn
+from ._graph import knn_graph, radius_graph, search
+from ._index import Index
 from ._neighbors import Neighbors, Stats
+from ._umap import umap_knn
 
 __all__ = [
     "BackendInfo",
@@ -39,10 +41,11 @@ __version__ = _core.version
 
 if TYPE_CHECKING:
     from . import dask as dask
+    from . import scanpy as scanpy
     from . import sklearn as sklearn
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        if name in ("dask", "sklearn"):
+        if name in ("dask", "scanpy", "sklearn"):
             return importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,35 +1,49 @@
 """Brings the caller's arrays to the library, in place wherever their type and layout allow."""
 
+import copy
+import mmap
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._labels import as_list
 
-# A NumPy array, nested lists, a SciPy sparse matrix or array, a pandas frame, or a PyTorch or CuPy
-# array. Naming their types would mean importing them.
+# A NumPy array, nested lists, a SciPy sparse matrix or array, a PyTorch or CuPy array, a frame,
+# or a frame's column of vectors. Naming their types would mean importing them.
 MatrixLike: TypeAlias = Any
 
-_CUDA_DEVICE_TYPES = (2, 13)  # DLPack's numbers for device memory and managed memory.
+# DLPack's numbers for CUDA's device memory and managed memory, and for the memory of an AMD GPU.
+_CUDA_DEVICE_TYPES = (2, 13)
+_ROCM_DEVICE_TYPE = 10
 _CUDA_DEFAULT_STREAM = 1
+_EXACT = 2.0**53  # float64 holds every integer up to here.
+
+
+def is_instance(thing: Any, module: str, *classes: str) -> bool:
+    """Without importing `module`, which the caller has done if `thing` comes from it."""
+    found = sys.modules.get(module)
+    return found is not None and isinstance(thing, tuple(getattr(found, name) for name in classes))
 
 
 def is_torch(array: Any) -> bool:
-    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+    return is_instance(array, "torch", "Tensor")
 
 
-def _is_frame(array: Any) -> bool:
-    return "pandas" in sys.modules and isinstance(array, sys.modules["pandas"].DataFrame)
+def _device_type(array: Any) -> int | None:
+    # Arrow's arrays have the method too, but it fails for most of their types.
+    if not hasattr(array, "__dlpack_device__") or is_instance(array, "pyarrow", "Array"):
+        return None
+    return int(array.__dlpack_device__()[0])
 
 
 def is_on_cuda(array: Any) -> bool:
-    if is_torch(array):
-        return bool(array.is_cuda)
-    if hasattr(array, "__dlpack_device__"):
-        return array.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
-    return False
+    if is_torch(array):  # PyTorch calls an AMD GPU "cuda" too.
+        return bool(array.is_cuda) and sys.modules["torch"].version.hip is None
+    return _device_type(array) in _CUDA_DEVICE_TYPES
 
 
 def export(array: Any) -> Any:
@@ -42,41 +56,39 @@ def export(array: Any) -> Any:
     return array.__dlpack__(stream=_CUDA_DEFAULT_STREAM)
 
 
-def _frame_values(frame: Any, name: str) -> NDArray[Any]:
-    for column, dtype in frame.dtypes.items():
-        if dtype.kind not in "biuf":
-            raise TypeError(f"column {column!r} of {name} holds {dtype}, not numbers; drop it")
-    if len(set(frame.dtypes)) == 1 and isinstance(frame.dtypes.iloc[0], np.dtype):
-        return frame.to_numpy()
-    for at, (column, dtype) in enumerate(frame.dtypes.items()):
-        if dtype.kind in "iu":
-            _refuse_rounding(frame.iloc[:, at].dropna().to_numpy(), f"column {column!r} of {name}")
-    return frame.to_numpy(dtype=np.float64, na_value=np.nan)
-
-
-def _refuse_rounding(values: NDArray[Any], name: str) -> None:
+def as_float64(values: NDArray[Any], name: str) -> NDArray[np.float64]:
+    """Refuses a value that would change."""
+    if values.dtype == object:  # NumPy's own integers would be rounded for the comparison too.
+        plain = (int(item) if isinstance(item, np.integer) else item for item in values.flat)
+        values = np.fromiter(plain, object, values.size).reshape(values.shape)
     with np.errstate(invalid="ignore", over="ignore"):
-        floats = values.astype(np.float64)
+        try:
+            floats = values.astype(np.float64)
+        except OverflowError:
+            raise _core.Error(f"{name} holds a number that is too large for float64") from None
         changed = (floats.astype(values.dtype) != values) & ~np.isnan(floats)
     if changed.any():
         raise _core.Error(
             f"{name} holds {values[changed][0]}, which float64 would round; "
-            "convert it with astype(float) to allow that"
+            "convert it to floats to allow that"
         )
+    return floats
 
 
 def _host_values(array: Any, name: str, aligned: bool = True) -> NDArray[Any]:
     if np.ma.is_masked(array):
         raise _core.Error(f"{name} has masked values; fill them in or remove their rows")
     values = np.asarray(array)
+    # NumPy rounds the integers of a list that also holds floats.
+    if isinstance(array, Sequence) and values.dtype == np.float64 and (abs(values) >= _EXACT).any():
+        values = np.array(array, dtype=object)
     holds_objects = values.dtype == object and not any(
         isinstance(item, str | bytes) for item in values.flat
     )
     if not holds_objects and values.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {values.dtype}")
     if holds_objects or values.itemsize > 8:
-        _refuse_rounding(values, name)
-        return values.astype(np.float64)
+        return as_float64(values, name)
     # A field of a record array can have any offset and strides.
     if not (values.dtype.isnative and (values.flags.aligned or not aligned)) or any(
         stride % values.itemsize for stride in values.strides
@@ -91,12 +103,12 @@ def numbers(array: Any, name: str, aligned: bool = True) -> Any:
         array = array.detach().resolve_neg()
         if array.dtype == sys.modules["torch"].bfloat16:
             array = array.float()
-        if not array.is_cuda:
+        if not is_on_cuda(array):
             array = array.cpu().numpy()
     if is_on_cuda(array):
         return array
-    if _is_frame(array):
-        array = _frame_values(array, name)
+    if _device_type(array) == _ROCM_DEVICE_TYPE and hasattr(array, "get"):  # CuPy's way out.
+        array = array.get()
     elif hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
         array = np.from_dlpack(array)
     return _host_values(array, name, aligned)
@@ -106,10 +118,6 @@ def csr_parts(matrix: Any) -> tuple[Any, Any, Any] | None:
     if is_torch(matrix) and matrix.layout != sys.modules["torch"].strided:
         csr = matrix.detach().to_sparse_csr()
         return csr.crow_indices(), csr.col_indices(), csr.values()
-    if _is_frame(matrix):
-        if {getattr(dtype, "fill_value", None) for dtype in matrix.dtypes} != {0}:
-            return None
-        matrix = matrix.sparse.to_coo()
     if not hasattr(matrix, "tocsr"):
         return None
     csr = matrix.tocsr()
@@ -135,23 +143,11 @@ def as_matrix(matrix: MatrixLike, name: str) -> _core.Matrix:
     return _core.dense(export(array))
 
 
-def column_names(matrix: MatrixLike) -> list[Any] | None:
-    """Those of a frame, unless they are only numbers."""
-    names = list(getattr(matrix, "columns", []))
-    return names if any(isinstance(name, str) for name in names) else None
-
-
-def check_same_columns(names: list[Any] | None, queries: MatrixLike) -> None:
-    for ours, theirs in zip(names or [], column_names(queries) or [], strict=False):
-        if ours != theirs:
-            raise _core.Error(f"the queries have the column {theirs!r} where the data has {ours!r}")
-
-
 def as_groups(groups: Any, rows: int) -> NDArray[np.int64] | None:
     """Numbers for labels of any kind that can be compared."""
     if groups is None:
         return None
-    labels = groups.tolist() if hasattr(groups, "tolist") else list(groups)
+    labels = as_list(groups, "groups")
     if len(labels) != rows:
         raise _core.Error(f"there are {len(labels)} group labels for {rows} rows")
     seen: dict[Any, int] = {}
@@ -161,3 +157,31 @@ def as_groups(groups: Any, rows: int) -> NDArray[np.int64] | None:
         if label is None or str(label == label) != "True":
             raise _core.Error(f"row {np.argmax(numbered == number)} has no group label")
     return numbered
+
+
+def _is_mapped_read_only(array: NDArray[Any]) -> bool:
+    """The flag alone is not enough, since a read-only view may be of an array that changes."""
+    owner: Any = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    # The second is what `load` returns.
+    is_file = isinstance(owner, mmap.mmap) or type(owner).__module__ == "nanobind"
+    return is_file and memoryview(owner).readonly
+
+
+def snapshot(matrix: MatrixLike, name: str) -> MatrixLike:
+    """The matrix as it is now, on the same device. Sparse rows are in CSR."""
+    if is_torch(matrix) and (is_on_cuda(matrix) or matrix.layout != sys.modules["torch"].strided):
+        return matrix.detach().clone()
+    if hasattr(matrix, "tocsr"):
+        csr = copy.copy(matrix.tocsr())
+        for part in "indptr", "indices", "data":
+            setattr(csr, part, _copy_of(getattr(csr, part)))
+        return csr
+    return _copy_of(numbers(matrix, name, aligned=False))
+
+
+def _copy_of(array: Any) -> Any:
+    if isinstance(array, np.ndarray):
+        return array if _is_mapped_read_only(array) else array.copy()
+    return copy.deepcopy(array)

@@ -13,6 +13,8 @@ _Report: TypeAlias = Callable[[float], object] | None
 Place: TypeAlias = tuple[str, int, int]
 # Offsets, indices, distances, the rows of the corpus, k, the metric and the statistics.
 Found: TypeAlias = tuple[_Integers, _Integers, _Floats, int, int | None, str, dict[str, Any]]
+# Offsets, indices, distances, the rows of the corpus and the metric.
+Lists: TypeAlias = tuple[_Integers, _Integers, _Floats, int, str]
 
 version: str
 
@@ -91,6 +93,8 @@ def knn_graph(
 ) -> Found: ...
 def search(corpus: Matrix, queries: Matrix, options: Options, progress: _Report) -> Found: ...
 def is_named_like_id(name: str) -> bool: ...
+def symmetric(lists: Lists, kind: str, threads: int, /) -> tuple[_Integers, _Integers, _Floats]: ...
+def to_csr(lists: Lists, mode: str, threads: int, /) -> tuple[_Integers, _Integers, _Floats]: ...
 def read(
     path: _Path,
     format: str,

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._options import FilePath
+from ._labels import as_arrow, as_names
+from ._options import FilePath, integer
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -40,8 +41,8 @@ class Neighbors:
     """Each row's neighbours, by rising (distance, row index); for "dot", by falling product.
 
     Attributes:
-        indices, distances: int64 and float64 tables of rows x k. After a search with a radius
-            they are flat, and `k` is None.
+        indices, distances: int64 and float64 tables of rows x k. After a search with a radius,
+            and in a symmetric graph, they are flat, and `k` is None.
         indptr: row i has the flat entries from `indptr[i]` up to `indptr[i + 1]`.
         shape: that of `to_csr()`: the rows that asked, and the rows that they chose from.
         stats: how the search ran, or None if it ran on Dask.
@@ -56,17 +57,62 @@ class Neighbors:
     stats: Stats | None = field(repr=False)
     _is_graph: bool = field(default=False, repr=False)
 
-    def to_csr(self) -> csr_matrix:
-        """A copy as a SciPy matrix, with each row in distance order and zero distances stored."""
+    def _lists(self, needs_graph: str | None) -> _core.Lists:
+        if needs_graph and not self._is_graph:
+            raise _core.Error(f"{needs_graph} needs a graph, not the result of a search")
+        return self.indptr, self.indices.ravel(), self.distances.ravel(), self.shape[1], self.metric
+
+    def symmetric(self, kind: str = "union", *, threads: int | None = None) -> Neighbors:
+        """The graph with every edge in both directions. It is ragged, and edges at 0 stay.
+
+        In the "union", two rows are joined if either lists the other; in the "mutual" graph, if
+        both do.
+        """
+        indptr, indices, distances = _core.symmetric(
+            self._lists("symmetric()"), str(kind), integer("threads", threads or 0)
+        )
+        return replace(self, indptr=indptr, indices=indices, distances=distances, k=None)
+
+    def to_csr(self, mode: str = "distance", *, threads: int | None = None) -> csr_matrix:
+        """A copy as a SciPy matrix.
+
+        With "distance", and with ones for "connectivity", each row is in distance order and zero
+        distances are stored. "umap" gives UMAP's symmetric fuzzy weights, for an `n_neighbors` that
+        counts the row itself.
+        """
         from scipy.sparse import csr_matrix
 
-        parts = self.distances.ravel(), self.indices.ravel(), self.indptr
-        return csr_matrix(parts, shape=self.shape, copy=True)
+        lists = self._lists("mode='umap'" if mode == "umap" else None)
+        indptr, indices, weights = _core.to_csr(lists, str(mode), integer("threads", threads or 0))
+        return csr_matrix((weights, indices, indptr), shape=self.shape)
 
     def edges(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
         """Three flat arrays with the row, the neighbour and the distance of every entry."""
         rows = np.repeat(np.arange(self.shape[0]), np.diff(self.indptr))
         return rows, self.indices.ravel(), self.distances.ravel()
+
+    def to_arrow(
+        self, *, ids: Iterable[object] | None = None, query_ids: Iterable[object] | None = None
+    ) -> Any:
+        """The edges as a pyarrow table of `row`, `neighbor` and `distance`.
+
+        `ids` and `query_ids` are as for `save`, and keep their type.
+        """
+        import pyarrow
+
+        rows, neighbors, distances = self.edges()
+        names = None if ids is None else as_arrow(ids, "ids", self.shape[1])
+        own_names = names if self._is_graph else None
+        if query_ids is not None:
+            own_names = as_arrow(query_ids, "query_ids", self.shape[0])
+        # The copies are made since a table must not change when this graph's arrays do.
+        return pyarrow.table(
+            {
+                "row": rows if own_names is None else own_names.take(rows),
+                "neighbor": neighbors.copy() if names is None else names.take(neighbors),
+                "distance": distances.copy(),
+            }
+        )
 
     def save(
         self,
@@ -80,10 +126,10 @@ class Neighbors:
         An edge list names the rows of the data by `ids`, and the rows that asked by `query_ids`.
         In a graph, `ids` serves for both.
         """
-        names = [] if ids is None else [str(name) for name in ids]
+        names = [] if ids is None else as_names(ids, "ids")
         own_names = names if self._is_graph else []
         if query_ids is not None:
-            own_names = [str(name) for name in query_ids]
+            own_names = as_names(query_ids, "query_ids")
         _core.write(
             path,
             self.indptr,

@@ -1,15 +1,19 @@
 """The keywords that searches share, and their way into the library."""
 
+import functools
+import inspect
 import operator
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias, TypedDict
+from typing import ParamSpec, TypeAlias, TypedDict, TypeVar
 
 from . import _core
 
 Progress: TypeAlias = bool | Callable[[float], object]
 FilePath: TypeAlias = str | os.PathLike[str]
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class Place(TypedDict, total=False):
@@ -31,6 +35,27 @@ class JobOptions(Resources, total=False):
     checkpoint_seconds: float
 
 
+def takes(
+    keywords: type,
+) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:
+    """Limits a call's `**options` to those of a `TypedDict`, so that an error names that call."""
+
+    def decorate(call: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+        own = inspect.getfullargspec(call)
+        known = {*own.args, *own.kwonlyargs, *keywords.__annotations__}
+        name = call.__qualname__.removesuffix(".__init__")
+
+        @functools.wraps(call)
+        def checked(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+            if unknown := options.keys() - known:
+                raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
+            return call(*arguments, **options)
+
+        return checked
+
+    return decorate
+
+
 def integer(name: str, value: int, bits: int = 32) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an integer, not {value!r}")
@@ -40,7 +65,7 @@ def integer(name: str, value: int, bits: int = 32) -> int:
 
 
 def place(backend: str = "auto", device: int = 0, threads: int | None = None) -> "_core.Place":
-    return backend, integer("device", device), integer("threads", threads or 0)
+    return str(backend), integer("device", device), integer("threads", threads or 0)
 
 
 def search_options(
@@ -69,9 +94,9 @@ def search_options(
         device=integer("device", device),
         threads=integer("threads", threads or 0),
         memory=str(memory) if memory else None,
-        checkpoint=checkpoint,
+        checkpoint=None if checkpoint is None else os.fspath(checkpoint),
         checkpoint_seconds=float(checkpoint_seconds),
-        kernel=kernel or "",
+        kernel=str(kernel or ""),
         route=str(route),
         fold_width=integer("fold_width", fold_width or 0),
         max_allocation=str(max_allocation) if max_allocation else None,

@@ -7,14 +7,15 @@ distances that its rows must beat. So a lost worker costs no finished task.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from distributed import Client
 
-from ._arrays import MatrixLike, check_same_columns, column_names
+from ._arrays import MatrixLike
 from ._dask_job import Job
 from ._neighbors import Neighbors
-from ._options import JobOptions, Progress
+from ._options import JobOptions, Progress, takes
+from ._tables import Columns, features, search_inputs
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["knn_graph", "radius_graph", "search"]
 
 
+@takes(JobOptions)
 def knn_graph(
     X: MatrixLike,
     k: int | None = None,
@@ -32,6 +34,7 @@ def knn_graph(
     radius: float | None = None,
     groups: Iterable[Hashable] | None = None,
     include_self: bool = False,
+    use_columns: Columns = None,
     progress: Progress = False,
     **options: Unpack[JobOptions],
 ) -> Neighbors:
@@ -46,14 +49,43 @@ def knn_graph(
         checkpoint: a folder on the client's machine.
     """
     job = Job(client, block_rows, k, metric, radius, include_self, options)
+    with job.client.as_current():
+        X = features(X, "the data", use_columns).values
     return job.run(X, None, groups, progress)
 
 
-def radius_graph(X: MatrixLike, radius: float, k: int | None = None, **options: Any) -> Neighbors:
+@takes(JobOptions)
+def radius_graph(
+    X: MatrixLike,
+    radius: float,
+    k: int | None = None,
+    *,
+    client: Client | None = None,
+    block_rows: int | None = None,
+    metric: str = "euclidean",
+    groups: Iterable[Hashable] | None = None,
+    include_self: bool = False,
+    use_columns: Columns = None,
+    progress: Progress = False,
+    **options: Unpack[JobOptions],
+) -> Neighbors:
     """Finds each row's neighbours within `radius`. See `knn_graph` for the arguments."""
-    return knn_graph(X, k, radius=float(radius), **options)
+    return knn_graph(
+        X,
+        k,
+        client=client,
+        block_rows=block_rows,
+        metric=metric,
+        radius=float(radius),
+        groups=groups,
+        include_self=include_self,
+        use_columns=use_columns,
+        progress=progress,
+        **options,
+    )
 
 
+@takes(JobOptions)
 def search(
     X: MatrixLike,
     Q: MatrixLike,
@@ -63,9 +95,12 @@ def search(
     block_rows: int | None = None,
     metric: str = "euclidean",
     radius: float | None = None,
+    use_columns: Columns = None,
     progress: Progress = False,
     **options: Unpack[JobOptions],
 ) -> Neighbors:
     """Finds the nearest rows of `X` for each row of `Q`. See `knn_graph` for the arguments."""
-    check_same_columns(column_names(X), Q)
-    return Job(client, block_rows, k, metric, radius, False, options).run(X, Q, None, progress)
+    job = Job(client, block_rows, k, metric, radius, False, options)
+    with job.client.as_current():
+        X, Q = search_inputs(X, Q, use_columns)
+    return job.run(X, Q, None, progress)

@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _core, _options
+from . import _arrays, _core, _options, _tables
+from ._options import Place, takes
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-    from ._options import Place
 
 __all__ = [
     "Extremes",
@@ -63,6 +62,7 @@ class Outer(NamedTuple):
 
 
 def _flat(values: Any) -> Any:
+    values = _tables.features(values, "the array", questions=False).values
     array = _arrays.numbers(values.toarray() if hasattr(values, "toarray") else values, "the array")
     dtype = str(array.dtype).removeprefix("torch.")
     if wider := _WIDER.get(dtype):
@@ -77,16 +77,19 @@ def _output(out: Any) -> Any:
     return None if out is None else _arrays.export(out)
 
 
+@takes(Place)
 def sum(values: Any, **place: Unpack[Place]) -> float:
     """The sum: exact for integers, and accumulated in float64 for floats."""
     return _core.sum(_flat(values), _options.place(**place))
 
 
+@takes(Place)
 def minmax(values: Any, **place: Unpack[Place]) -> Extremes:
     """Both extremes, and the first position of each, from one pass."""
     return Extremes(*_core.minmax(_flat(values), _options.place(**place)))
 
 
+@takes(Place)
 def histogram(
     values: Any,
     bins: int | None = None,
@@ -98,6 +101,7 @@ def histogram(
     return Histogram(*_core.histogram(_flat(values), count, range, _options.place(**place)))
 
 
+@takes(Place)
 def scan(values: Any, *, exclusive: bool = False, out: Any = None, **place: Unpack[Place]) -> Any:
     """The running sums, as int64 or float64.
 
@@ -107,12 +111,14 @@ def scan(values: Any, *, exclusive: bool = False, out: Any = None, **place: Unpa
     return sums if out is None else out
 
 
+@takes(Place)
 def topk(values: Any, k: int, *, smallest: bool = False, **place: Unpack[Place]) -> Top:
     """The k largest or smallest values and their positions, best first."""
     k = _options.integer("k", k, bits=64)
     return Top(*_core.topk(_flat(values), k, bool(smallest), _options.place(**place)))
 
 
+@takes(Place)
 def outer(
     values: Any, *, divide_by_norm: bool = False, out: Any = None, **place: Unpack[Place]
 ) -> Outer:

@@ -1,119 +1,140 @@
-"""Replacements for scikit-learn's `NearestNeighbors` and `KNeighborsTransformer`.
+"""scikit-learn's neighbour classes, with nearkin's search in place of their own.
 
 They take the same arguments, and also `backend`, `device` and `memory` as `nearkin.knn_graph` does.
-`algorithm` and `leaf_size` have no effect, and `n_jobs=None` uses every core.
+`algorithm` and `leaf_size` have no effect, and `n_jobs=None` uses every core. Errors that
+scikit-learn also raises have its words, since programs match them.
 """
 
 from __future__ import annotations
 
-from functools import cached_property
+import warnings
+from dataclasses import dataclass, field
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from joblib import effective_n_jobs
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn import get_config, neighbors
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
-from ._arrays import MatrixLike, is_on_cuda, is_torch
-from ._graph import Index, knn_graph
+from ._arrays import MatrixLike, is_on_cuda, is_torch, numbers, snapshot
+from ._corpus import Corpus as _Corpus  # Pickles of release 0.1.0 have this name.
 from ._neighbors import Neighbors
-from ._options import Resources, integer, search_options
+from ._options import Resources, search_options
+from ._tables import check_same_names, features, is_frame
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["KNeighborsTransformer", "NearestNeighbors"]
+__all__ = [
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KNeighborsTransformer",
+    "NearestNeighbors",
+    "RadiusNeighborsTransformer",
+]
 
 _ALIASES = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
-
-
-class _Corpus:
-    """The fitted rows. A graph needs no index, so that waits for the first search."""
-
-    def __init__(self, data: MatrixLike, metric: str, options: Resources) -> None:
-        self.data = data
-        self.metric = metric
-        self.options = options
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Corpus, (self.data, self.metric, self.options)
-
-    @cached_property
-    def index(self) -> Index:
-        return Index(self.data, metric=self.metric, **self.options)
-
-    def graph(self, k: int | None, radius: float | None, include_self: bool) -> Neighbors:
-        return knn_graph(
-            self.data,
-            k,
-            metric=self.metric,
-            radius=radius,
-            include_self=include_self,
-            **self.options,
-        )
-
-    def equals(self, other: MatrixLike) -> bool:
-        if other is self.data:
-            return True
-        if type(other) is not type(self.data) or other.shape != self.data.shape:
-            return False
-        if sparse.issparse(other):
-            parts = "indptr", "indices", "data"
-            return all(np.array_equal(getattr(other, at), getattr(self.data, at)) for at in parts)
-        return isinstance(other, np.ndarray) and np.array_equal(other, self.data)
+_CONSTRAINTS = {"backend": [str], "device": [Integral], "memory": [Integral, str, None]}
+_QUERIES_OF_ONE_RADIUS = 256
 
 
 def _check_mode(mode: str) -> None:
     if mode not in ("distance", "connectivity"):
-        raise ValueError(f"mode is 'distance' or 'connectivity', not {mode!r}")
+        raise ValueError(
+            'Unsupported mode, must be one of "connectivity", or "distance" '
+            f'but got "{mode}" instead'
+        )
 
 
 def _as_graph(found: Neighbors, mode: str) -> Any:
-    graph = found.to_csr()
-    if mode == "connectivity":
-        graph.data[:] = 1
+    graph = found.to_csr(mode)
     return sparse.csr_array(graph) if get_config().get("sparse_interface") == "sparray" else graph
 
 
-class _Neighbors(BaseEstimator):
-    n_neighbors: int
-    metric: str
-    p: float
-    metric_params: dict[str, Any] | None
-    n_jobs: int | None
-    backend: str
-    device: int
-    memory: int | str | None
+def _split(values: NDArray[Any], indptr: NDArray[np.int64]) -> NDArray[np.object_]:
+    return np.fromiter(np.split(values, indptr[1:-1]), dtype=object, count=len(indptr) - 1)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+
+# The fields are the arguments of `__init__`, which is where scikit-learn looks for parameters.
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Fitted(BaseEstimator):
+    algorithm: str = "auto"
+    leaf_size: int = 30
+    metric: str = "minkowski"
+    p: float = 2
+    metric_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    backend: str = "auto"
+    device: int = 0
+    memory: int | str | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._parameter_constraints = getattr(cls, "_parameter_constraints", {}) | _CONSTRAINTS
+
+    # The code that these classes inherit reads the next two.
+    _fit_method = "nearkin"
+
+    @property
+    def _fit_X(self) -> MatrixLike:
+        return self._corpus.data
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_corpus")
 
     def _effective_metric(self) -> str:
+        if not isinstance(self.metric, str):
+            raise ValueError("the metric must be one of nearkin's names, not a function or object")
         params = dict(self.metric_params or {})
         metric = _ALIASES.get(self.metric, self.metric)
         if metric == "minkowski":
+            if "p" in params and self.p is not None:
+                message = "Parameter p is found in metric_params, so the argument p is ignored."
+                warnings.warn(message, SyntaxWarning, stacklevel=4)
             p = params.pop("p", self.p)
             if p not in (1, 2):
                 raise ValueError(f"the minkowski metric needs p=1 or p=2 here, not p={p}")
             metric = "manhattan" if p == 1 else "euclidean"
         if any(value is not None for value in params.values()):
             raise ValueError(f"metric_params {sorted(params)} are not supported")
-        if metric == "dot":
-            raise ValueError("scikit-learn needs distances, which products are not; use cosine")
         return metric
 
-    def _validate(self, X: MatrixLike, reset: bool) -> MatrixLike:
+    def _validate(self, X: MatrixLike, reset: bool) -> tuple[MatrixLike, list[str] | None]:
+        """The matrix, and the names of its columns."""
+        name = "the data" if reset else "the queries"
         # scikit-learn's own check would bring the rows to the host.
-        stays = is_torch(X) or is_on_cuda(X)
-        return validate_data(self, X, accept_sparse="csr", reset=reset, skip_check_array=stays)
+        if is_torch(X) or is_on_cuda(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True), None
+        found = features(X, name, questions=False)
+        values = found.values
+        if isinstance(values, list | tuple) or getattr(values, "dtype", None) == np.dtype(object):
+            check_array(values, input_name="X", estimator=self)  # For its errors. It would round.
+            values = numbers(values, name)
+        values = check_array(values, accept_sparse="csr", input_name="X", estimator=self)
+        # scikit-learn keeps the names of a frame whose columns are the features.
+        has_names = is_frame(X) and np.shape(X) == values.shape
+        validate_data(self, X if has_names else values, reset=reset, skip_check_array=True)
+        return values, found.names
 
-    def fit(self, X: MatrixLike, y: object = None) -> Self:
-        """Keeps `X`, without copying it, as the rows in which to look for neighbours."""
+    def _fit_targets(self, y: Any, rows: MatrixLike) -> None:
+        """Only the estimators that predict have any."""
+
+    def fit(self, X: MatrixLike, y: ArrayLike | None = None) -> Self:
+        """Keeps a copy of `X`, which may also be a fitted estimator or tree, to search in."""
+        if self.metric == "dot":
+            raise ValueError("scikit-learn needs distances, which products are not; use cosine")
+        self._validate_params()
         metric = self._effective_metric()
         options: Resources = {
             "backend": self.backend,
@@ -122,26 +143,54 @@ class _Neighbors(BaseEstimator):
             "threads": None if self.n_jobs is None else effective_n_jobs(self.n_jobs),
         }
         search_options(metric=metric, **options)  # A name that does not exist fails here.
-        self._corpus = _Corpus(self._validate(X, reset=True), metric, options)
+        source = X
+        if isinstance(source, neighbors.KDTree | neighbors.BallTree):
+            X = np.asarray(source.data)
+        elif isinstance(source, BaseEstimator):
+            check_is_fitted(source)
+            X = source._fit_X
+        rows, names = self._validate(X, reset=True)
+        self._fit_targets(y, rows)
+        if isinstance(source, _Fitted):
+            names = source._corpus.names
+        if hasattr(source, "feature_names_in_") and isinstance(source, BaseEstimator):
+            self.feature_names_in_ = source.feature_names_in_
+        self._corpus: _Corpus = _Corpus(snapshot(rows, "the data"), metric, options, names)
         self.effective_metric_ = metric
         self.effective_metric_params_: dict[str, Any] = {}
-        self.n_samples_fit_ = self._corpus.data.shape[0]
+        self.n_samples_fit_ = rows.shape[0]
         return self
 
-    def _find(self, X: MatrixLike | None, k: int | None, radius: float | None) -> Neighbors:
+    def _queries(self, X: MatrixLike | None) -> MatrixLike | None:
         check_is_fitted(self)
-        if X is not None:
-            X = self._validate(X, reset=False)
-        most = self.n_samples_fit_ - (X is None)
-        if k is not None and not 1 <= integer("n_neighbors", k, bits=64) <= most:
-            raise ValueError(
-                f"Expected 0 < n_neighbors {'<' if X is None else '<='} n_samples_fit, "
-                f"but n_neighbors = {k}, n_samples_fit = {self.n_samples_fit_}"
-            )
+        if X is None or X is self._corpus.data:
+            return X
+        rows, names = self._validate(X, reset=False)
+        check_same_names(self._corpus.names, names)
+        return rows
+
+    def _find(self, Q: MatrixLike | None, k: int | None, radius: float | None) -> Neighbors:
         # A graph is half the work, and puts each row before its copies, as scanpy needs.
-        if X is None or self._corpus.equals(X):
-            return self._corpus.graph(k, radius, include_self=X is not None)
-        return self._corpus.index.search(X, k, radius=radius)
+        if Q is None or self._corpus.equals(Q):
+            return self._corpus.graph(k, radius, include_self=Q is not None)
+        return self._corpus.index.search(Q, k, radius=radius)
+
+
+class _ByNumber(_Fitted):
+    def _nearest(self, X: MatrixLike | None, k: int | None) -> Neighbors:
+        queries = self._queries(X)
+        k = self.n_neighbors if k is None else k
+        if not isinstance(k, Integral):
+            raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
+        if k < 1:
+            raise ValueError(f"Expected n_neighbors > 0. Got {k}")
+        if k > self.n_samples_fit_ - (queries is None):
+            raise ValueError(
+                f"Expected n_neighbors {'<' if queries is None else '<='} n_samples_fit, "
+                f"but n_neighbors = {k}, n_samples_fit = {self.n_samples_fit_}, "
+                f"n_samples = {self.n_samples_fit_ if queries is None else queries.shape[0]}"
+            )
+        return self._find(queries, int(k), None)
 
     def kneighbors(
         self,
@@ -150,7 +199,7 @@ class _Neighbors(BaseEstimator):
         return_distance: bool = True,
     ) -> Any:
         """`(distances, indices)` for the rows of `X`, or for the fitted rows among each other."""
-        found = self._find(X, self.n_neighbors if n_neighbors is None else n_neighbors, None)
+        found = self._nearest(X, n_neighbors)
         return (found.distances, found.indices) if return_distance else found.indices
 
     def kneighbors_graph(
@@ -161,106 +210,131 @@ class _Neighbors(BaseEstimator):
     ) -> Any:
         """The same as a CSR matrix of ones or of distances, with each row in distance order."""
         _check_mode(mode)
-        found = self._find(X, self.n_neighbors if n_neighbors is None else n_neighbors, None)
-        return _as_graph(found, mode)
+        return _as_graph(self._nearest(X, n_neighbors), mode)
 
 
-def _split(values: NDArray[Any], indptr: NDArray[np.int64]) -> NDArray[np.object_]:
-    return np.fromiter(np.split(values, indptr[1:-1]), dtype=object, count=len(indptr) - 1)
-
-
-class NearestNeighbors(_Neighbors):
-    """Exact nearest neighbours, by number or by radius."""
-
-    def __init__(
-        self,
-        *,
-        n_neighbors: int = 5,
-        radius: float = 1.0,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: str = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        backend: str = "auto",
-        device: int = 0,
-        memory: int | str | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.backend = backend
-        self.device = device
-        self.memory = memory
+class _ByRadius(_Fitted):
+    def _within(self, X: MatrixLike | None, radius: ArrayLike | None) -> Neighbors:
+        queries = self._queries(X)
+        radii = np.asarray(self.radius if radius is None else radius, np.float64)
+        if radii.size == 1:
+            return self._find(queries, None, radii.item())
+        rows = self._corpus.data if queries is None else queries
+        if radii.shape != rows.shape[:1] or not (radii >= 0).all():
+            raise ValueError(
+                f"radius must be a number from 0, or one for each of {rows.shape[0]} rows"
+            )
+        # Queries of like radius go together, so that one large radius does not cost for all.
+        order, parts = np.argsort(radii), []
+        for first in range(0, len(order), _QUERIES_OF_ONE_RADIUS):
+            askers = order[first : first + _QUERIES_OF_ONE_RADIUS]
+            found = self._corpus.index.radius_search(rows[askers], radii[askers[-1]])
+            places, others, distances = found.edges()
+            is_kept = distances <= radii[askers[places]]
+            if queries is None:
+                is_kept &= others != askers[places]
+            parts.append((askers[places][is_kept], others[is_kept], distances[is_kept]))
+        owners, others, distances = map(np.concatenate, zip(*parts, strict=True))
+        by_row = np.argsort(owners, kind="stable")
+        indptr = np.searchsorted(owners[by_row], np.arange(len(radii) + 1))
+        shape = len(radii), self.n_samples_fit_
+        return Neighbors(indptr, others[by_row], distances[by_row], shape, None, found.metric, None)
 
     def radius_neighbors(
         self,
         X: MatrixLike | None = None,
-        radius: float | None = None,
+        radius: ArrayLike | None = None,
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
-        """`(distances, indices)` within `radius`, an array for each row. They are always sorted."""
-        found = self._find(X, None, float(self.radius if radius is None else radius))
+        """`(distances, indices)` within `radius`, an array for each row. They are always sorted.
+
+        `radius` is one number, or one for each row.
+        """
+        found = self._within(X, radius)
         indices = _split(found.indices, found.indptr)
         return (_split(found.distances, found.indptr), indices) if return_distance else indices
 
     def radius_neighbors_graph(
         self,
         X: MatrixLike | None = None,
-        radius: float | None = None,
+        radius: ArrayLike | None = None,
         mode: str = "connectivity",
         sort_results: bool = False,
     ) -> Any:
         """The same as a CSR matrix of ones or of distances."""
         _check_mode(mode)
-        found = self._find(X, None, float(self.radius if radius is None else radius))
-        return _as_graph(found, mode)
+        return _as_graph(self._within(X, radius), mode)
 
 
-class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neighbors):
-    """Turns rows into a sparse graph, for estimators with `metric="precomputed"` and for scanpy.
+@dataclass(kw_only=True, repr=False, eq=False)
+class NearestNeighbors(_ByNumber, _ByRadius, neighbors.NearestNeighbors):
+    """Exact nearest neighbours, by number or by radius."""
+
+    n_neighbors: int = 5
+    radius: float = 1.0
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class KNeighborsTransformer(_ByNumber, neighbors.KNeighborsTransformer):
+    """Turns rows into a sparse graph, for estimators with `metric="precomputed"`.
 
     In distance mode a row has `n_neighbors + 1` entries, since a fitted row lists itself first.
     """
 
-    def __init__(
-        self,
-        *,
-        mode: str = "distance",
-        n_neighbors: int = 5,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: str = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        backend: str = "auto",
-        device: int = 0,
-        memory: int | str | None = None,
-    ) -> None:
-        self.mode = mode
-        self.n_neighbors = n_neighbors
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.backend = backend
-        self.device = device
-        self.memory = memory
+    mode: str = "distance"
+    n_neighbors: int = 5
 
     @property
     def _n_features_out(self) -> int:
         return self.n_samples_fit_
 
-    def transform(self, X: MatrixLike) -> Any:
-        """The graph from the rows of `X` to the fitted rows, as a CSR matrix."""
-        return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class RadiusNeighborsTransformer(_ByRadius, neighbors.RadiusNeighborsTransformer):
+    """Turns rows into a sparse graph of the fitted rows within `radius`."""
+
+    mode: str = "distance"
+    radius: float = 1.0
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_samples_fit_
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Predictor(_ByNumber):
+    n_neighbors: int = field(default=5, kw_only=False)
+    weights: Any = "uniform"
+
+    def _fit_targets(self, y: Any, rows: MatrixLike) -> None:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        y = numbers(y.cpu(), "y") if is_torch(y) else y
+        targets = check_array(y, ensure_2d=False, dtype=None, copy=True, input_name="y")
+        check_consistent_length(rows, targets)
+        self._y = targets
+
+
+class KNeighborsRegressor(_Predictor, neighbors.KNeighborsRegressor):
+    """Predicts the mean of the targets of the nearest rows."""
+
+
+class KNeighborsClassifier(_Predictor, neighbors.KNeighborsClassifier):
+    """Predicts the class that most of the nearest rows have."""
+
+    def _fit_targets(self, y: Any, rows: MatrixLike) -> None:
+        super()._fit_targets(y, rows)
+        if self._y.shape[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected; use y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        outputs = self._y.reshape(len(self._y), -1)
+        check_classification_targets(outputs)
+        classes, codes = zip(
+            *(np.unique(one, return_inverse=True) for one in outputs.T), strict=True
+        )
+        self.outputs_2d_ = len(classes) > 1
+        self.classes_ = list(classes) if self.outputs_2d_ else classes[0]
+        self._y = np.column_stack(codes) if self.outputs_2d_ else codes[0]

@@ -1,9 +1,15 @@
 """The real UMAP, scanpy and openTSNE on our graphs."""
 
+import pickle
+import warnings
+
 import numpy as np
 import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.manifold import trustworthiness
+from sklearn.metrics import adjusted_rand_score
 
 import nearkin
 
@@ -19,14 +25,115 @@ def digits():
 
 def test_umap(digits):
     umap = pytest.importorskip("umap")
-    indices, distances = nearkin.umap_knn(digits, n_neighbors=15)
-    model = umap.UMAP(15, precomputed_knn=(indices, distances), random_state=0, n_epochs=50)
-    assert trustworthiness(digits, model.fit_transform(digits)) > 0.95
-    np.testing.assert_array_equal(model._knn_indices, indices)
+    knn = nearkin.umap_knn(digits, n_neighbors=15)
+    model = umap.UMAP(15, precomputed_knn=knn, random_state=0, n_epochs=50)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        points = model.fit_transform(digits)
+    assert not [warning for warning in caught if "precomputed_knn" in str(warning.message)]
+    assert trustworthiness(digits, points) > 0.95
+    np.testing.assert_array_equal(model._knn_indices, knn[0])
     assert model.graph_[0, 400] == model.graph_[0, 420] == 1
+    known = {"knn_indices": knn[0], "knn_dists": knn[1]}
+    weights = umap.umap_.fuzzy_simplicial_set(digits, 15, None, None, **known)[0]
+    assert abs(weights - nearkin.knn_graph(digits, 14).to_csr("umap")).max() < 2e-5
+
+    new, labels = (part[400:600] for part in load_digits(return_X_y=True))
+    placed = model.transform(new)
+    nearest = nearkin.search(points[:400], placed, 1).indices[:, 0]
+    assert (load_digits().target[nearest] == labels).mean() > 0.8
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).transform(new), placed)
 
 
-def test_scanpy(digits):
+def test_the_index_for_umap_grows(points):
+    index = nearkin.umap_knn(points[:200], 4, metric="cosine")[2]
+    index.update(points[200:])
+    indices, distances = nearkin.umap_knn(points, 4, metric="cosine")
+    np.testing.assert_array_equal(index.neighbor_graph, (indices, distances))
+
+
+@pytest.fixture
+def cells(digits):
+    """Without copies, among which scanpy's choice is arbitrary."""
+    made = pytest.importorskip("anndata").AnnData(digits[:400])
+    made.obsm["X_pca"] = digits[:400, 10:50].astype(np.float64)
+    made.obs["batch"] = np.array(["a", "b", "c", "a"] * 100)
+    return made
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"use_rep": "X_pca"},
+        {"use_rep": "X_pca", "n_pcs": 20, "metric": "cosine", "n_neighbors": 8, "key_added": "own"},
+        {"use_rep": "X", "metric": "manhattan"},
+    ],
+)
+def test_scanpy_neighbors_are_scanpys(cells, options):
+    scanpy = pytest.importorskip("scanpy")
+    ours = nearkin.scanpy.neighbors(cells, copy=True, **options)
+    assert not cells.obsp
+    scanpy.pp.neighbors(cells, transformer="sklearn", **options)
+    assert ours.uns == cells.uns
+    assert ours.obsp.keys() == cells.obsp.keys()
+    for key, theirs in cells.obsp.items():
+        assert (type(ours.obsp[key]), ours.obsp[key].nnz) == (type(theirs), theirs.nnz)
+        assert abs(ours.obsp[key] - theirs).max() < 1e-4 * theirs.max()
+
+
+@pytest.mark.parametrize("batch_key", [None, "batch"])
+def test_leiden_and_umap_run_after_it(cells, batch_key):
+    scanpy = pytest.importorskip("scanpy")
+    nearkin.scanpy.neighbors(cells, use_rep="X", batch_key=batch_key)
+    scanpy.tl.leiden(cells, flavor="igraph", n_iterations=2)
+    scanpy.tl.umap(cells, maxiter=50)
+    assert adjusted_rand_score(cells.obs["leiden"], load_digits().target[:400]) > 0.7
+    assert trustworthiness(cells.X, cells.obsm["X_umap"]) > 0.9
+    cells.write_h5ad("cells.h5ad")
+    assert scanpy.read_h5ad("cells.h5ad").uns["neighbors"] == cells.uns["neighbors"]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csc_matrix])
+def test_batches_are_balanced(cells, form):
+    fuzzy_simplicial_set = pytest.importorskip("umap.umap_").fuzzy_simplicial_set
+    table = cdist(cells.obsm["X_pca"], cells.obsm["X_pca"])
+    members = [np.flatnonzero(cells.obs["batch"] == batch) for batch in "abc"]
+    chosen = np.hstack([rows[table[:, rows].argsort()[:, :4]] for rows in members])
+    chosen = np.take_along_axis(chosen, np.take_along_axis(table, chosen, 1).argsort(), 1)
+    distances = np.take_along_axis(table, chosen, 1)
+    known = {"knn_indices": chosen, "knn_dists": distances}
+    weights = fuzzy_simplicial_set(table, 12, None, None, **known)[0].toarray()
+
+    cells.obsm["X_pca"] = form(cells.obsm["X_pca"])
+    nearkin.scanpy.neighbors(cells, 12, batch_key="batch")
+    assert cells.uns["neighbors"]["params"]["n_neighbors"] == 12
+    np.testing.assert_array_equal(cells.obsp["distances"].indices, chosen[:, 1:].ravel())
+    whole = cells.obsp["connectivities"].toarray()
+    np.testing.assert_allclose(whole, weights, atol=1e-4)
+
+    nearkin.scanpy.neighbors(cells, batch_key="batch", neighbors_within_batch=4, trim=9)
+    is_strong = whole >= np.sort(whole)[:, [-9]]
+    trimmed = cells.obsp["connectivities"].toarray()
+    np.testing.assert_array_equal(trimmed, whole * (is_strong & is_strong.T))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"use_rep": "X_scvi"}, r"choose from \['X', 'X_pca'\]"),
+        ({"n_pcs": 41}, "has 40 columns"),
+        ({"metric": "dot"}, "dot"),
+        ({"batch_key": "batch", "neighbors_within_batch": 101}, "batch 'b' has 100 cells"),
+        ({"neighbors_within_batch": 3}, "needs batch_key"),
+    ],
+)
+def test_bad_scanpy_options_change_nothing(cells, options, message):
+    with pytest.raises(ValueError, match=message):
+        nearkin.scanpy.neighbors(cells, **options)
+    assert not cells.obsp and not cells.uns
+
+
+def test_scanpy_takes_the_transformer(digits):
     scanpy = pytest.importorskip("scanpy")
     ours, theirs = scanpy.AnnData(digits), scanpy.AnnData(digits)
     transformer = nearkin.sklearn.KNeighborsTransformer(n_neighbors=15)

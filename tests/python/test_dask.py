@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 import stored
 from checks import METRICS, assert_same
@@ -145,10 +146,32 @@ def test_blocks_of_unknown_size(client, points):
     assert_same(found, nearkin.knn_graph(points[points[:, 0] > 0]))
 
 
-def test_sparse_widths_are_padded(client, counts):
+def test_sparse_widths_must_agree(client, counts):
     for corpus, queries in (counts[:, :30], counts[:9]), (counts, counts[:9, :30]):
-        found = nearkin.dask.search(blocks(corpus), queries, metric="correlation")
-        assert_same(found, nearkin.search(corpus, queries, metric="correlation"))
+        with pytest.raises(ValueError, match="columns, but the queries have"):
+            nearkin.dask.search(blocks(corpus), queries)
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_frames(client, points, is_lazy):
+    def wrap(frame):
+        return pytest.importorskip("dask.dataframe").from_pandas(frame, 3) if is_lazy else frame
+
+    frame = pd.DataFrame({"id": range(300), "x": points[:, 0], "y": points[:, 1]})
+    found = nearkin.dask.radius_graph(wrap(frame), 0.2, use_columns=["x", "y"])
+    assert_same(found, nearkin.radius_graph(points[:, :2], 0.2))
+    with pytest.raises(ValueError, match="'id' of the data looks like an id"):
+        nearkin.dask.knn_graph(wrap(frame))
+    with pytest.raises(ValueError, match="column 'y' where the data has 'x'"):
+        nearkin.dask.search(wrap(frame[["x", "y"]]), frame[["y", "x"]])
+    with pytest.raises(ValueError, match="would round"):
+        nearkin.dask.knn_graph(wrap(frame.assign(id=2**53 + 1)))
+
+
+@pytest.mark.parametrize("name", ["knn_graph", "radius_graph", "search"])
+def test_an_unknown_keyword_names_the_call(name):
+    with pytest.raises(TypeError, match=rf"^{name}\(\) got .* 'chunks'"):
+        getattr(nearkin.dask, name)([[0]], 1, chunks=5)
 
 
 def test_no_queries(client, points):

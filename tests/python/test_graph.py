@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from checks import METRICS, assert_same
+from checks import METRICS, assert_same, run_python
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
@@ -122,6 +122,37 @@ def test_options_reach_the_library(points):
 def test_bad_options(options, error, message):
     with pytest.raises(error, match=message):
         nearkin.knn_graph(LINE, **options)
+
+
+@pytest.mark.parametrize(
+    ("call", "arguments", "keyword"),
+    [
+        (nearkin.knn_graph, [LINE], "n_neighbors"),
+        (nearkin.radius_graph, [LINE, 1], "eps"),
+        (nearkin.search, [LINE, LINE], "include_self"),
+        (nearkin.umap_knn, [LINE], "k"),
+        (nearkin.Index, [LINE], "k"),
+        (nearkin.Index, [LINE], "checkpoint"),
+        (nearkin.Index(LINE).search, [LINE], "metric"),
+        (nearkin.scanpy.neighbors, [None], "knn"),
+        *((getattr(nearkin.ops, name), [LINE], "axis") for name in ["sum", "minmax", "scan"]),
+        *((getattr(nearkin.ops, name), [LINE], "axis") for name in ["histogram", "outer"]),
+        (nearkin.ops.topk, [LINE, 1], "largest"),
+    ],
+)
+def test_an_unknown_keyword_names_the_call(call, arguments, keyword):
+    with pytest.raises(TypeError, match=rf"^{call.__qualname__}\(\) got .* '{keyword}'"):
+        call(*arguments, **{keyword: 1})
+
+
+def test_import_loads_no_extra():
+    run_python("""
+        import sys
+        extras = {"scipy", "pandas", "polars", "pyarrow", "sklearn", "dask", "pynndescent", "tqdm"}
+        nearkin.umap_knn(np.eye(3), 2)
+        nearkin.knn_graph(np.eye(3), 1).symmetric()
+        assert not extras & sys.modules.keys()
+    """)
 
 
 def test_umap_knn():

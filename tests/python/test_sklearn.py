@@ -1,7 +1,13 @@
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
+from checks import run_python
 from scipy import sparse
 from sklearn import neighbors
 from sklearn.base import clone
@@ -10,6 +16,7 @@ from sklearn.manifold import TSNE, Isomap
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
+import nearkin.sklearn
 from nearkin.sklearn import KNeighborsTransformer, NearestNeighbors
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.EfficiencyWarning")
@@ -22,9 +29,9 @@ def assert_same_graph(ours, theirs):
     np.testing.assert_allclose(ours.data, theirs.data, atol=1e-6)
 
 
-@pytest.mark.parametrize("estimator", [KNeighborsTransformer(), NearestNeighbors()], ids=repr)
-def test_check_estimator(estimator):
-    results = check_estimator(estimator, on_skip=None)
+@pytest.mark.parametrize("name", nearkin.sklearn.__all__)
+def test_check_estimator(name):
+    results = check_estimator(getattr(nearkin.sklearn, name)(), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 35
 
 
@@ -95,6 +102,84 @@ def test_every_row_comes_before_its_copies(counts, form):
     assert not graph.data[::2].any()
 
 
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize("outputs", [0, slice(2)])
+@pytest.mark.parametrize("name", ["KNeighborsClassifier", "KNeighborsRegressor"])
+def test_predictions_are_scikit_learns(points, name, outputs, weights):
+    y = np.digitize(points, [-1, 0, 1])[50:, outputs].copy()
+    ours, theirs = (
+        getattr(module, name)(7, weights=weights).fit(
+            points[50:], y.copy() if module is neighbors else y
+        )
+        for module in (nearkin.sklearn, neighbors)
+    )
+    y[:] = 0
+    for method in {"predict", "predict_proba"}.intersection(dir(theirs)):
+        for queries in points[:50], None:
+            np.testing.assert_allclose(
+                getattr(ours, method)(queries), getattr(theirs, method)(queries)
+            )
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("is_graph", [False, True])
+def test_a_radius_for_each_query(points, form, is_graph):
+    radii = np.random.default_rng(3).uniform(0, 4, 300)
+    theirs = neighbors.NearestNeighbors(algorithm="kd_tree").fit(points)
+    ours = NearestNeighbors().fit(form(points))
+    options = {"radius": radii, "mode": "distance", "sort_results": True}
+    assert_same_graph(
+        ours.radius_neighbors_graph(None if is_graph else form(points + 0.1), **options),
+        theirs.radius_neighbors_graph(None if is_graph else points + 0.1, **options),
+    )
+    with pytest.raises(ValueError, match="one for each of 9 rows"):
+        ours.radius_neighbors(points[:9], radii)
+
+
+@pytest.mark.parametrize("include_self", [False, True])
+def test_scikit_learns_functions_take_our_estimator(points, include_self):
+    ours = NearestNeighbors().fit(points)
+    options = {"mode": "distance", "include_self": include_self}
+    assert_same_graph(
+        neighbors.kneighbors_graph(ours, 4, **options),
+        neighbors.kneighbors_graph(points, 4, **options),
+    )
+    within = [
+        neighbors.radius_neighbors_graph(X, 3, include_self=include_self) for X in (ours, points)
+    ]
+    assert within[0].nnz > 300 and (within[0] != within[1]).nnz == 0
+
+
+def test_a_fitted_estimator_or_tree_as_input(points):
+    expected = NearestNeighbors().fit(points).kneighbors()
+    for source in (
+        NearestNeighbors().fit(points),
+        neighbors.NearestNeighbors().fit(points),
+        neighbors.KDTree(points),
+    ):
+        np.testing.assert_array_equal(NearestNeighbors().fit(source).kneighbors(), expected)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_frames(points, frame):
+    fitted = NearestNeighbors(n_neighbors=1).fit(frame({"id": [1, 2], "x": [5, 0]}))
+    assert fitted.kneighbors(frame({"id": [2], "x": [1]}))[0].tolist() == [[1]]
+    with pytest.raises(ValueError, match="order|column 'x'"):
+        fitted.kneighbors(frame({"x": [1], "id": [2]}))
+    vectors = NearestNeighbors().fit(frame({"embedding": points.tolist()}))
+    np.testing.assert_array_equal(vectors.kneighbors(), NearestNeighbors().fit(points).kneighbors())
+
+
+def test_numbers_as_names_and_integers_that_would_round(points):
+    frame = pd.DataFrame(points)
+    with pytest.raises(ValueError, match="column '11' where the data has '0'"):
+        NearestNeighbors().fit(frame).kneighbors(frame.iloc[:, ::-1])
+    rows = [[2**53 + 1, 0.5], [0, 1]]
+    for data in rows, np.array(rows, object), pd.DataFrame(rows):
+        with pytest.raises(ValueError, match="would round"):
+            NearestNeighbors().fit(data)
+
+
 def test_pickles_after_a_search(points):
     fitted = NearestNeighbors().fit(points)
     expected = fitted.kneighbors(points[:9])
@@ -109,3 +194,29 @@ def test_pickles_after_a_search(points):
 def test_other_metrics_are_refused(points, options):
     with pytest.raises(ValueError, match="p=3|products|hamming|metric_params"):
         NearestNeighbors(**options).fit(points)
+
+
+def test_scikit_learns_own_tests():
+    modules = [
+        f"sklearn.neighbors.tests.test_{name}"
+        for name in ("neighbors", "graph", "neighbors_pipeline")
+    ]
+    words = [
+        "-q",
+        "-p",
+        "sklearn_swap",
+        "-p",
+        "no:cacheprovider",
+        "--tb=short",
+        "--pyargs",
+        *modules,
+    ]
+    done = run_python(f"""
+        import sys, pytest
+        sys.path.append({str(Path(__file__).parent)!r})
+        # t-SNE takes longer than all the others, and test_pipelines has it.
+        pytest.main({words} + ["-k", "not test_tsne"])
+    """)
+    summary = done.stdout.splitlines()[-1]
+    assert not re.search(r"\d (failed|error)", summary), done.stdout
+    assert int(re.search(r"(\d+) passed", summary)[1]) > 400

@@ -1,0 +1,46 @@
+"""A label for each row, as a group or an id, from whatever holds them."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _core
+
+
+def _plain(label: Any) -> Any:
+    """The value in an Arrow scalar or a tensor of one number, which do not print or hash as it."""
+    if isinstance(label, tuple):
+        return tuple(map(_plain, label))
+    if hasattr(label, "as_py"):
+        return label.as_py()
+    return label.item() if hasattr(label, "item") and not isinstance(label, np.generic) else label
+
+
+def as_list(labels: Any, name: str) -> list[Any]:
+    shape = tuple(getattr(labels, "shape", ()))
+    if hasattr(labels, "columns") or shape[1:] not in ((), (1,)):
+        raise _core.Error(f"{name} must be one column, but has shape {shape}")
+    if len(shape) == 2:
+        labels = labels.reshape(-1)
+    if type(labels) is np.ndarray and labels.dtype.kind in "fMm":
+        return list(labels)  # As Python's values, these would print with other digits.
+    items = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    return items if set(map(type, items)) <= {int, str} else list(map(_plain, items))
+
+
+def as_names(ids: Any, name: str) -> list[str]:
+    return [item.decode() if isinstance(item, bytes) else str(item) for item in as_list(ids, name)]
+
+
+def as_arrow(ids: Any, name: str, rows: int) -> Any:
+    """As an Arrow column of their own type, to be taken from by row."""
+    import pyarrow as pa
+
+    if hasattr(ids, "to_arrow"):  # polars
+        ids = ids.to_arrow()
+    elif not isinstance(ids, pa.Array | pa.ChunkedArray):
+        has_type = hasattr(ids, "to_numpy") or isinstance(ids, np.ndarray)
+        ids = pa.array(ids if has_type and np.ndim(ids) == 1 else as_list(ids, name))
+    if len(ids) != rows:
+        raise _core.Error(f"there are {len(ids)} {name} for {rows} rows")
+    return ids

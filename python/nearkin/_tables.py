@@ -1,0 +1,204 @@
+"""Frames of pandas, polars, Arrow and Dask as matrices, and the checks on their columns."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import MatrixLike, as_float64, is_instance
+from ._columns import column_values, is_column
+
+Columns: TypeAlias = Hashable | Iterable[Hashable] | None
+
+
+@dataclass(frozen=True)
+class Features:
+    """A matrix, and if it came from a frame, the names of its columns and what chose them."""
+
+    values: MatrixLike
+    names: list[str] | None = None
+    chosen: list[Hashable] | None = None
+
+
+def _is_pandas(frame: Any) -> bool:
+    return is_instance(frame, "pandas", "DataFrame")
+
+
+def _is_dask(frame: Any) -> bool:
+    return is_instance(frame, "dask.dataframe", "DataFrame")
+
+
+def is_frame(thing: Any) -> bool:
+    is_stream = hasattr(thing, "__arrow_c_stream__") and not is_column(thing)
+    return is_stream or _is_pandas(thing) or _is_dask(thing)
+
+
+class _Frame:
+    """What differs between the libraries: how to list the columns, and how to get one."""
+
+    def __init__(self, frame: Any) -> None:
+        self.row_names: list[Any] = []
+        if _is_pandas(frame) or _is_dask(frame):
+            self.names = list(frame.columns)
+            self.column = lambda at: frame.iloc[:, at]
+        elif is_instance(frame, "polars", "DataFrame"):
+            self.names, self.column = frame.columns, frame.to_series
+        else:
+            import pyarrow
+
+            table = pyarrow.table(frame)
+            self.names, self.column = table.column_names, table.column
+            self.row_names = (table.schema.pandas_metadata or {}).get("index_columns", [])
+
+    def positions(self, chosen: list[Hashable] | None, name: str) -> list[int]:
+        if chosen is None:
+            return [at for at, column in enumerate(self.names) if column not in self.row_names]
+        places: dict[Hashable, list[int]] = {}
+        for at, column in enumerate(self.names):
+            places.setdefault(column, []).append(at)
+        count = len(self.names)
+        if all(isinstance(column, str) for column in self.names):  # A number is then no name.
+            places |= {at: [at % count] for at in range(-count, count)}
+        for column in chosen:
+            if len(found := places.get(column, [])) != 1:
+                raise _core.Error(f"{name} has {len(found) or 'no'} columns named {column!r}")
+        positions = [places[column][0] for column in chosen]
+        if len(set(positions)) < len(positions):
+            raise _core.Error("use_columns names a column twice")
+        return positions
+
+
+def _title(column: Hashable, name: str) -> str:
+    return f"column {column!r} of {name}"
+
+
+def _question_ids(frame: _Frame, positions: list[int], name: str) -> None:
+    for at in positions:
+        column = frame.names[at]
+        if not isinstance(column, str) or not _core.is_named_like_id(column):
+            continue
+        values = column_values(frame.column(at), _title(column, name))
+        is_whole = values.ndim == 1 and values.dtype != bool and (values % 1 == 0).all()
+        if is_whole and len(np.unique(values)) == len(values) > 1:
+            raise _core.Error(
+                f"{_title(column, name)} looks like an id, since no two of its integers are equal; "
+                "name the features with use_columns=, and name it too if it is one"
+            )
+
+
+def _whole_pandas(frame: Any, name: str) -> MatrixLike | None:
+    """The matrix of a frame that pandas holds as one array, or as sparse columns."""
+    types = set(frame.dtypes)
+    if len(types) == 1 and all(isinstance(one, np.dtype) and one.kind in "biuf" for one in types):
+        return frame.to_numpy()
+    if {getattr(dtype, "fill_value", None) for dtype in types} != {0}:
+        return None
+    if len(types) > 1:
+        for column, values in frame.items():
+            as_float64(values.array.sp_values, _title(column, name))
+    return frame.sparse.to_coo()
+
+
+def _side_by_side(frame: _Frame, positions: list[int], name: str) -> NDArray[Any]:
+    titles = [_title(frame.names[at], name) for at in positions]
+    columns = list(map(column_values, map(frame.column, positions), titles))
+    if len({column.dtype for column in columns}) > 1:
+        columns = list(map(as_float64, columns, titles))
+    if len(columns) == 1 and columns[0].ndim == 2:
+        return columns[0]
+    return np.column_stack(columns)
+
+
+def _checked_partition(partition: Any, name: str) -> Any:
+    features(partition, name, questions=False)
+    return partition
+
+
+def _of_frame(thing: Any, name: str, chosen: list[Hashable] | None, questions: bool) -> Features:
+    frame = _Frame(thing)
+    positions = frame.positions(chosen, name)
+    if not positions:
+        raise _core.Error(f"{name} has no columns")
+    if questions and chosen is None:
+        sample = _Frame(thing.head(10_000)) if _is_dask(thing) else frame
+        _question_ids(sample, positions, name)
+    values = None
+    if _is_pandas(thing) or _is_dask(thing):
+        part = thing if chosen is None else thing.iloc[:, positions]
+        if _is_dask(part):
+            values = part.map_partitions(_checked_partition, name, meta=part)
+        else:
+            values = _whole_pandas(part, name)
+    if values is None:
+        values = _side_by_side(frame, positions, name)
+    return Features(values, [str(frame.names[at]) for at in positions], chosen)
+
+
+def features(
+    thing: MatrixLike, name: str, use_columns: Columns = None, *, questions: bool = True
+) -> Features:
+    """Makes a matrix of a frame or a column, and passes anything else on.
+
+    With `questions`, a column that looks like an id is an error unless `use_columns` names it.
+    """
+    if isinstance(thing, Features):
+        return thing
+    if is_frame(thing):
+        return _of_frame(thing, name, _listed(use_columns), questions)
+    if use_columns is not None:
+        raise TypeError(f"use_columns chooses from a frame, but {name} is not one")
+    return Features(column_values(thing, name) if is_column(thing) else thing)
+
+
+def _listed(columns: Columns) -> list[Hashable] | None:
+    if columns is None:
+        return None
+    return (
+        list(columns)
+        if isinstance(columns, Iterable) and not isinstance(columns, str)
+        else [columns]
+    )
+
+
+def column_names(thing: MatrixLike) -> list[str] | None:
+    if not is_frame(thing):
+        return None
+    frame = _Frame(thing)
+    return [str(frame.names[at]) for at in frame.positions(None, "")]
+
+
+def check_same_names(ours: list[str] | None, theirs: list[str] | None) -> None:
+    if ours is None or theirs is None:
+        return
+    # 0, 1, 2 and so on are what pandas calls columns without names, so those go by position.
+    has_none = any(names == list(map(str, range(len(names)))) for names in (ours, theirs))
+    if has_none and set(ours).isdisjoint(theirs):
+        return
+    for our, their in zip(ours, theirs, strict=False):
+        if our != their:
+            raise _core.Error(f"the queries have the column {their!r} where the data has {our!r}")
+
+
+def queries_for(corpus: Features, Q: MatrixLike) -> MatrixLike:
+    """The matrix of `Q`, whose columns must be those of `corpus`."""
+    chosen = corpus.chosen if is_frame(Q) else None
+    queries = features(Q, "the queries", chosen, questions=corpus.names is None)
+    check_same_names(corpus.names, queries.names)
+    # Sparse matrices are not padded: those of two vectorizers give one column two meanings.
+    widths = [
+        width for side in (corpus, queries) for width in getattr(side.values, "shape", ())[1:]
+    ]
+    if len(widths) == 2 and abs(widths[0] - widths[1]) > 0:  # Dask has NaN for an unknown one.
+        raise _core.Error(f"the data has {widths[0]} columns, but the queries have {widths[1]}")
+    return queries.values
+
+
+def search_inputs(X: MatrixLike, Q: MatrixLike, columns: Columns) -> tuple[MatrixLike, MatrixLike]:
+    """The matrices of a search. `columns` chooses from whichever of the two are frames."""
+    if is_frame(Q) and not is_frame(X):
+        Q, columns = features(Q, "the queries", columns), None
+    corpus = features(X, "the data", columns)
+    return corpus.values, queries_for(corpus, Q)

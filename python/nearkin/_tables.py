@@ -1,6 +1,6 @@
 """Frames of pandas, polars, Arrow and Dask as matrices, and the checks on their columns."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -41,6 +41,7 @@ class _Frame:
 
     def __init__(self, frame: Any) -> None:
         self.row_names: list[Any] = []
+        self.column: Callable[[int], Any]
         if _is_pandas(frame) or _is_dask(frame):
             self.names = list(frame.columns)
             self.column = lambda at: frame.iloc[:, at]

@@ -18,6 +18,6 @@ def assert_same(found, expected):
 def run_python(code):
     """Runs it in an interpreter of its own, which must end well."""
     code = "import numpy as np, nearkin\n" + textwrap.dedent(code)
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     return done

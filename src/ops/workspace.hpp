@@ -7,6 +7,7 @@
 
 #include "nearkin/ops.hpp"
 #include "ops/kernels.hpp"
+#include "platform/simulation.hpp"
 
 namespace nearkin::ops {
 
@@ -33,7 +34,10 @@ class Workspace {
   const device::Buffer& scratch(Slot slot, std::size_t bytes);
 
   // The most entries that go into one launch, given whether some pass through the host.
-  static std::int64_t piece_size(bool is_staged) { return is_staged ? 1 << 23 : 1 << 30; }
+  static std::int64_t piece_size(bool is_staged) {
+    if (simulates_large_jobs) return 1 << 10;
+    return is_staged ? 1 << 23 : 1 << 30;
+  }
 
   // A part of an array where a kernel can reach it: in place, or else in the slot.
   template <class T>

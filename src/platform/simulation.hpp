@@ -4,8 +4,9 @@
 
 namespace nearkin {
 
-// For tests. While this is set, the planner lets a device order rows and leave out tiles however
-// few the rows are. Oclgrind would take many minutes for a job on which that pays.
-inline std::atomic<bool> simulates_many_rows = false;
+// For tests. While this is set, small jobs take the paths of large ones: a device orders rows and
+// leaves out tiles, and an array goes in pieces. Oclgrind would take too long for really large
+// jobs.
+inline std::atomic<bool> simulates_large_jobs = false;
 
 }  // namespace nearkin

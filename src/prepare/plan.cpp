@@ -119,8 +119,8 @@ void plan_order_on_device(const Array<double>& sample, std::int64_t count, std::
   if (request.metric == kDot || request.has_groups) return;
   if (columns == 0 || columns > kMostClusteredColumns) return;
   const auto has_rows = [&](double least) {
-    return simulates_many_rows || static_cast<double>(std::min(count, request.queries)) >=
-                                      std::max(least * request.product_speed, 0x1p12);
+    return simulates_large_jobs || static_cast<double>(std::min(count, request.queries)) >=
+                                       std::max(least * request.product_speed, 0x1p12);
   };
   const bool may_skip = !request.is_hybrid && columns <= kMostSkippedColumns && has_rows(0x1p18);
   const bool may_order =

@@ -9,7 +9,7 @@ namespace {
 
 class Small : public EveryKernel {
  protected:
-  void TearDown() override { simulates_many_rows = false; }
+  void TearDown() override { simulates_large_jobs = false; }
 
   void expect_right_on(Route route, const Job& job) const {
     Options options = here(job.options);
@@ -54,7 +54,7 @@ TEST_P(Small, FarTilesOfOrderedRows) {
     for (int at = 0; at < kRows; ++at) points.push_back({first + at * 11 % kRows, at % 2 * 1.0});
     return store(table_of(points), Storage::row_major, Scalar::float32);
   };
-  simulates_many_rows = true;
+  simulates_large_jobs = true;
   expect_right_on(Route::quantized,
                   {.corpus = line(0), .queries = line(kRows), .options = {.radius = 9}});
 }

@@ -9,6 +9,7 @@
 
 #include "backends/cuda/runtime.hpp"
 #include "ops/every_place.hpp"
+#include "platform/simulation.hpp"
 
 namespace nearkin::ops {
 namespace {
@@ -91,6 +92,14 @@ TEST_P(Small, ScanOfZeroToNineteen) {
   std::iota(values.begin(), values.end(), 0);
   EXPECT_EQ(scan(place(values).view(), Scan::inclusive, options()).back(), 190);
   EXPECT_EQ(scan(place(values).view(), Scan::exclusive, options()).back(), 171);
+}
+
+TEST_P(Small, AScanCarriesItsSumFromPieceToPiece) {
+  const Ints values(1100, 3);
+  simulates_large_jobs = true;
+  EXPECT_EQ(scan(place(values).view(), Scan::inclusive, options()).back(), 3300);
+  EXPECT_EQ(scan(place(values).view(), Scan::exclusive, options()).back(), 3297);
+  simulates_large_jobs = false;
 }
 
 TEST_P(Small, OnlyAResultThatDoesNotFitOverflows) {

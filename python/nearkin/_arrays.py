@@ -66,6 +66,8 @@ def as_float64(values: NDArray[Any], name: str) -> NDArray[np.float64]:
             floats = values.astype(np.float64)
         except OverflowError:
             raise _core.Error(f"{name} holds a number that is too large for float64") from None
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"{name} must hold real numbers: {error}") from None
         changed = (floats.astype(values.dtype) != values) & ~np.isnan(floats)
     if changed.any():
         raise _core.Error(

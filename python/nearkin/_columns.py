@@ -66,13 +66,16 @@ def _pandas_cells(column: Any, name: str) -> _Cells:
         raise TypeError("categories")
     if is_instance(column.dtype, "pandas", "ArrowDtype"):
         cells = _arrow_cells(sys.modules["pyarrow"].array(column))
+    elif isinstance(column.dtype, np.dtype) and column.dtype != object:
+        return _Cells(column.to_numpy(), np.flatnonzero([]))
     else:
         is_null = column.isna().to_numpy()
         cells = _Cells(column.to_numpy(), np.flatnonzero(is_null))
         if column.dtype == object and any(np.ndim(cell) for cell in cells.values[~is_null][:1]):
             lengths = np.where(is_null, -1, [np.size(cell) for cell in cells.values])
             _check_lengths(lengths, name)
-            return _Cells(numbers(list(cells.values), name).ravel(), np.flatnonzero([]), lengths)
+            rows = numbers(list(cells.values), name)
+            return _Cells(rows.reshape(-1, *rows.shape[2:]), cells.nulls, lengths)
     # The type is in the fingerprint of a Dask checkpoint, so it has to stay float64.
     is_masked = cells.lengths is None and not isinstance(column.dtype, np.dtype)
     if is_masked and cells.values.dtype.kind in "biuf":
@@ -97,7 +100,7 @@ def column_values(column: Any, name: str) -> NDArray[Any]:
             values, nulls, lengths = _pandas_cells(column, name)
         else:
             values, nulls, lengths = (_arrow_cells if _is_arrow(column) else _polars_cells)(column)
-        if values.ndim > 1:  # polars spreads out a struct.
+        if values.ndim > 1:  # From vectors of vectors, or a struct of polars.
             raise TypeError("nested values")
         if lengths is not None:
             _check_lengths(lengths, name)

@@ -41,6 +41,8 @@ def as_arrow(ids: Any, name: str, rows: int) -> Any:
     elif not isinstance(ids, pa.Array | pa.ChunkedArray):
         has_type = hasattr(ids, "to_numpy") or isinstance(ids, np.ndarray)
         ids = pa.array(ids if has_type and np.ndim(ids) == 1 else as_list(ids, name))
+    if ids.type == pa.string_view():  # Arrow cannot take from those.
+        ids = ids.cast(pa.large_string())
     if len(ids) != rows:
         raise _core.Error(f"there are {len(ids)} {name} for {rows} rows")
     return ids

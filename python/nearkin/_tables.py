@@ -157,18 +157,12 @@ def features(
 def _listed(columns: Columns) -> list[Hashable] | None:
     if columns is None:
         return None
-    return (
-        list(columns)
-        if isinstance(columns, Iterable) and not isinstance(columns, str)
-        else [columns]
-    )
-
-
-def column_names(thing: MatrixLike) -> list[str] | None:
-    if not is_frame(thing):
-        return None
-    frame = _Frame(thing)
-    return [str(frame.names[at]) for at in frame.positions(None, "")]
+    if isinstance(columns, str) or not isinstance(columns, Iterable):
+        columns = [columns]
+    listed = sorted(columns, key=str) if isinstance(columns, set | frozenset) else list(columns)
+    if any(isinstance(column, bool | np.bool_) for column in listed):
+        raise TypeError("use_columns takes names or positions, not a mask")
+    return listed
 
 
 def check_same_names(ours: list[str] | None, theirs: list[str] | None) -> None:
@@ -188,6 +182,8 @@ def queries_for(corpus: Features, Q: MatrixLike) -> MatrixLike:
     chosen = corpus.chosen if is_frame(Q) else None
     queries = features(Q, "the queries", chosen, questions=corpus.names is None)
     check_same_names(corpus.names, queries.names)
+    if is_column(Q) and len(Q) == 0 and hasattr(corpus.values, "shape"):
+        return np.empty((0, corpus.values.shape[-1]))  # A column without vectors has no width.
     # Sparse matrices are not padded: those of two vectorizers give one column two meanings.
     widths = [
         width for side in (corpus, queries) for width in getattr(side.values, "shape", ())[1:]

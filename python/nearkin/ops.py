@@ -62,7 +62,8 @@ class Outer(NamedTuple):
 
 
 def _flat(values: Any) -> Any:
-    values = _tables.features(values, "the array", questions=False).values
+    if _tables.is_frame(values):
+        values = _tables.features(values, "the array", questions=False).values
     array = _arrays.numbers(values.toarray() if hasattr(values, "toarray") else values, "the array")
     dtype = str(array.dtype).removeprefix("torch.")
     if wider := _WIDER.get(dtype):

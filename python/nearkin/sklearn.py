@@ -31,7 +31,7 @@ from ._arrays import MatrixLike, is_on_cuda, is_torch, numbers, snapshot
 from ._corpus import Corpus as _Corpus  # Pickles of release 0.1.0 have this name.
 from ._neighbors import Neighbors
 from ._options import Resources, search_options
-from ._tables import check_same_names, features, is_frame
+from ._tables import Features, check_same_names, features, is_frame
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -116,10 +116,15 @@ class _Fitted(BaseEstimator):
         # scikit-learn's own check would bring the rows to the host.
         if is_torch(X) or is_on_cuda(X):
             return validate_data(self, X, reset=reset, skip_check_array=True), None
-        found = features(X, name, questions=False)
+        try:
+            found = features(X, name, questions=False)
+        except TypeError:  # scikit-learn takes some more columns for numbers, such as categories.
+            found = Features(X)
         values = found.values
-        if isinstance(values, list | tuple) or getattr(values, "dtype", None) == np.dtype(object):
-            check_array(values, input_name="X", estimator=self)  # For its errors. It would round.
+        holds_objects = getattr(values, "dtype", None) == np.dtype(object)
+        if holds_objects or isinstance(values, list | tuple | np.ma.MaskedArray):
+            # Its errors come first, but it would round integers and overlook a mask.
+            check_array(values, input_name="X", estimator=self)
             values = numbers(values, name)
         values = check_array(values, accept_sparse="csr", input_name="X", estimator=self)
         # scikit-learn keeps the names of a frame whose columns are the features.

@@ -95,6 +95,11 @@ def test_torch_on_the_host(points, counts):
     assert_read_as(torch.tensor(points, requires_grad=True).T.contiguous().T, points)
     assert_read_as(torch.tensor(counts.toarray()).bfloat16(), counts.toarray())
     assert_read_as(torch.tensor(counts.toarray()).to_sparse(), counts)
+    for rows in torch.tensor(counts.toarray()), torch.tensor(counts.toarray()).to_sparse_csr():
+        index, model = nearkin.Index(rows), NearestNeighbors(n_neighbors=1).fit(rows)
+        assert model.kneighbors(rows)[1].ravel().tolist() == list(range(300))
+        (rows.values() if rows.is_sparse_csr else rows).zero_()
+        assert_same(index.search(counts), nearkin.search(counts, counts))
     assert nearkin.ops.sum(torch.ones(3, 5, dtype=torch.uint8)) == 15
 
 

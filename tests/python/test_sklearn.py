@@ -170,6 +170,13 @@ def test_frames(points, frame):
     np.testing.assert_array_equal(vectors.kneighbors(), NearestNeighbors().fit(points).kneighbors())
 
 
+def test_categories_of_numbers_count_and_masked_values_do_not():
+    fitted = NearestNeighbors(n_neighbors=1).fit(pd.DataFrame({"a": pd.Categorical([1, 4])}))
+    assert fitted.kneighbors()[0].tolist() == [[3], [3]]
+    with pytest.raises(ValueError, match="masked"):
+        NearestNeighbors().fit(np.ma.masked_equal([[1], [2]], 2))
+
+
 def test_numbers_as_names_and_integers_that_would_round(points):
     frame = pd.DataFrame(points)
     with pytest.raises(ValueError, match="column '11' where the data has '0'"):

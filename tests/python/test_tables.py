@@ -115,6 +115,22 @@ def test_bad_columns(frame, column, error, message):
         nearkin.knn_graph(frame(x=[0.5, 1, 2], c=column), 1)
 
 
+def test_a_column_of_matrices_is_refused():
+    with pytest.raises(TypeError, match="not numbers"):
+        nearkin.knn_graph(pd.Series([np.eye(2), np.ones((2, 2))]), 1)
+
+
+def test_no_vectors_as_queries(frame, points):
+    column = frame(v=vectors(points))["v"]
+    assert nearkin.search(column, column[:0], 3).indices.shape == (0, 3)
+
+
+def test_array_operations_take_columns_as_they_are():
+    assert nearkin.ops.sum(pd.Series([2**53 + 1, 2], dtype="Int64")) == 2**53 + 3
+    assert nearkin.ops.sum(pa.array([1, 2])) == 3
+    assert np.isnan(nearkin.ops.sum(pd.DataFrame({"id": [1, 2], "x": [0.5, np.nan]})))
+
+
 def test_a_sparse_frame_is_not_rounded():
     columns = {"a": [2**53 + 1, 0], "b": [0.5, 0]}
     frame = pd.DataFrame(
@@ -179,6 +195,8 @@ def test_use_columns(frame):
     ):
         with pytest.raises(ValueError, match=message):
             nearkin.knn_graph(table, 1, use_columns=columns)
+    with pytest.raises(TypeError, match="not a mask"):
+        nearkin.knn_graph(table, 1, use_columns=[True, False])
     with pytest.raises(TypeError, match="from a frame"):
         nearkin.knn_graph(np.eye(3), 1, use_columns=[0])
 
@@ -199,5 +217,8 @@ def test_to_arrow_of_a_search():
     assert found.to_arrow(ids="ab")["row"].to_pylist() == [0, 2]
     named = found.to_arrow(ids="ab", query_ids=np.array(["x", "y", "z"]))
     assert named.to_pydict() == {"row": ["x", "z"], "neighbor": ["b", "a"], "distance": [1, 1]}
+    assert found.to_arrow(ids=pa.array(["a", "b"], pa.string_view()))["neighbor"] == named[
+        "neighbor"
+    ].cast(pa.large_string())
     with pytest.raises(ValueError, match="3 ids for 2 rows"):
         found.to_arrow(ids="abc")

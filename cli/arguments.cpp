@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "command.hpp"
-#include "io/number.hpp"
-#include "io/text.hpp"
+#include "io/text/lines.hpp"
+#include "io/text/number.hpp"
 #include "nearkin/error.hpp"
 
 namespace nearkin::cli {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "io/format.hpp"
+#include "io/text/number.hpp"
 #include "terminal.hpp"
 
 namespace nearkin::cli {
@@ -24,21 +26,47 @@ int threads_of(const Arguments& arguments) {
   return static_cast<int>(arguments.integer("--threads", 0, kMostThreads).value_or(0));
 }
 
+std::optional<char> delimiter_of(const Arguments& arguments) {
+  const std::optional<std::string> word = arguments.text("--delimiter");
+  if (!word) return std::nullopt;
+  if (word == "\\t" || word == "tab") return '\t';
+  if (word->size() == 1) return word->front();
+  throw UsageError(fmt::format("--delimiter takes one character, or tab, not '{}'", *word));
+}
+
+std::vector<std::int64_t> skipped_rows(const Arguments& arguments) {
+  std::vector<std::int64_t> lines;
+  for (const std::string& word : arguments.list("--skip-rows")) {
+    const std::optional<std::int64_t> line = io::to_integer(word);
+    if (!line) throw UsageError(fmt::format("--skip-rows takes whole numbers, not '{}'", word));
+    lines.push_back(*line);
+  }
+  return lines;
+}
+
 }  // namespace
 
 FlagGroup reading_flags() {
-  return {"Reading",
-          {{"--format", "F",
-            "libsvm, mtx, csv, npy, npz, fvecs, ivecs, bvecs, fbin, ibin, u8bin, i8bin or csr; "
-            "needed only where neither the name nor the content tells"},
-           {"--transpose", "", "columns are the items, as in 10x Genomics files"},
-           {"--skip-columns", "LIST",
-            "delimited text: names, or positions from 0, negative from the end"},
-           {"--header", "yes|no", "delimited text: whether a first line of numbers is a header"},
-           {"--decimal", "point|comma", "delimited text: the decimal mark, where it is in doubt"},
-           {"--max-rows", "N", "only the first N rows, of DATA if there are QUERIES"},
-           {"--columns", "N", "the width of a sparse matrix"},
-           {"--index-base", "0|1", "LIBSVM: the first index; 1 unless an index 0 occurs"}}};
+  std::string formats;
+  for (const io::FileFormat& format : io::formats()) formats += format.name + ", ";
+  return {
+      "Reading",
+      {{"--format", "F", formats + "where neither the name nor the content tells"},
+       {"--transpose", "", "columns are the items, as in 10x Genomics files"},
+       {"--use-columns", "LIST", "the features: names, or positions from 0, negative from the end"},
+       {"--skip-columns", "LIST", "delimited text: columns that are no features"},
+       {"--skip-rows", "LIST", "delimited text: lines to leave out, from 0, negative from the end"},
+       {"--header", "yes|no", "delimited text: whether a first line of numbers is a header"},
+       {"--decimal", "point|comma", "delimited text: the decimal mark, where it is in doubt"},
+       {"--delimiter", "C", "delimited text: the separator, or tab, where it is in doubt"},
+       {"--totals", "keep|skip", "delimited text: a first or last row that sums the others"},
+       {"--quoted-newlines", "yes|no",
+        "delimited text: whether quotes join lines that may each be a row"},
+       {"--encoding", "NAME",
+        "of text, such as latin1; by default UTF-8, or as a byte-order mark says"},
+       {"--max-rows", "N", "only the first N rows, of DATA if there are QUERIES"},
+       {"--columns", "N", "the width of a sparse matrix"},
+       {"--index-base", "0|1", "LIBSVM: the first index; 1 unless an index 0 occurs"}}};
 }
 
 ReadOptions read_options(const Arguments& arguments) {
@@ -49,7 +77,15 @@ ReadOptions read_options(const Arguments& arguments) {
                       .max_rows = arguments.integer("--max-rows", 1),
                       .columns = arguments.integer("--columns", 1),
                       .header = either(arguments, "--header", "yes", "no"),
-                      .threads = threads_of(arguments)};
+                      .threads = threads_of(arguments),
+                      .use_columns = arguments.list("--use-columns"),
+                      .skip_rows = skipped_rows(arguments),
+                      .delimiter = delimiter_of(arguments),
+                      .quoted_newlines = either(arguments, "--quoted-newlines", "yes", "no"),
+                      .encoding = arguments.text("--encoding").value_or("")};
+  if (const auto keep = either(arguments, "--totals", "keep", "skip")) {
+    options.totals = *keep ? Totals::keep : Totals::skip;
+  }
   if (const auto zero = either(arguments, "--index-base", "0", "1")) {
     options.index_base = *zero ? 0 : 1;
   }

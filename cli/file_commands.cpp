@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "common_flags.hpp"
+#include "io/format.hpp"
 #include "io/rows.hpp"
 #include "json.hpp"
 #include "outputs.hpp"
@@ -75,7 +76,8 @@ Command info_command() {
                       {{"DATA", "", "a matrix file, or - for standard input"},
                        {"--json", "", "print JSON"}}},
                      file_reading_flags()},
-          .examples = {"nearkin info table.csv", "nearkin info matrix.mtx.gz --transpose --json"},
+          .examples = {"nearkin info table.csv --skip-columns=label",
+                       "nearkin info matrix.mtx.gz --transpose --json"},
           .run = run_info};
 }
 
@@ -84,14 +86,12 @@ Command convert_command() {
           .summary = "Write a matrix in another format.",
           .groups = {{"Arguments",
                       {{"IN", "", "a matrix file, or - for standard input"},
-                       {"OUT", "",
-                        "ending in .npy, .npz, .svm, .mtx, .csv, .tsv, .txt, .fvecs, .ivecs, "
-                        ".bvecs, .fbin, .ibin, .u8bin, .i8bin or .csr"},
+                       {"OUT", "", "ending in " + io::extensions_for(Content::matrix)},
                        {"--dtype", "T",
                         "float32, which rounds, or float64; without it no value ever changes"}}},
                      file_reading_flags()},
           .examples = {"nearkin convert features.svm features.npz",
-                       "nearkin convert table.csv table.fbin --skip-columns=id --dtype float32"},
+                       "nearkin convert table.csv table.fbin --skip-columns=label --dtype float32"},
           .run = run_convert};
 }
 

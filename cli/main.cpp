@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <exception>
 #include <new>
 #include <string>
@@ -19,8 +22,19 @@ int report(const char* message, int status) {
   return status;
 }
 
+// A file that is opened takes the lowest free number, and would then get what is meant for a closed
+// standard stream. A folder holds the place instead, since it can be neither read nor written.
+void hold_closed_streams() {
+  int held = 0;
+  do {
+    held = open("/", O_RDONLY | O_DIRECTORY);
+  } while (held >= 0 && held <= STDERR_FILENO);
+  if (held >= 0) close(held);
+}
+
 int run(int argc, const char* const* argv) {
   try {
+    hold_closed_streams();
     watch_signals();
     std::vector<Command> commands{graph_command(), search_command(), info_command(),
                                   convert_command(), devices_command()};

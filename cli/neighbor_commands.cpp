@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "common_flags.hpp"
+#include "io/format.hpp"
 #include "json.hpp"
 #include "nearkin/graphs.hpp"
 #include "outputs.hpp"
@@ -132,7 +133,8 @@ Inputs read_inputs(const Arguments& arguments, const ReadOptions& reading) {
   print_notes(arguments, inputs.corpus);
   if (inputs.queries) print_notes(arguments, *inputs.queries);
   if (const auto path = arguments.text("--groups")) {
-    inputs.groups = one_per_row(read_groups(*path), *path, inputs.corpus, reading.max_rows);
+    inputs.groups =
+        one_per_row(read_groups(*path, reading.encoding), *path, inputs.corpus, reading.max_rows);
     // Groups are numbered as they first occur.
     const bool are_distinct =
         inputs.groups.size() > 1 && inputs.groups.back() + 1 == std::ssize(inputs.groups);
@@ -145,10 +147,11 @@ Inputs read_inputs(const Arguments& arguments, const ReadOptions& reading) {
   }
   if (const auto path = arguments.text("--ids")) {
     inputs.corpus.row_names =
-        one_per_row(read_names(*path), *path, inputs.corpus, reading.max_rows);
+        one_per_row(read_names(*path, reading.encoding), *path, inputs.corpus, reading.max_rows);
   }
   if (const auto path = arguments.text("--query-ids"); path && inputs.queries) {
-    inputs.queries->row_names = one_per_row(read_names(*path), *path, *inputs.queries, {});
+    inputs.queries->row_names =
+        one_per_row(read_names(*path, reading.encoding), *path, *inputs.queries, {});
   }
   return inputs;
 }
@@ -252,32 +255,33 @@ std::vector<FlagGroup> flags_with(FlagGroup own) {
                           "beyond input and result"});
   device.flags.push_back({"--checkpoint", "DIR", "save progress there, and go on from it"});
   device.flags.push_back({"--checkpoint-seconds", "S", "the least time between saves, default 10"});
-  return {own,
-          {"Neighbours",
-           {{"-k", "N", "neighbours per row, default 5"},
-            {"--metric", "M",
-             "euclidean (default), sqeuclidean, cosine, dot, correlation, jaccard or manhattan"},
-            {"--radius", "R",
-             "every neighbour at distance R or less (for dot, with product R or more); with -k, at "
-             "most k of them"}}},
-          {"Output (by default an edge list on standard output)",
-           {{"-o,--output", "FILE",
-             "the whole graph: .npz (SciPy CSR), .mtx, an edge list (.tsv, .csv) or big-ann ground "
-             "truth (.ibin)"},
-            {"--indices", "FILE", "a table of rows x k: .txt, .tsv, .csv, .npy or .ivecs"},
-            {"--distances", "FILE", "a table of rows x k: .txt, .tsv, .csv, .npy or .fvecs"},
-            {"--id-column", "C", "delimited text: the column that names the rows in an edge list"},
-            {"--ids", "FILE", "names for the rows of DATA, one a line"},
-            {"--stats", "FILE", "the device, plan, memory and times, as JSON"},
-            {"--quiet", "", "no progress bar, notes or summary"},
-            {"--progress", "", "progress even in a log, a line a minute"}}},
-          reading_flags(),
-          device,
-          {"Tuning (the result stays the same)",
-           {{"--route", "R", "auto (default), quantized, folded, inverted or exact"},
-            {"--kernel", "K", "one that `nearkin devices` lists"},
-            {"--fold-width", "N", "buckets on the folded route, a multiple of 64"},
-            {"--max-allocation", "SIZE", "the largest single device buffer"}}}};
+  return {
+      own,
+      {"Neighbours",
+       {{"-k", "N", "neighbours per row, default 5"},
+        {"--metric", "M",
+         "euclidean (default), sqeuclidean, cosine, dot, correlation, jaccard or manhattan"},
+        {"--radius", "R",
+         "every neighbour at distance R or less (for dot, with product R or more); with -k, at "
+         "most k of them"}}},
+      {"Output (by default an edge list on standard output)",
+       {{"-o,--output", "FILE",
+         "the whole graph, as an edge list or a sparse matrix: " +
+             io::extensions_for(Content::graph)},
+        {"--indices", "FILE", "a table of rows x k: " + io::extensions_for(Content::indices)},
+        {"--distances", "FILE", "a table of rows x k: " + io::extensions_for(Content::distances)},
+        {"--id-column", "C", "delimited text: the column that names the rows in an edge list"},
+        {"--ids", "FILE", "names for the rows of DATA, one a line"},
+        {"--stats", "FILE", "the device, plan, memory and times, as JSON"},
+        {"--quiet", "", "no progress bar, notes or summary"},
+        {"--progress", "", "progress even in a log, a line a minute"}}},
+      reading_flags(),
+      device,
+      {"Tuning (the result stays the same)",
+       {{"--route", "R", "auto (default), quantized, folded, inverted or exact"},
+        {"--kernel", "K", "one that `nearkin devices` lists"},
+        {"--fold-width", "N", "buckets on the folded route, a multiple of 64"},
+        {"--max-allocation", "SIZE", "the largest single device buffer"}}}};
 }
 
 }  // namespace

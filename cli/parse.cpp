@@ -58,7 +58,7 @@ std::string help_for(const std::vector<Command>& commands) {
          "\nExamples:\n"
          "  nearkin graph features.svm -k 10 --metric cosine -o graph.npz\n"
          "  nearkin search corpus.npy queries.npy --indices nearest.txt\n"
-         "  nearkin info table.csv\n\n"
+         "  nearkin info features.svm\n\n"
          "`nearkin COMMAND --help` lists a command's options, and `nearkin --version` the "
          "version.\n";
 }

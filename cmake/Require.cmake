@@ -24,3 +24,15 @@ function(nearkin_require_header folder_variable header)
     nearkin_stop_for(${header} build)
   endif()
 endfunction()
+
+# For libraries whose own CMake files are missing on some systems, or demand their programs too.
+function(nearkin_require_library name header)
+  nearkin_require_header(${name}_INCLUDE_DIR ${header})
+  find_library(${name}_LIBRARY ${name})
+  if(NOT ${name}_LIBRARY)
+    nearkin_stop_for(lib${name} build)
+  endif()
+  add_library(nearkin::${name} UNKNOWN IMPORTED)
+  set_target_properties(nearkin::${name} PROPERTIES
+    IMPORTED_LOCATION ${${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endfunction()

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "io/readers.hpp"
 #include "io/rows.hpp"
+#include "io/source.hpp"
 #include "platform/parallel.hpp"
 #include "platform/scalar.hpp"
 
@@ -29,7 +29,16 @@ ReadOptions options_for(const Input& input, Format format) {
   if (is_set(5)) options.header = coin;
   if (is_set(5)) options.index_base = coin ? 0 : 1;
   if (is_set(6)) options.decimal = coin ? '.' : ',';
-  if (is_set(7)) options.columns = 1 + input.choice;
+  if (!is_set(7)) return options;
+  // The rarer options share the last bit.
+  const int rare = input.choice / 32;
+  if (rare == 0) options.columns = 1 + input.choice;
+  if (rare == 1) options.use_columns = {std::to_string(input.choice % 8 - 4), coin ? "0" : "a"};
+  if (rare == 2) options.skip_rows = {input.choice % 8 - 4, input.choice / 8 % 4};
+  if (rare == 3) options.delimiter = std::string_view(",;\t :|#%")[input.choice % 8];
+  if (rare == 4) options.totals = coin ? Totals::keep : Totals::skip;
+  if (rare == 5) options.quoted_newlines = coin;
+  if (rare == 6) options.encoding = coin ? "latin1" : "UTF-16LE";
   return options;
 }
 

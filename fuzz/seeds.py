@@ -13,6 +13,7 @@ import scipy.sparse as sp
 
 LIBSVM = [
     b"+1 qid:3 2:1.5 1:-3e2 # c\r\n-1\n1,2 0:.5 4294967297:1",
+    b"0 0:1\n \n1,2 1:9007199254740994\n",
     b"3 9 2\n0:1 8:nan\n\n3:1.0D+02\n",
 ]
 MTX = [
@@ -25,6 +26,9 @@ DELIMITED = [
     b"sep=;\na;b\r1,5;\xe2\x88\x922\r(3);1.000\r#N/A;inf\r",
     b'2 3\n# 1 2 3 # c\n" 4 5 6\n',
     b"# a\tb\tc\n0\t1\t2\n0.5\t1e3\t2,000\n",
+    b',v,v\nyear,2019,2020\nname,,\nAll,3,"1,066.5"\na,1,1 064\nb,2,2.5\n',
+    b'id,x\n"a,1\nb,2\nc",9007199254740993\n',
+    "user\t50\t296\r\na\t1\t2\r\n".encode("utf-16"),
     b"a b\n1 2019 2020\n2 $5 6%\n",
 ]
 # A zstd frame that stores "1,2\n" as it is.
@@ -69,6 +73,8 @@ def main() -> None:
         for number, content in enumerate(contents):
             for choice in range(8):
                 (folder / f"seed-{number}-{choice}").write_bytes(bytes([0, choice]) + content)
+                rare = bytes([128, 32 * choice + number])
+                (folder / f"seed-{number}-{choice}-rare").write_bytes(rare + content)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@
 
 namespace nearkin {
 
+/// `parse_format` also gives values beyond these, for formats that were added later.
 enum class Format : std::uint8_t {
   /// Told by the file's first bytes, its name, or the look of its text.
   automatic,
@@ -39,9 +40,11 @@ const char* name_of(Format format);
 /// Takes a format's name or one of its extensions, and throws `UsageError` for anything else.
 Format parse_format(std::string_view name);
 
+enum class Totals : std::uint8_t { keep, skip };
+
 struct ReadOptions {
   Format format = Format::automatic;
-  /// The file's columns are the items. This applies after `skip_columns`, before `max_rows`.
+  /// The file's columns are the items. This applies after the choice of columns, before `max_rows`.
   bool transpose = false;
   /// Delimited text: names, or positions from 0, negative from the end.
   std::vector<std::string> skip_columns = {};
@@ -59,6 +62,19 @@ struct ReadOptions {
   int threads = 0;
   /// A stop request ends the reading with `Interrupted`.
   std::stop_token stop = {};
+  /// Only these columns are features, in this order, and none of them is questioned. They are named
+  /// as in `skip_columns`, and by position in any other dense matrix.
+  std::vector<std::string> use_columns = {};
+  /// Delimited text: lines left out before anything is decided, from 0, negative from the end.
+  std::vector<std::int64_t> skip_rows = {};
+  /// Delimited text: the separator. ' ' stands for any run of blanks.
+  std::optional<char> delimiter = {};
+  /// Delimited text: what becomes of a first or last row that is the sum of the others.
+  std::optional<Totals> totals = {};
+  /// Delimited text: whether quotes may join lines that are each a row by themselves.
+  std::optional<bool> quoted_newlines = {};
+  /// Of text without a byte-order mark, as iconv names it. Empty, the bytes are taken as they are.
+  std::string encoding = {};
 };
 
 /// A matrix, and what else its file told.
@@ -67,7 +83,7 @@ struct Dataset {
   /// columns in each row, and int32 indices unless they need more or the file stores int64.
   Matrix matrix;
   Format format = Format::automatic;
-  /// Filled only with `ReadOptions::id_column`.
+  /// From `ReadOptions::id_column`, or the words of a word2vec file.
   std::vector<std::string> row_names;
   /// From the header, if there is one.
   std::vector<std::string> column_names;
@@ -102,9 +118,11 @@ std::pair<Dataset, Dataset> read_datasets(const std::filesystem::path& corpus,
 Dataset read_array(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Reads one name or label a line.
-std::vector<std::string> read_names(const std::filesystem::path& path);
+std::vector<std::string> read_names(const std::filesystem::path& path,
+                                    const std::string& encoding = {});
 /// Reads one label a line, or a one-dimensional `.npy` file, as numbers for `Options::groups`.
-std::vector<std::int64_t> read_groups(const std::filesystem::path& path);
+std::vector<std::int64_t> read_groups(const std::filesystem::path& path,
+                                      const std::string& encoding = {});
 
 struct MatrixSummary {
   std::int64_t nonzeros = 0;

@@ -8,6 +8,8 @@
 
 #include "arrays.hpp"
 #include "io/column_names.hpp"
+#include "io/format.hpp"
+#include "io/text/lines.hpp"
 #include "nearkin/io.hpp"
 #include "platform/option_names.hpp"
 #include "platform/scalar.hpp"
@@ -19,11 +21,18 @@ namespace {
 using namespace nb::literals;
 using Names = std::vector<std::string>;
 
-// A file's text need not be UTF-8.
-nb::list to_python(const Names& names) {
+// `place` is the file, for the message about a name that is not UTF-8.
+nb::list to_python(const Names& names, const std::filesystem::path& place) {
   nb::list texts;
   for (const std::string& name : names) {
-    texts.append(nb::bytes(name.data(), name.size()).attr("decode")("utf-8", "replace"));
+    PyObject* const text = PyUnicode_DecodeUTF8(name.data(), std::ssize(name), nullptr);
+    if (text == nullptr) {
+      PyErr_Clear();
+      throw Error(place.string() + ": the name " + io::quote(name) +
+                  " is not UTF-8; give the file's encoding, as with " +
+                  option("encoding", "cp1252"));
+    }
+    texts.append(nb::steal(text));
   }
   return texts;
 }
@@ -49,24 +58,53 @@ nb::tuple arrays_of(const Matrix& matrix) {
                         wrap(csr.offsets, {rows + 1}, {}));
 }
 
-nb::tuple read(const std::filesystem::path& path, const std::string& format, bool transpose,
-               const Names& skip_columns, const std::optional<std::string>& id_column,
-               std::optional<std::int64_t> max_rows, std::optional<std::int64_t> columns,
-               std::optional<int> index_base, std::optional<bool> header,
-               std::optional<char> decimal, int threads) {
+// nearkin._files has checked the types.
+ReadOptions read_options(const nb::dict& keywords) {
+  ReadOptions options;
+  const auto take = [&]<class T>(const char* keyword, T& field) {
+    if (keywords.contains(keyword)) field = nb::cast<T>(keywords[keyword]);
+  };
+  std::string format = "auto";
+  std::string totals;
+  take("format", format);
+  take("totals", totals);
+  options.format = parse_format(format);
+  if (!totals.empty()) options.totals = totals == "keep" ? Totals::keep : Totals::skip;
+  take("transpose", options.transpose);
+  take("use_columns", options.use_columns);
+  take("skip_columns", options.skip_columns);
+  take("id_column", options.id_column);
+  take("skip_rows", options.skip_rows);
+  take("max_rows", options.max_rows);
+  take("columns", options.columns);
+  take("index_base", options.index_base);
+  take("header", options.header);
+  take("delimiter", options.delimiter);
+  take("decimal", options.decimal);
+  take("quoted_newlines", options.quoted_newlines);
+  take("encoding", options.encoding);
+  take("threads", options.threads);
+  return options;
+}
+
+nb::tuple read(const std::filesystem::path& path, const nb::dict& keywords, bool with_names) {
+  ReadOptions options = read_options(keywords);
   Dataset dataset;
   interruptibly(nb::none(), [&](const ProgressFunction& /*report*/, std::stop_token stop) {
-    dataset =
-        read_dataset(path, {parse_format(format), transpose, skip_columns, id_column, max_rows,
-                            columns, index_base, header, decimal, threads, std::move(stop)});
+    options.stop = std::move(stop);
+    dataset = read_dataset(path, options);
   });
-  const bool is_text = dataset.format == Format::libsvm || dataset.format == Format::mtx ||
-                       dataset.format == Format::csv;
+  if (!with_names) dataset.row_names = dataset.column_names = {};
+  nb::list notes;
+  for (const std::string& note : dataset.notes) {
+    notes.append(nb::bytes(note.data(), note.size()).attr("decode")("utf-8", "replace"));
+  }
+  const bool is_text = io::format_of(dataset.format).storage == io::Storage::text;
   const Matrix& matrix = dataset.matrix;
   return nb::make_tuple(is_text ? arrays_of<>(matrix) : arrays_of<nb::ro>(matrix),
                         nb::make_tuple(matrix.rows(), matrix.columns()),
-                        to_python(dataset.row_names), to_python(dataset.column_names),
-                        to_python(dataset.notes));
+                        to_python(dataset.row_names, path), to_python(dataset.column_names, path),
+                        notes);
 }
 
 template <class T>
@@ -106,8 +144,7 @@ void write(const std::filesystem::path& path, const HostVector<std::int64_t>& of
 void bind_files(nb::module_& module) {
   set_option_style(OptionStyle::keywords);
   module.def("is_named_like_id", io::is_named_like_id, "name"_a);
-  module.def("read", read, "path"_a, "format"_a, "transpose"_a, "skip_columns"_a, "id_column"_a,
-             "max_rows"_a, "columns"_a, "index_base"_a, "header"_a, "decimal"_a, "threads"_a);
+  module.def("read", read, "path"_a, "options"_a, "with_names"_a);
   module.def("write", write);
 }
 

@@ -6,7 +6,7 @@
 #include <nanobind/stl/string.h>
 
 #include "arrays.hpp"
-#include "io/number.hpp"
+#include "io/text/number.hpp"
 #include "waiting.hpp"
 
 namespace nearkin::python {

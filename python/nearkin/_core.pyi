@@ -97,16 +97,8 @@ def symmetric(lists: Lists, kind: str, threads: int, /) -> tuple[_Integers, _Int
 def to_csr(lists: Lists, mode: str, threads: int, /) -> tuple[_Integers, _Integers, _Floats]: ...
 def read(
     path: _Path,
-    format: str,
-    transpose: bool,
-    skip_columns: list[str],
-    id_column: str | None,
-    max_rows: int | None,
-    columns: int | None,
-    index_base: int | None,
-    header: bool | None,
-    decimal: str | None,
-    threads: int,
+    options: dict[str, Any],
+    with_names: bool,
 ) -> tuple[tuple[NDArray[Any], ...], tuple[int, int], list[str], list[str], list[str]]: ...
 def write(
     path: _Path,

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
+import contextlib
 import os
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -18,19 +21,29 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
     from typing_extensions import Unpack
 
-_DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
+_Columns = str | int | Iterable[str | int]
+_CHOICES = {
+    "decimal": {"point": ".", "comma": ",", ".": ".", ",": ","},
+    "totals": {"keep": "keep", "skip": "skip"},
+}
 
 
 class ReadOptions(TypedDict, total=False):
     format: str
     transpose: bool
-    skip_columns: str | int | Iterable[str | int]
+    use_columns: _Columns | None
+    skip_columns: _Columns
     id_column: str | int | None
+    skip_rows: Iterable[int]
     max_rows: int | None
     columns: int | None
     index_base: int | None
     header: bool | None
+    delimiter: str | None
     decimal: str | None
+    totals: str | None
+    quoted_newlines: bool | None
+    encoding: str | None
     threads: int | None
     mmap: bool
 
@@ -40,7 +53,7 @@ class Dataset:
     """A matrix and what else its file told.
 
     Attributes:
-        ids: the names of the rows, if `id_column` was given.
+        ids: the names of the rows, from `id_column` or the words of a word2vec file.
         column_names: from the header, if there is one.
         notes: what the reader decided, such as which columns it left out.
     """
@@ -56,66 +69,82 @@ def load(path: FilePath, **options: Unpack[ReadOptions]) -> NDArray[Any] | csr_m
 
     It warns of what it leaves out, such as a column of text. See `load_dataset` for the options.
     """
-    dataset = load_dataset(path, **options)
+    dataset = _read("load", path, options)
     for note in dataset.notes:
-        warnings.warn(f"{os.fspath(path)}: {note}", stacklevel=2)
+        warnings.warn(note, stacklevel=2)
     return dataset.matrix
 
 
-def load_dataset(
-    path: FilePath,
-    *,
-    format: str = "auto",
-    transpose: bool = False,
-    skip_columns: str | int | Iterable[str | int] = (),
-    id_column: str | int | None = None,
-    max_rows: int | None = None,
-    columns: int | None = None,
-    index_base: int | None = None,
-    header: bool | None = None,
-    decimal: str | None = None,
-    threads: int | None = None,
-    mmap: bool = False,
-) -> Dataset:
+def load_dataset(path: FilePath, **options: Unpack[ReadOptions]) -> Dataset:
     """Reads a matrix with the names of its rows and columns.
 
     Args:
         format: needed only where neither the name nor the content tells.
         transpose: the file's columns are the items.
-        skip_columns: delimited text: names, or positions from 0, negative from the end.
+        use_columns: the features, as names or as positions from 0, negative from the end.
+        skip_columns: delimited text: columns that are no features.
         id_column: delimited text: the column that names the rows.
+        skip_rows: delimited text: a list of lines to leave out, from 0, negative from the end.
         max_rows: only the first rows.
         columns: the width of a sparse matrix.
         index_base: LIBSVM: 0 or 1. The default is 1 unless an index 0 occurs.
         header: delimited text: whether a first line of numbers is a header.
+        delimiter: delimited text: the separator, where it is in doubt.
         decimal: delimited text: "point" or "comma", where the mark is in doubt.
+        totals: delimited text: "keep" or "skip", for a first or last row that sums the others.
+        quoted_newlines: delimited text: whether quotes join lines that may each be a row.
+        encoding: of text, such as "latin1". The default is UTF-8, or what a byte-order mark says.
+        threads: by default, every core that the process may use.
         mmap: leaves a binary file's values on the disk. They are then read-only, and the file must
             not change while they are in use.
     """
+    return _read("load_dataset", path, options)
+
+
+def _for_core(name: str, value: Any) -> object:
+    """Checks an option's type. The library checks its range."""
+    if name in ("use_columns", "skip_columns"):
+        is_one = isinstance(value, str) or not isinstance(value, Iterable)
+        columns = [str(column) for column in ([value] if is_one else value)]
+        if name == "use_columns" and not columns:
+            raise _core.Error("use_columns names no column")
+        return columns
+    if name == "skip_rows":
+        # pandas takes a single number for a count of lines, and the command for one line.
+        if not isinstance(value, Iterable):
+            raise TypeError(f"skip_rows is a list of lines, such as [0, 1], not {value!r}")
+        return [integer(name, line, bits=64) for line in value]
+    if name in ("max_rows", "columns"):
+        return integer(name, value, bits=64)
+    if name in ("index_base", "threads"):
+        return integer(name, value)
+    if name in ("header", "quoted_newlines"):
+        # pandas' header=0 means that there is one.
+        if not isinstance(value, bool | np.bool_):
+            raise TypeError(f"{name} is True or False, not {value!r}")
+        return bool(value)
+    if name in _CHOICES:
+        if value not in _CHOICES[name]:
+            first, second, *_ = _CHOICES[name]
+            raise _core.Error(f"{name} is {first!r} or {second!r}, not {value!r}")
+        return _CHOICES[name][value]
+    if name == "delimiter" and len(str(value).encode()) != 1:
+        raise _core.Error(f"delimiter is one ASCII character, not {value!r}")
+    if name == "encoding":
+        # iconv lacks some of Python's names, such as latin-1.
+        with contextlib.suppress(LookupError):
+            return re.sub(r"-(?=[lb]e$)|-sig$", "", codecs.lookup(value).name)
+    return bool(value) if name in ("transpose", "mmap") else str(value)
+
+
+def _read(call: str, path: FilePath, options: Mapping[str, object]) -> Dataset:
+    if unknown := options.keys() - ReadOptions.__optional_keys__:
+        raise TypeError(f"{call}() got an unexpected keyword argument {min(unknown)!r}")
     if path != "-":
         os.stat(path)  # For the usual FileNotFoundError.
-    if decimal not in _DECIMAL_MARKS:
-        raise _core.Error(f"decimal is 'point' or 'comma', not {decimal!r}")
-    if index_base not in (None, 0, 1):
-        raise _core.Error(f"index_base is 0 or 1, not {index_base!r}")
-    for name, value in ("max_rows", max_rows), ("columns", columns):
-        if value is not None and integer(name, value, bits=64) < 1:
-            raise _core.Error(f"{name} must be at least 1, not {value}")
-    skipped = [skip_columns] if isinstance(skip_columns, str | int) else skip_columns
-    arrays, shape, ids, column_names, notes = _core.read(
-        path=path,
-        format=format,
-        transpose=bool(transpose),
-        skip_columns=[str(column) for column in skipped],
-        id_column=None if id_column is None else str(id_column),
-        max_rows=max_rows,
-        columns=columns,
-        index_base=index_base,
-        header=header,
-        decimal=_DECIMAL_MARKS[decimal],
-        threads=integer("threads", threads or 0),
-    )
-    if not mmap:
+    given = {name: _for_core(name, value) for name, value in options.items() if value is not None}
+    arrays, shape, ids, column_names, notes = _core.read(path, given, call == "load_dataset")
+    if not given.get("mmap"):
         arrays = tuple(np.require(array, requirements="W") for array in arrays)
     if len(arrays) == 1:
         return Dataset(arrays[0], ids, column_names, notes)

@@ -1,8 +1,6 @@
-target_sources(nearkin PRIVATE
-  bytes.cpp text.cpp number.cpp tokenizer.cpp rows.cpp sparse.cpp
-  libsvm.cpp matrix_market.cpp
-  delimited.cpp delimited_header.cpp delimited_layout.cpp delimited_sample.cpp
-  npy.cpp npz.cpp vectors.cpp
-  column_names.cpp formats.cpp read.cpp labels.cpp summary.cpp
-  output_file.cpp tables.cpp write_matrix.cpp write_graph.cpp)
-target_link_libraries(nearkin PRIVATE LibArchive::LibArchive ZLIB::ZLIB)
+# By pattern, so that a new format's file needs no line here.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+target_sources(nearkin PRIVATE ${sources})
+target_include_directories(nearkin SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
+target_link_libraries(nearkin PRIVATE ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA nearkin::zstd
+  nearkin::zip Iconv::Iconv)

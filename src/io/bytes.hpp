@@ -6,12 +6,11 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <span>
 #include <stop_token>
 #include <string_view>
 
 #include "nearkin/array.hpp"
-
-struct archive;
 
 namespace nearkin::io {
 
@@ -39,16 +38,9 @@ struct Bytes {
 // Maps a regular file, and reads anything else to its end. "-" is standard input.
 Bytes load_file(const std::filesystem::path& path, const std::stop_token& stop);
 
-// Undoes gzip, bzip2, xz or zstd, and returns other bytes as they are.
-Bytes decompress(Bytes bytes, const std::stop_token& stop);
-
-using ArchiveReader = std::unique_ptr<archive, int (*)(archive*)>;
-
-ArchiveReader make_archive_reader();
-// Throws unless `status`, from libarchive, is success.
-void check_archive(const ArchiveReader& reader, std::ptrdiff_t status);
-// The entry whose header was just read. `expected_size` is only a hint.
-Bytes read_entry(const ArchiveReader& reader, std::size_t expected_size,
-                 const std::stop_token& stop);
+// Collects what `fill` puts into the room that it is given, until it puts nothing there.
+// `expected_size` is only a hint.
+Bytes collect(std::size_t expected_size, const std::stop_token& stop,
+              const std::function<std::size_t(std::span<char>)>& fill);
 
 }  // namespace nearkin::io

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <string>
+
+#include "io/fault.hpp"
+#include "io/text/lines.hpp"
+#include "io/text/number.hpp"
 
 namespace nearkin::io {
 namespace {
@@ -47,10 +50,31 @@ bool is_named_like_id(std::string_view name) {
   return is_among(words, {"index", "idx", "class", "target", "date", "timestamp", "rownames",
                           "row names", "row number"}) ||
          words.starts_with("id ") || is_among(last, {"id", "ids", "uid", "label", "labels"}) ||
-         (last.ends_with("id") &&
-          is_among(last.substr(0, last.size() - 2),
-                   {"row", "user", "item", "customer", "product", "order", "object", "sample",
-                    "patient", "subject", "passenger", "movie", "gene", "cell", "doc", "record"}));
+         (last.ends_with("id") && is_name_of_entity(last.substr(0, last.size() - 2)));
+}
+
+bool is_name_of_entity(std::string_view name) {
+  return is_among(lowercase(name), {"row", "name", "user", "item", "customer", "product", "order",
+                                    "object", "sample", "patient", "subject", "passenger", "movie",
+                                    "gene", "cell", "doc", "record", "country", "city"});
+}
+
+// A position wins over a name that is a number, as those of pandas are.
+std::size_t find_column(const std::string& word, std::span<const std::string> names,
+                        std::size_t count) {
+  const auto size = static_cast<std::int64_t>(count);
+  const std::int64_t position = to_integer(word).value_or(size);
+  if (position >= -size && position < size) return position < 0 ? position + size : position;
+  const auto found = std::ranges::count(names, word);
+  if (found == 1) return std::ranges::find(names, word) - names.begin();
+  if (found > 1) fail("several columns are named {}; give a position, from 0", quote(word));
+  constexpr std::size_t kMostShown = 8;
+  std::string known = names.empty() ? "there is no header" : "the header has";
+  for (std::size_t at = 0; at < std::min(names.size(), kMostShown); ++at) {
+    known += (at == 0 ? " " : ", ") + quote(names[at]);
+  }
+  fail("there is no column {}: positions run from 0 to {}, and {}{}", quote(word), size - 1, known,
+       names.size() > kMostShown ? ", ..." : "");
 }
 
 }  // namespace nearkin::io

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "nearkin/error.hpp"
+#include "platform/option_names.hpp"
 
 namespace nearkin::io {
 

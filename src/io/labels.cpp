@@ -2,23 +2,27 @@
 
 #include <unordered_map>
 
-#include "io/npy.hpp"
-#include "io/readers.hpp"
-#include "io/text.hpp"
-#include "io/tokenizer.hpp"
+#include "io/binary/npy.hpp"
+#include "io/compression.hpp"
+#include "io/source.hpp"
+#include "io/text/encoding.hpp"
+#include "io/text/fields.hpp"
+#include "io/text/lines.hpp"
 #include "platform/scalar.hpp"
 
 namespace nearkin {
 namespace {
 
 // Replaces `bytes` by the text that a fault points into.
-std::vector<std::string> lines_of(io::Bytes& bytes) {
-  bytes = io::as_text(bytes);
+std::vector<std::string> lines_of(io::Bytes& bytes, const std::string& encoding) {
+  if (io::is_binary(bytes.view, encoding)) io::fail("it holds NUL bytes, so it is no text");
+  bytes = io::as_text(bytes, encoding);
   std::vector<std::string> lines;
   std::string_view rest = bytes.view.substr(0, bytes.view.find_last_not_of(" \t\r\n") + 1);
   while (!rest.empty()) {
     // The whole line is one field, which R and spreadsheets may have quoted.
-    const io::Field field = io::Tokenizer(io::trim(io::take_line(rest)), '\n').field();
+    const io::Field field =
+        io::FieldCursor(io::trim(io::take_line(rest)), {.separator = '\n'}).field();
     if (field.text.empty()) {
       io::fail_at(field.text.data(), "this line is empty, and every row needs a name or label");
     }
@@ -53,7 +57,8 @@ std::vector<std::int64_t> groups_of_npy(const io::Bytes& bytes) {
 
 }  // namespace
 
-std::vector<std::string> read_names(const std::filesystem::path& path) {
+std::vector<std::string> read_names(const std::filesystem::path& path,
+                                    const std::string& encoding) {
   io::Bytes bytes;
   std::vector<std::string> names;
   io::with_place(path, bytes, [&] {
@@ -62,19 +67,20 @@ std::vector<std::string> read_names(const std::filesystem::path& path) {
       io::fail(
           "names must be text, one a line; write them with numpy.savetxt(path, names, fmt='%s')");
     }
-    names = lines_of(bytes);
+    names = lines_of(bytes, encoding);
   });
   return names;
 }
 
-std::vector<std::int64_t> read_groups(const std::filesystem::path& path) {
+std::vector<std::int64_t> read_groups(const std::filesystem::path& path,
+                                      const std::string& encoding) {
   io::Bytes bytes;
   std::vector<std::int64_t> groups;
   io::with_place(path, bytes, [&] {
     bytes = io::decompress(io::load_file(path, {}), {});
     groups = bytes.view.starts_with(io::kNpyMagic)
                  ? groups_of_npy(bytes)
-                 : number_labels<std::string_view>(lines_of(bytes));
+                 : number_labels<std::string_view>(lines_of(bytes, encoding));
   });
   return groups;
 }

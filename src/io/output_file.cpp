@@ -65,7 +65,12 @@ struct OutputFile::State {
 OutputFile::OutputFile(const fs::path& path) : state_(std::make_unique<State>()) {
   State& state = *state_;
   state.path = path;
-  if (path == "-" || path == "/dev/stdout") return;
+  if (path == "-" || path == "/dev/stdout") {
+    // If it is closed, the next file that is opened would take its place.
+    const int flags = fcntl(STDOUT_FILENO, F_GETFL);
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) state.fail(EBADF);
+    return;
+  }
   if (struct stat status{}; stat(path.c_str(), &status) == 0) {
     if (S_ISDIR(status.st_mode)) state.fail(EISDIR);
     state.check(access(path.c_str(), W_OK));

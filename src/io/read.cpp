@@ -1,13 +1,10 @@
-// From a path to a dataset: load, tell the format, parse, and apply the options that all share.
+// The public readers, which check the options and make two files agree.
 
 #include <algorithm>
-#include <cmath>
+#include <cctype>
 
-#include "io/formats.hpp"
-#include "io/readers.hpp"
-#include "io/rows.hpp"
-#include "io/sparse.hpp"
-#include "io/text.hpp"
+#include "io/source.hpp"
+#include "io/text/lines.hpp"
 #include "platform/parallel.hpp"
 
 namespace nearkin {
@@ -16,105 +13,44 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string display_name(const fs::path& path) {
-  return path == "-" ? "standard input" : path.string();
-}
-
-Bytes load(const fs::path& path, const ReadOptions& options) {
-  Bytes bytes;
-  with_place(path, bytes, [&] { bytes = load_file(path, options.stop); });
-  return bytes;
-}
-
-Dataset parse_as(Format format, const Bytes& bytes, const Request& request) {
-  switch (format) {
-    case Format::libsvm:
-      return read_libsvm(bytes, request);
-    case Format::mtx:
-      return read_matrix_market(bytes, request);
-    case Format::npy:
-      return read_npy(bytes, request);
-    case Format::npz:
-      return read_npz(bytes, request);
-    case Format::fvecs:
-    case Format::ivecs:
-    case Format::bvecs:
-      return read_vecs(bytes, stored_type(format), request);
-    case Format::fbin:
-    case Format::ibin:
-    case Format::u8bin:
-    case Format::i8bin:
-      return read_bin(bytes, stored_type(format));
-    case Format::csr:
-      return read_big_ann_csr(bytes);
-    default:
-      return read_delimited(bytes, request);
-  }
-}
-
-// Only fewer rows, and only more columns of a sparse matrix.
-Matrix resized(const Matrix& matrix, std::int64_t rows, std::int64_t columns) {
-  MatrixView view = matrix.view();
-  std::visit(
-      [&](auto& any) {
-        any.rows = rows;
-        any.columns = columns;
-      },
-      view);
-  return {view, matrix.owner()};
-}
-
-// Past 2^53 the float64 that was parsed may not be the integer that was written.
-Matrix with_integers_as_int64(const Matrix& matrix) {
-  const Values values = std::visit([](const auto& any) { return any.values; }, matrix.view());
-  const std::span wide(static_cast<const double*>(values.data), entries_of(matrix));
-  const bool is_exact = std::ranges::all_of(wide, [](double x) { return std::abs(x) < 0x1p53; });
-  return is_exact ? narrowed(matrix, Scalar::int64) : matrix;
-}
-
-void apply_shape_options(Dataset& dataset, const ReadOptions& options) {
-  Matrix& matrix = dataset.matrix;
-  if (options.columns && *options.columns != matrix.columns()) {
-    if (!matrix.is_sparse() || *options.columns < matrix.columns()) {
-      fail("it has {} columns, but --columns says {}", matrix.columns(), *options.columns);
-    }
-    matrix = resized(matrix, matrix.rows(), *options.columns);
-  }
-  if (options.transpose) {
-    matrix = transposed(matrix);
-    std::swap(dataset.row_names, dataset.column_names);
-    if (!options.id_column) dataset.row_names.clear();
-  }
-  if (!matrix.is_sparse() && matrix.columns() == 0 && matrix.rows() > 0) fail("it has no columns");
-  if (options.max_rows && *options.max_rows < matrix.rows()) {
-    matrix = resized(matrix, *options.max_rows, matrix.columns());
-    if (!dataset.row_names.empty()) dataset.row_names.resize(matrix.rows());
-  }
-}
-
 void check_values(const ReadOptions& options) {
-  if (options.max_rows.value_or(1) < 1) throw UsageError("--max-rows must be at least 1");
-  if (options.columns.value_or(1) < 1) throw UsageError("--columns must be at least 1");
-  if (options.index_base.value_or(0) != 0 && options.index_base != 1) {
-    throw UsageError("--index-base must be 0 or 1");
-  }
-  if (options.decimal.value_or('.') != '.' && options.decimal != ',') {
-    throw UsageError("--decimal must be point or comma");
-  }
+  const auto require = [](bool holds, const char* keyword, const char* what) {
+    if (!holds) throw UsageError(fmt::format("{} must be {}", option(keyword), what));
+  };
+  require(options.max_rows.value_or(1) >= 1, "max_rows", "at least 1");
+  require(options.columns.value_or(1) >= 1, "columns", "at least 1");
+  require(options.index_base.value_or(0) == 0 || options.index_base == 1, "index_base", "0 or 1");
+  require(options.decimal.value_or('.') == '.' || options.decimal == ',', "decimal",
+          "point or comma");
+  const auto delimiter = static_cast<unsigned char>(options.delimiter.value_or(','));
+  require(delimiter < 128 && std::isalnum(delimiter) == 0 &&
+              std::string_view("\"+-.\r\n").find(static_cast<char>(delimiter)) ==
+                  std::string_view::npos,
+          "delimiter", "an ASCII character that is no letter, quote, line end or part of a number");
 }
 
 // An option that fits neither of a job's files would be ignored, and give a wrong result.
 void check_options_apply(const ReadOptions& options, const Source& one, const Source& other) {
-  const auto require = [&](bool is_set, const char* flag, Format format, const char* kind) {
-    if (!is_set || one.format() == format || other.format() == format) return;
-    throw UsageError(fmt::format("{} is for {}, but {} has the format {}", flag, kind, one.name(),
+  const std::pair<const char*, bool> are_set[] = {
+      {"skip_columns", !options.skip_columns.empty()},
+      {"id_column", options.id_column.has_value()},
+      {"skip_rows", !options.skip_rows.empty()},
+      {"header", options.header.has_value()},
+      {"delimiter", options.delimiter.has_value()},
+      {"decimal", options.decimal.has_value()},
+      {"totals", options.totals.has_value()},
+      {"quoted_newlines", options.quoted_newlines.has_value()},
+      {"index_base", options.index_base.has_value()}};
+  for (const auto& entry : are_set) {
+    const auto obeys = [&](const FileFormat& format) {
+      return std::ranges::count(format.options, entry.first) > 0;
+    };
+    if (!entry.second || obeys(format_of(one.format())) || obeys(format_of(other.format())))
+      continue;
+    throw UsageError(fmt::format("{} is for {}, but {} has the format {}", option(entry.first),
+                                 std::ranges::find_if(formats(), obeys)->description, one.name(),
                                  name_of(one.format())));
-  };
-  require(!options.skip_columns.empty(), "--skip-columns", Format::csv, "delimited text");
-  require(options.id_column.has_value(), "--id-column", Format::csv, "delimited text");
-  require(options.header.has_value(), "--header", Format::csv, "delimited text");
-  require(options.decimal.has_value(), "--decimal", Format::csv, "delimited text");
-  require(options.index_base.has_value(), "--index-base", Format::libsvm, "LIBSVM text");
+  }
 }
 
 Dataset read_one(const fs::path& path, const Request& request) {
@@ -147,67 +83,6 @@ void match_columns(Dataset& a, const std::string& a_name, Dataset& b, const std:
 }
 
 }  // namespace
-
-void with_place(const fs::path& path, const Bytes& bytes, const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Fault& fault) {
-    std::string place = display_name(path);
-    if (fault.at() != nullptr) {
-      place += fmt::format(":{}", 1 + count_bytes({bytes.view.data(), fault.at()}, '\n'));
-    }
-    throw Error(fmt::format("{}: {}", place, fault.what()));
-  } catch (const std::bad_alloc&) {
-    throw OutOfMemory(display_name(path) + ": there is not enough memory for this file");
-  }
-}
-
-Source::Source(const fs::path& path, const ReadOptions& options)
-    : Source(path, load(path, options), options) {}
-
-Source::Source(const fs::path& path, Bytes content, const ReadOptions& options)
-    : name_(display_name(path)), bytes_(std::move(content)), format_(options.format) {
-  with_place(path, bytes_, [&] {
-    if (!lacks_signature(format_of_extension(extension_of(path)))) {
-      bytes_ = decompress(bytes_, options.stop);
-    }
-    if (format_ == Format::automatic) {
-      format_ = format_of_name(path);
-      const Format signed_as =
-          lacks_signature(format_) ? format_ : format_of_signature(bytes_.view);
-      if (signed_as != Format::automatic) format_ = signed_as;
-    }
-    if (format_ != Format::automatic && !is_text(format_)) return;
-    bytes_ = as_text(bytes_);
-    if (options.format != Format::automatic) return;
-    // Read as anything else, the size line of Matrix Market would pass for a row.
-    const Format look = format_of_text(bytes_.view);
-    if (format_ == Format::automatic || look == Format::mtx) format_ = look;
-    if (format_ == Format::automatic) {
-      fail(
-          "values such as 10:30 may be times or index:value pairs; say which with --format csv or "
-          "--format libsvm");
-    }
-  });
-}
-
-Dataset Source::parse(const Request& request) const {
-  Dataset dataset;
-  with_place(name_, bytes_, [&] {
-    dataset = parse_as(format_, bytes_, request);
-    dataset.format = format_;
-    if (dataset.matrix.rows() == 0 && (is_text(format_) || bytes_.view.empty())) {
-      throw NoRows(name_ + ": the file has 0 rows of numbers");
-    }
-    if (request.is_array && (format_ == Format::libsvm || format_ == Format::mtx)) {
-      dataset.matrix = with_integers_as_int64(dataset.matrix);
-    }
-    apply_shape_options(dataset, request.options);
-  });
-  for (std::string& note : dataset.notes) note = fmt::format("{}: {}", name_, note);
-  return dataset;
-}
-
 }  // namespace io
 
 Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options) {

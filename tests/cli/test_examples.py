@@ -29,8 +29,8 @@ def make_input(path, command, is_array):
     values = np.random.default_rng(0).integers(1, 99, (SIZE, 1 if is_array else SIZE))
     plain = Path(path.name.removesuffix(".gz"))
     if plain.suffix in (".csv", ".tsv"):
-        header = ["name", "id", "label", *(f"x{at}" for at in range(SIZE))]
-        rows = [header, *([f"r{at}", at, at % 2, *row] for at, row in enumerate(values))]
+        header = ["name", "label", *(f"x{at}" for at in range(SIZE))]
+        rows = [header, *([f"r{at}", at % 2, *row] for at, row in enumerate(values))]
         separator = "," if plain.suffix == ".csv" else "\t"
         plain.write_text("".join(separator.join(map(str, row)) + "\n" for row in rows))
     else:

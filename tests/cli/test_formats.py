@@ -4,6 +4,8 @@ import bz2
 import gzip
 import json
 import lzma
+import os
+import re
 import struct
 import zipfile
 from pathlib import Path
@@ -145,8 +147,58 @@ def test_benchmark_layouts_to_the_byte(nearkin):
 
 def test_a_row_count_that_looks_like_gzip(nearkin):
     rows = int.from_bytes(b"\x1f\x8b\x08", "little")
-    Path("in.u8bin").write_bytes(struct.pack("<2I", rows, 1) + bytes(rows))
-    assert json.loads(nearkin("info in.u8bin --json --max-rows 9").stdout)["rows"] == 9
+    content = struct.pack("<2I", rows, 1) + bytes(rows)
+    Path("in.u8bin").write_bytes(content)
+    Path("in.bin").write_bytes(content)
+    Path("packed.bin").write_bytes(gzip.compress(content))
+    for words in ["in.u8bin", "in.bin --format u8bin", "packed.bin --format u8bin"]:
+        assert json.loads(nearkin(f"info {words} --json --max-rows 9").stdout)["rows"] == 9
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, lambda _: ZSTD])
+def test_a_damaged_later_stream_is_no_end(nearkin, read, pack):
+    stream = pack(TEXT)
+    assert len(read("-", input=stream * 3)) == 6
+    for at in range(3):
+        damaged = bytearray(stream * 3)
+        damaged[len(stream) + at] ^= 1
+        assert "damaged" in nearkin("info -", status=1, input=damaged).stderr
+
+
+def test_an_array_in_npz_may_have_any_name(read):
+    np.savez_compressed("in.npz", données=TABLE)
+    assert np.array_equal(read("in.npz", env={"LC_ALL": "C"}), TABLE)
+
+
+def test_the_options_that_settle_a_doubt(nearkin, read):
+    text = "Größen: 2\nid:x:y\né:1:2\nb:3:5\nTotal:4:7\n"
+    Path("in.csv").write_text(text, encoding="latin1")
+    words = "in.csv --skip-rows=0 --delimiter : --encoding latin1"
+    assert read(f"{words} --use-columns=y,x --totals keep").tolist() == [[2, 1], [5, 3], [7, 4]]
+    assert "é\tb" in nearkin(f"graph {words} --id-column id -k 1").stdout
+
+
+def test_the_hint_for_nested_columns_of_pandas_works(nearkin, read):
+    columns = pd.MultiIndex.from_product([["A", "B"], ["x", "y"]], names=["group", "axis"])
+    frame = pd.DataFrame([[1, 7, 3, 4], [5, 2, 0, 9]], pd.Index(["u", "v"], name="who"), columns)
+    frame.to_csv("in.csv")
+    hint = re.search(r"--skip-rows=\d(,\d)*", nearkin("info in.csv", status=1).stderr)[0]
+    assert np.array_equal(read(f"in.csv {hint}"), frame)
+
+
+def test_only_ids_that_are_no_numbers_are_guarded(nearkin):
+    Path("in.csv").write_text("k,x\n-5,0\n+1.5,1\n-a,3\n=1,7\n")
+    nearkin("graph in.csv --id-column k -k 1 -o out.csv")
+    rows = [line.split(",")[0] for line in Path("out.csv").read_text().splitlines()[1:]]
+    assert rows == ["-5", "+1.5", "'-a", "'=1"]
+
+
+@pytest.mark.usefixtures("line")
+@pytest.mark.parametrize("output", ["-", "/dev/stdout", "/dev/fd/1"])
+def test_a_closed_standard_output_is_an_error(nearkin, output):
+    words = f"graph line.csv -k 1 --indices i.txt --distances {output}"
+    assert "cannot write" in nearkin(words, status=1, preexec_fn=lambda: os.close(1)).stderr
+    assert not Path("i.txt").exists()
 
 
 @pytest.mark.parametrize(

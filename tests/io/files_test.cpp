@@ -1,5 +1,6 @@
 // Writing, reading back, and output files. tests/cli compares with NumPy, SciPy and pandas.
 
+#include "io/format.hpp"
 #include "scratch.hpp"
 
 namespace nearkin {
@@ -37,6 +38,57 @@ TEST_F(Files, EveryFormatReadsBackAndRefusesEveryShorterCopy) {
       EXPECT_THAT(refusal(name, whole.substr(0, size)), HasSubstr(name + ": ")) << size;
     }
   }
+}
+
+TEST_F(Files, TheListOfFormatsFollowsTheirEnum) {
+  const std::pair<Format, const char*> cases[] = {
+      {Format::automatic, "auto"}, {Format::libsvm, "libsvm"}, {Format::mtx, "mtx"},
+      {Format::csv, "csv"},        {Format::npy, "npy"},       {Format::npz, "npz"},
+      {Format::fvecs, "fvecs"},    {Format::ivecs, "ivecs"},   {Format::bvecs, "bvecs"},
+      {Format::fbin, "fbin"},      {Format::ibin, "ibin"},     {Format::u8bin, "u8bin"},
+      {Format::i8bin, "i8bin"},    {Format::csr, "csr"}};
+  for (const auto& [format, name] : cases) EXPECT_EQ(parse_format(name), format) << name;
+}
+
+TEST_F(Files, AFormatCanBeRegisteredAtRunTime) {
+  io::FileFormat format{.name = "tally", .extensions = {"tally"}, .description = "a tally"};
+  format.match = [](std::string_view content) {
+    return content.starts_with("TALLY") ? io::Match::certain : io::Match::no;
+  };
+  format.read = [](const io::Bytes& bytes, const io::Request& /*request*/) {
+    Dataset dataset;
+    dataset.matrix = Matrix::dense(1, 1, std::vector{static_cast<double>(bytes.view.size() - 5)});
+    return dataset;
+  };
+  format.contents = {Content::matrix};
+  format.write_matrix = [](OutputFile& file, const MatrixView& matrix, io::Conversion /*how*/) {
+    file.write("TALLY" + std::string(rows_of(matrix), '|'));
+  };
+  const Format added = io::register_format(format);
+  EXPECT_STREQ(name_of(added), "tally");
+  write("a.tally", Matrix::dense(3, 1, std::vector{0.0, 0.0, 0.0}));
+  EXPECT_EQ(read("unnamed", content_of("a.tally")), Rows{{3}});
+}
+
+TEST_F(Files, ColumnsOfAnyDenseFormatArePickedByPosition) {
+  const fs::path file = write("a.fvecs", Matrix::dense(2, 3, std::vector<float>{1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(rows_in(read_matrix(file, {.use_columns = {"-1", "0"}})), (Rows{{3, 1}, {6, 4}}));
+  EXPECT_THAT(refusal("a.svm", "1 1:1\n", {.use_columns = {"0"}}), HasSubstr("this one is sparse"));
+}
+
+TEST_F(Files, NoHintIsGivenThatCannotHelp) {
+  using namespace std::string_view_literals;
+  const std::pair<std::string_view, const char*> cases[] = {
+      {"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", "git lfs pull"},
+      {"1 2\nthe \0\0\x80\x3f\0\0\0\x40\n"sv, "binary word2vec"},
+      {"% Iris\n@RELATION iris\n@ATTRIBUTE x REAL\n@DATA\n1\n", "ARFF"}};
+  for (const auto& [content, cause] : cases) {
+    for (const char* name : {"a", "a.csv", "a.npy", "a.fbin"}) {
+      EXPECT_THAT(refusal(name, content), testing::AllOf(HasSubstr(cause), Not(HasSubstr("--"))));
+    }
+  }
+  EXPECT_THAT(refusal("a", "\x80\x04\x95\0\0\0"sv), Not(HasSubstr("--")));
+  EXPECT_THAT(refusal("a.bin", "\1\0\0\0\2\0\0\0ab"sv), HasSubstr("fits --format u8bin or"));
 }
 
 TEST_F(Files, NothingIsRoundedUnasked) {

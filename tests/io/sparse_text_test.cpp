@@ -32,6 +32,14 @@ TEST_F(Libsvm, ASizeLineRevealsBlankRowsAndLostOnes) {
   EXPECT_THAT(refusal("a.txt", "9000000000 2\n0:1\n"), HasSubstr("promises 9000000000 rows"));
 }
 
+TEST_F(Libsvm, OneSpaceIsAnEmptyRowAmongListsOfLabels) {
+  EXPECT_EQ(read("a.svm", "0 0:1\n \n1 1:3\n \n"), (Rows{{1, 0}, {0, 0}, {0, 3}, {0, 0}}));
+  EXPECT_EQ(read("a.svm", " \r\n0,1 0:1\r\n", {.max_rows = 1}).size(), 1);
+  for (const char* text : {"+1 0:1\n \n-1 1:3\n", "0 0:1\n   \n1 1:3\n "}) {
+    EXPECT_EQ(read("a.svm", text), (Rows{{1, 0}, {0, 3}})) << text;
+  }
+}
+
 TEST_F(Libsvm, FaultsHaveTheirLineAndCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"1 1:1\n1 1:1 1:3\n", "a.svm:2: index 1 appears twice"},
@@ -40,6 +48,7 @@ TEST_F(Libsvm, FaultsHaveTheirLineAndCause) {
       {"1,2,3\n4,5,6\n", "a.svm:1: found '1,2,3', and no index:value"},
       {"1 2 3\n4 5 6\n", "a.svm:1: expected index:value"},
       {"1 1:1\n\n1 2:nan\n", "a.svm:3: index 2: 'nan' is a missing value"},
+      {"1 1:9007199254740993\n", "no exact float64 value"},
       {"1 1:0,5\n", "decimal comma"},
       {"1 1:2:0.5\n", "libffm"},
       {"1 -1:2\n", "not a whole number"},
@@ -123,6 +132,7 @@ TEST_F(MatrixMarket, ReadsEveryKind) {
       {"Coordinate Pattern Symmetric", "2 2 2\r\n2 1\r\n2 2", {{0, 1}, {1, 1}}},
       {"coordinate integer skew-symmetric", "2 2 1\n2 1 4\n", {{0, -4}, {4, 0}}},
       {"array real general", "2 3\n1\n2\n3\n4\n5\n6\n", {{1, 3, 5}, {2, 4, 6}}},
+      {"array real general", "1 1\n9007199254740993\n", {{0x1p53}}},
       {"array real symmetric", "2 2\n1\n2\n3\n", {{1, 2}, {2, 3}}},
       {"array real skew-symmetric", "2 2\n7\n", {{0, -7}, {7, 0}}}};
   for (const auto& [kind, rest, rows] : cases) {
@@ -145,6 +155,7 @@ TEST_F(MatrixMarket, FaultsHaveTheirLineAndCause) {
       {"coordinate real general", "2000000000 2 1\n1 1 1\n", "the limit is"},
       {"coordinate pattern general", "2 2 1\n1 1 5\n", "a.mtx:4: '5' follows"},
       {"coordinate real symmetric", "2 2 2\n1 2 1\n2 1 1\n", "entries in both"},
+      {"array integer general", "1 1\n9007199254740993\n", "no exact float64 value"},
       {"array real general", "4000000000 4000000000\n1\n", "more entries than any file"}};
   for (const auto& [kind, rest, message] : cases) {
     EXPECT_THAT(refusal("a.mtx", market(kind, rest)), HasSubstr(message));

@@ -75,3 +75,45 @@ def test_names_that_look_like_ids():
 def test_messages_name_keywords():
     with pytest.raises(ValueError, match="include_self does not go with metric='dot'"):
         nearkin.knn_graph([[1], [2]], 1, metric="dot", include_self=True)
+    Path("a.csv").write_text("id,x,y\n7,1,2\n3,4,5\n")
+    with pytest.raises(ValueError, match=r"skip_columns=\['id'\].*use_columns=\['id', 'x', 'y'\]"):
+        nearkin.load("a.csv")
+    Path("a.csv").write_text("0,1\n1,2\n")
+    with pytest.raises(ValueError, match="header=True or header=False"):
+        nearkin.load("a.csv")
+
+
+def test_the_keywords_that_settle_a_doubt():
+    Path("a.csv").write_text("7 7\nid:x:y\n1:1:2\n2:3:5\n3:4:7\n")
+    options = {"skip_rows": [0], "delimiter": ":", "use_columns": ["y", 1]}
+    assert nearkin.load("a.csv", totals="keep", **options).tolist() == [[2, 1], [5, 3], [7, 4]]
+    with pytest.warns(UserWarning, match="sums the others"):
+        assert len(nearkin.load("a.csv", totals="skip", **options)) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"skiprows": [1]}, r"^load\(\) got an unexpected keyword argument 'skiprows'"),
+        ({"skip_rows": 1}, "a list of lines"),
+        ({"header": 0}, "True or False"),
+        ({"totals": "drop"}, "'keep' or 'skip'"),
+        ({"delimiter": ", "}, "one ASCII character"),
+        ({"max_rows": 0}, "^max_rows must be at least 1"),
+    ],
+)
+def test_bad_keywords(options, message):
+    Path("a.csv").write_text("1,2\n")
+    with pytest.raises((TypeError, ValueError), match=message):
+        nearkin.load("a.csv", **options)
+
+
+def test_a_name_that_is_not_utf8_asks_once_it_has_to_be_text():
+    Path("a.csv").write_text("name,x\nÅsa,1\n", encoding="latin-1")
+    assert nearkin.load("a.csv", id_column=0).tolist() == [[1]]
+    with pytest.raises(ValueError, match="a.csv: .* encoding="):
+        nearkin.load_dataset("a.csv", id_column=0)
+    assert nearkin.load_dataset("a.csv", id_column=0, encoding="latin-1").ids == ["Åsa"]
+    for encoding in ["utf-16-le", "utf-16", "utf-8-sig", "cp1252"]:
+        Path("a.csv").write_text("name,x\nÅsa,1\n", encoding=encoding)
+        assert nearkin.load_dataset("a.csv", id_column=0, encoding=encoding).ids == ["Åsa"]

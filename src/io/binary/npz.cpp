@@ -1,56 +1,20 @@
 // SciPy's sparse .npz: a zip archive of .npy files.
 
-#include <archive.h>
-#include <archive_entry.h>
-
 #include <array>
-#include <exception>
 #include <map>
 
-#include "io/npy.hpp"
-#include "io/readers.hpp"
+#include "io/binary/npy.hpp"
+#include "io/binary/zip.hpp"
 #include "io/rows.hpp"
 #include "io/sparse.hpp"
-#include "io/text.hpp"
+#include "io/text/lines.hpp"
+#include "io/writing.hpp"
 #include "platform/scalar.hpp"
 
 namespace nearkin::io {
 namespace {
 
 using Members = std::map<std::string, Bytes>;
-
-// Deflate cannot do better than this.
-constexpr std::int64_t kLargestRatio = 1032;
-constexpr int kMostMembers = 16;
-
-Members unzip(const Bytes& bytes, const std::stop_token& stop) {
-  const ArchiveReader reader = make_archive_reader();
-  check_archive(reader, archive_read_support_format_zip_seekable(reader.get()));
-  if (archive_read_open_memory(reader.get(), bytes.view.data(), bytes.view.size()) != ARCHIVE_OK) {
-    fail("this is not a whole .npz (zip) file; it may be cut short");
-  }
-  Members members;
-  for (int count = 0;; ++count) {
-    archive_entry* entry = nullptr;
-    const int status = archive_read_next_header(reader.get(), &entry);
-    if (status == ARCHIVE_EOF) return members;
-    check_archive(reader, status);
-    const char* const path = archive_entry_pathname(entry);
-    const std::string name = path != nullptr ? path : "";
-    if (!name.ends_with(".npy")) {
-      fail(
-          "this zip archive holds {}, so it is no .npz file; unpack it, or export a spreadsheet "
-          "as CSV",
-          quote(name));
-    }
-    if (count == kMostMembers) fail("it holds more than {} arrays, not one matrix", count);
-    const std::int64_t size = archive_entry_size(entry);
-    if (size < 0 || size / kLargestRatio > std::ssize(bytes.view)) {
-      fail("{} promises {} bytes, more than the file can hold", quote(name), size);
-    }
-    members[name.substr(0, name.size() - 4)] = read_entry(reader, size, stop);
-  }
-}
 
 NpyHeader header_of(const Members& members, const std::string& name) {
   const auto found = members.find(name);
@@ -133,66 +97,8 @@ Matrix from_members(const Members& members) {
        quote(layout));
 }
 
-// Stores without compression, which would take longer than the search.
-class ZipWriter {
- public:
-  explicit ZipWriter(OutputFile& file) : file_(file) {
-    if (!archive_) throw std::bad_alloc();
-    check(archive_write_set_format_zip(archive_.get()));
-    check(archive_write_zip_set_compression_store(archive_.get()));
-    check(archive_write_set_bytes_per_block(archive_.get(), 0));
-    check(archive_write_open(archive_.get(), this, nullptr, on_write, nullptr));
-  }
-
-  void add(const char* name, const std::string& header, std::string_view data) {
-    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
-                                                                         archive_entry_free);
-    if (!entry) throw std::bad_alloc();
-    archive_entry_set_pathname(entry.get(), name);
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-    archive_entry_set_size(entry.get(), std::ssize(header) + std::ssize(data));
-    check(archive_write_header(archive_.get(), entry.get()));
-    check(archive_write_data(archive_.get(), header.data(), header.size()));
-    constexpr std::size_t kStepBytes = std::size_t{1} << 20;
-    for (std::size_t at = 0; at < data.size(); at += kStepBytes) {
-      const std::string_view step = data.substr(at, kStepBytes);
-      check(archive_write_data(archive_.get(), step.data(), step.size()));
-    }
-  }
-
-  void add(const char* name, Values values, std::int64_t count) {
-    add(name, npy_header(npy_descr(values.type), std::array{count}),
-        {static_cast<const char*>(values.data), count * size_of(values.type)});
-  }
-
-  void close() { check(archive_write_close(archive_.get())); }
-
- private:
-  // An exception must not pass through libarchive.
-  static la_ssize_t on_write(archive* /*archive*/, void* self, const void* data, std::size_t size) {
-    auto& writer = *static_cast<ZipWriter*>(self);
-    try {
-      if (!writer.failure_) writer.file_.write({static_cast<const char*>(data), size});
-    } catch (...) {
-      writer.failure_ = std::current_exception();
-    }
-    return static_cast<la_ssize_t>(size);
-  }
-
-  void check(la_ssize_t status) {
-    if (failure_) std::rethrow_exception(failure_);
-    if (status < ARCHIVE_OK) fail("cannot write a zip archive (libarchive status {})", status);
-  }
-
-  OutputFile& file_;
-  std::exception_ptr failure_;
-  std::unique_ptr<archive, int (*)(archive*)> archive_{archive_write_new(), archive_write_free};
-};
-
-}  // namespace
-
-Dataset read_npz(const Bytes& bytes, const Request& request) {
-  const Members members = unzip(bytes, request.options.stop);
+Dataset read(const Bytes& bytes, const Request& request) {
+  const Members members = unzip_arrays(bytes, request.options.stop);
   if (members.size() == 1) return read_npy(members.begin()->second, request);
   if (!members.contains("format")) {
     fail("it holds {} arrays, not one matrix; save one with numpy.save or scipy.sparse.save_npz",
@@ -205,15 +111,55 @@ Dataset read_npz(const Bytes& bytes, const Request& request) {
   return dataset;
 }
 
-void write_npz(OutputFile& file, const CsrView& matrix) {
+// As `scipy.sparse.save_npz` does it, with each row's entries in the order given.
+void write_csr(OutputFile& file, const CsrView& matrix) {
+  const auto member = [](const char* name, Values values, std::int64_t count) {
+    return ZipMember{name,
+                     npy_header(npy_descr(values.type), std::array{count}),
+                     {static_cast<const char*>(values.data), count * size_of(values.type)}};
+  };
   const std::array shape{matrix.rows, matrix.columns};
-  ZipWriter zip(file);
-  zip.add("indices.npy", matrix.indices, entries_of(matrix));
-  zip.add("indptr.npy", matrix.offsets, matrix.rows + 1);
-  zip.add("format.npy", npy_header("|S3", {}), "csr");
-  zip.add("shape.npy", shape.data(), 2);
-  zip.add("data.npy", matrix.values, entries_of(matrix));
-  zip.close();
+  write_zip(file, std::array{member("indices.npy", matrix.indices, entries_of(matrix)),
+                             member("indptr.npy", matrix.offsets, matrix.rows + 1),
+                             ZipMember{"format.npy", npy_header("|S3", {}), "csr"},
+                             member("shape.npy", shape.data(), 2),
+                             member("data.npy", matrix.values, entries_of(matrix))});
+}
+
+void write(OutputFile& file, const MatrixView& matrix, Conversion conversion) {
+  // SciPy has no sparse matrices of float16.
+  if (conversion.type == Scalar::float16) conversion.type = Scalar::float32;
+  write_csr(file, std::get<CsrView>(as_csr(matrix, conversion).view()));
+}
+
+// With int32 indices where they fit, as SciPy itself would save it.
+void write_neighbors(OutputFile& file, const Neighbors& graph, const WriteOptions& /*options*/) {
+  CsrView view = csr_of(graph);
+  Array<std::int32_t> offsets;
+  Array<std::int32_t> indices;
+  if (std::max(graph.corpus_rows, std::ssize(graph.indices)) <= INT32_MAX) {
+    offsets.assign(graph.offsets.begin(), graph.offsets.end());
+    indices.assign(graph.indices.begin(), graph.indices.end());
+    view.offsets = offsets.data();
+    view.indices = indices.data();
+  }
+  write_csr(file, view);
+}
+
+}  // namespace
+
+FileFormat npz_format() {
+  return {.name = "npz",
+          .extensions = {"npz"},
+          .description = "a SciPy sparse matrix",
+          .match =
+              [](std::string_view content) {
+                return content.starts_with("PK\3\4") ? Match::certain : Match::no;
+              },
+          .read = read,
+          .contents = {Content::matrix, Content::graph, Content::ragged_graph},
+          .write_matrix = write,
+          .write_graph = write_neighbors};
 }
 
 }  // namespace nearkin::io

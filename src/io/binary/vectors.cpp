@@ -6,9 +6,10 @@
 //   .csr                         int64 rows, columns, entries; int64 offsets; int32 indices;
 //                                float32 values
 
-#include "io/readers.hpp"
-#include "io/sparse.hpp"
+#include <array>
 
+#include "io/sparse.hpp"
+#include "io/writing.hpp"
 #include "platform/parallel.hpp"
 
 namespace nearkin::io {
@@ -19,8 +20,6 @@ void require_header(const Bytes& bytes, std::size_t size) {
     fail("the file has {} bytes, too few for its header of {}", bytes.view.size(), size);
   }
 }
-
-}  // namespace
 
 Dataset read_vecs(const Bytes& bytes, Scalar type, const Request& request) {
   Dataset dataset;
@@ -70,7 +69,7 @@ Dataset read_bin(const Bytes& bytes, Scalar type) {
   return dataset;
 }
 
-Dataset read_big_ann_csr(const Bytes& bytes) {
+Dataset read_csr(const Bytes& bytes, const Request& /*request*/) {
   require_header(bytes, 24);
   const auto rows = bytes.load<std::int64_t>(0);
   const auto columns = bytes.load<std::int64_t>(8);
@@ -93,6 +92,85 @@ Dataset read_big_ann_csr(const Bytes& bytes) {
   Dataset dataset;
   dataset.matrix = checked_csr({view, bytes.owner}, entries);
   return dataset;
+}
+
+void write_dense(OutputFile& file, const MatrixView& matrix, Conversion conversion, bool is_vecs) {
+  check_dense_size(matrix, true);
+  if (std::max(rows_of(matrix), columns_of(matrix)) > INT32_MAX)
+    fail("the matrix is too large for this format");
+  const std::array header{static_cast<std::int32_t>(rows_of(matrix)),
+                          static_cast<std::int32_t>(columns_of(matrix))};
+  if (!is_vecs) write_bytes(file, std::span(header));
+  write_binary_rows(file, matrix, conversion, is_vecs);
+}
+
+// big-ann-benchmarks wants squared Euclidean distances, and the similarity for cosine.
+void write_ground_truth(OutputFile& file, const Neighbors& graph, const WriteOptions& /*options*/) {
+  Array<double> scores = graph.distances;
+  for (double& score : scores) {
+    if (graph.metric == Metric::euclidean) score *= score;
+    if (graph.metric == Metric::cosine) score = 1 - score;
+  }
+  write_dense(file, table_of(graph, graph.indices.data()), {Scalar::int32}, false);
+  write_binary_rows(file, table_of(graph, scores.data()), {Scalar::float32, true});
+}
+
+void write_csr(OutputFile& file, const MatrixView& matrix, Conversion conversion) {
+  if (columns_of(matrix) > INT32_MAX)
+    fail("{} columns are too many for this format; write .npz", columns_of(matrix));
+  const Matrix copy = as_csr(matrix, {Scalar::float32, conversion.round});
+  const auto& csr = std::get<CsrView>(copy.view());
+  const std::array header{csr.rows, csr.columns, entries_of(csr)};
+  write_bytes(file, std::span(header));
+  write_bytes(file, std::span(static_cast<const std::int64_t*>(csr.offsets.data), csr.rows + 1));
+  write_bytes(file, std::span(static_cast<const std::int32_t*>(csr.indices.data), header[2]));
+  write_bytes(file, std::span(static_cast<const float*>(csr.values.data), header[2]));
+}
+
+FileFormat dense_format(const char* name, Scalar type, bool is_vecs) {
+  return {.name = name,
+          .extensions = {name},
+          .description = is_vecs ? "TEXMEX vectors" : "big-ann vectors",
+          .storage = Storage::bare,
+          .read =
+              [=](const Bytes& bytes, const Request& request) {
+                return is_vecs ? read_vecs(bytes, type, request) : read_bin(bytes, type);
+              },
+          .contents = {Content::matrix},
+          .write_matrix =
+              [=](OutputFile& file, const MatrixView& matrix, Conversion conversion) {
+                write_dense(file, matrix, {type, conversion.round}, is_vecs);
+              },
+          .stored_type = type};
+}
+
+}  // namespace
+
+FileFormat vecs_format(const char* name, Scalar type) {
+  FileFormat format = dense_format(name, type, true);
+  if (type == Scalar::int32) format.contents.push_back(Content::indices);
+  if (type == Scalar::float32) format.contents.push_back(Content::distances);
+  return format;
+}
+
+FileFormat bin_format(const char* name, Scalar type) {
+  FileFormat format = dense_format(name, type, false);
+  if (type == Scalar::int32) {
+    format.contents.push_back(Content::graph);
+    format.write_graph = write_ground_truth;
+  }
+  return format;
+}
+
+FileFormat big_ann_csr_format() {
+  return {.name = "csr",
+          .extensions = {"csr"},
+          .description = "a big-ann sparse matrix",
+          .storage = Storage::bare,
+          .read = read_csr,
+          .contents = {Content::matrix},
+          .write_matrix = write_csr,
+          .stored_type = Scalar::float32};
 }
 
 }  // namespace nearkin::io

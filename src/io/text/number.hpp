@@ -55,11 +55,17 @@ inline const char* append_digits(const char* at, const char* end, std::uint64_t&
   return at;
 }
 
-// Every spelling that `parse_number` takes, more slowly.
-Number parse_any_number(const char* at, const char* end, bool decimal_comma);
+// A decimal mark is '.' or ',', or this for numbers that cannot have one.
+inline constexpr char kNoMark = '0';
+constexpr char other_mark(char mark) { return mark == '.' ? ',' : '.'; }
 
-// The finite number at `at`. It may have a sign (U+2212 too) and an exponent (Fortran's D too).
-inline Number parse_number(const char* const begin, const char* end, bool decimal_comma = false) {
+// Every spelling that `parse_number` takes, through fast_float.
+Number parse_any_number(const char* begin, const char* end, char decimal_mark);
+
+// The finite number at `begin`. It may have a sign (U+2212 too) and an exponent (Fortran's D too).
+// An integer that float64 cannot hold is none. Short decimals, which most files consist of, take a
+// path that is inlined into the parsers' loops.
+inline Number parse_number(const char* const begin, const char* end, char decimal_mark = '.') {
   if (begin == end) return {};
   const bool negative = *begin == '-';
   const char* const first = begin + (negative ? 1 : 0);
@@ -69,38 +75,45 @@ inline Number parse_number(const char* const begin, const char* end, bool decima
   std::ptrdiff_t count = at - first;
   std::ptrdiff_t places = 0;
   const char* mark = nullptr;
-  if (at != end && *at == '.') {
+  if (at != end && *at == decimal_mark) {
     mark = at;
     at = append_digits(at + 1, end, digits);
     places = at - mark - 1;
     count += places;
   }
-  const bool goes_on = at != end && (*at >= 'D' || (decimal_comma && *at == ','));
+  const bool goes_on = (at != end && *at >= 'D') || (mark != nullptr && places == 0);
   if (goes_on || count == 0 || count > kMostDigits || digits > std::uint64_t{1} << 53) {
-    return parse_any_number(begin, end, decimal_comma);
+    return parse_any_number(begin, end, decimal_mark);
   }
   // Both operands are exact, so the quotient is rounded once.
   const double value = static_cast<double>(digits) / static_cast<double>(kPowersOfTen[places]);
   return {negative ? -value : value, at, mark};
 }
 
-// What a whole field is.
+// What a whole field is. Those from `number` on were meant as numbers.
 enum class Spelling : std::uint8_t {
-  number,
   empty,
-  // NA, nan, null, ?, #DIV/0! and the like.
+  // NA, null, ?, #DIV/0! and the like.
   missing,
-  infinite,
-  // A number dressed for people: 1,234.5 or (12) or 5% or $3 or 20 kg.
-  decorated,
   word,
+  // With either decimal mark, and with or without thousands separators.
+  number,
+  // NaN, infinity, and what float64 cannot hold.
+  unusable,
+  // A number dressed for people: (12) or 5% or $3 or 20 kg.
+  decorated,
 };
 
-Spelling spelling_of(std::string_view field, bool decimal_comma);
-std::optional<Number> to_number(std::string_view field, bool decimal_comma = false);
+Spelling spelling_of(std::string_view field);
+std::optional<Number> to_number(std::string_view field, char decimal_mark = '.');
+// Only for a number with thousands separators, such as 1,064.5 or 1 064.
+std::optional<double> to_grouped_number(std::string_view field, char decimal_mark);
 std::optional<std::int64_t> to_integer(std::string_view field);
 // The value of "nan", "inf" or "infinity", in any case and with any sign.
 std::optional<double> to_non_finite(std::string_view field);
+
+// The value of a word that is no number to `parse_number`. Only arrays may hold NaN and infinity.
+double non_finite_or_fail(std::string_view word, bool is_array);
 
 // Why `field` is no number and what to do about it, such as "'NA' is a missing value; ...".
 std::string explain_non_number(std::string_view field);

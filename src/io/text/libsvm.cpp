@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "io/readers.hpp"
-#include "io/text.hpp"
-#include "io/tokenizer.hpp"
+#include "io/format.hpp"
+#include "io/text/encoding.hpp"
+#include "io/text/lines.hpp"
+#include "io/text/tokenizer.hpp"
+#include "io/writing.hpp"
 
 namespace nearkin::io {
 namespace {
@@ -23,12 +25,23 @@ struct SizeLine {
   std::int64_t columns = 0;
 };
 
+// Without a label, an empty row is a line of blanks.
+enum class BlankRows : std::uint8_t {
+  none,
+  // scikit-learn writes the space that follows an empty list of labels.
+  one_space,
+  // Only a size line can reveal this.
+  all,
+};
+
 struct Body {
   std::string_view text;
   std::optional<SizeLine> size;
-  // Without labels an empty row is a blank line, which only a size line can reveal.
-  bool blank_lines_are_rows = false;
+  BlankRows blank_rows = BlankRows::none;
 };
+
+// Restarts the parse, since the labels are not those of a multilabel file.
+struct SpaceIsNoRow : std::exception {};
 
 bool ends_like_pair(std::string_view label) {
   const std::size_t colon = label.rfind(':');
@@ -48,6 +61,9 @@ struct Sightings {
   // The first label that may be a mistyped pair, as l:1 is, and whether any row has another kind.
   std::string_view pair_label;
   bool other_label = false;
+  // Unlike a list of classes, some label has a sign, a point or a letter.
+  bool single_label = false;
+  std::int64_t blank_rows = 0;
 
   void see_label(std::string_view label, bool has_pairs) {
     const bool is_text = !std::ranges::all_of(label, [](char c) {
@@ -58,6 +74,8 @@ struct Sightings {
     const bool is_pair = is_text && ends_like_pair(label);
     if (is_pair && pair_label.empty()) pair_label = label;
     other_label |= !is_pair;
+    single_label =
+        single_label || !std::ranges::all_of(label, [](char c) { return is_digit(c) || c == ','; });
     if (has_pairs) {
       text_label |= is_text;
       list_label |= is_list;
@@ -73,6 +91,8 @@ struct Sightings {
     text_label |= later.text_label;
     list_label |= later.list_label;
     other_label |= later.other_label;
+    single_label |= later.single_label;
+    blank_rows += later.blank_rows;
     if (pair_label.empty()) pair_label = later.pair_label;
     if (lone_word.empty()) lone_word = later.lone_word;
     if (lone_list.empty()) lone_list = later.lone_list;
@@ -84,18 +104,19 @@ std::string_view without_mark(std::string_view text) {
   return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 
-bool is_row(std::string_view line, bool blank_lines_are_rows) {
+bool is_row(std::string_view line, BlankRows blank_rows) {
   line = without_mark(line);
   const std::size_t first = line.find_first_not_of(" \t\r");
-  return first == std::string_view::npos ? blank_lines_are_rows : line[first] != '#';
+  if (first != std::string_view::npos) return line[first] != '#';
+  return blank_rows == BlankRows::all ||
+         (blank_rows == BlankRows::one_space && (line == " " || line == " \r"));
 }
 
 // Cuts the text after `most` rows, and returns how many it has.
-std::int64_t keep_rows(std::string_view& text, std::int64_t most, bool blank_lines_are_rows) {
+std::int64_t keep_rows(std::string_view& text, std::int64_t most, BlankRows blank_rows) {
   std::string_view rest = text;
   std::int64_t rows = 0;
-  while (rows < most && !rest.empty())
-    rows += is_row(take_line(rest), blank_lines_are_rows) ? 1 : 0;
+  while (rows < most && !rest.empty()) rows += is_row(take_line(rest), blank_rows) ? 1 : 0;
   text.remove_suffix(rest.size());
   return rows;
 }
@@ -103,7 +124,7 @@ std::int64_t keep_rows(std::string_view& text, std::int64_t most, bool blank_lin
 std::optional<SizeLine> take_size_line(std::string_view& text) {
   std::string_view rest = text;
   std::string_view line;
-  while (!rest.empty() && !is_row(line, false)) line = take_line(rest);
+  while (!rest.empty() && !is_row(line, BlankRows::none)) line = take_line(rest);
   Tokenizer words(line.substr(0, line.find('#')));
   const auto rows = to_integer(words.word());
   const auto columns = to_integer(words.word());
@@ -117,22 +138,24 @@ std::optional<SizeLine> take_size_line(std::string_view& text) {
   return SizeLine{line.data(), rows.value_or(0), columns.value_or(0)};
 }
 
-Body find_body(std::string_view text, std::int64_t max_rows) {
+Body find_body(std::string_view text, std::int64_t max_rows, BlankRows without_size) {
   Body body;
   body.size = take_size_line(text);
   if (body.size) {
     const std::int64_t promised = body.size->rows;
-    const std::int64_t rows = keep_rows(text, INT64_MAX, false);
-    if (rows < promised) {
-      const std::size_t last_entry = text.find_last_not_of(" \t\r\n");
-      body.blank_lines_are_rows =
-          keep_rows(text, promised, true) == promised && text.size() > last_entry;
-    }
-    if (rows != promised && !body.blank_lines_are_rows) {
+    const std::int64_t rows = keep_rows(text, INT64_MAX, BlankRows::none);
+    const std::size_t last_entry = text.find_last_not_of(" \t\r\n");
+    if (rows < promised && keep_rows(text, promised, BlankRows::all) == promised &&
+        text.size() > last_entry) {
+      body.blank_rows = BlankRows::all;
+    } else if (rows != promised) {
       fail_at(body.size->at, "the size line promises {} rows, but the file has {}", promised, rows);
     }
+  } else {
+    body.blank_rows = without_size;
+    if (text.ends_with("\n ")) text.remove_suffix(1);  // A row would have a line end.
   }
-  if (max_rows < std::ssize(text)) keep_rows(text, max_rows, body.blank_lines_are_rows);
+  if (max_rows < std::ssize(text)) keep_rows(text, max_rows, body.blank_rows);
   body.text = text;
   return body;
 }
@@ -148,10 +171,8 @@ bool is_annotation(std::string_view word) {
 [[noreturn]] void fail_on_pair(std::string_view word) {
   const std::size_t colon = word.find(':');
   if (colon == std::string_view::npos) {
-    fail_at(word.data(),
-            "expected index:value, but found {}; if this is delimited text, use "
-            "--format csv",
-            quote(word));
+    fail_at(word.data(), "expected index:value, but found {}; if this is delimited text, use {}",
+            quote(word), option("format", "csv"));
   }
   const std::string_view index = word.substr(0, colon);
   if (!index.empty() && std::ranges::all_of(index, is_digit)) {
@@ -218,7 +239,12 @@ class Parser {
     std::int64_t next_entry = entries.begin;
     for (; !line.at_end(); line.next_line()) {
       line = Tokenizer(without_mark(line.rest()));
-      if (line.skip_blanks() ? line.at('#') : !body_.blank_lines_are_rows) continue;
+      if (const char* const begin = line.position(); !line.skip_blanks()) {
+        if (!is_row({begin, line.position()}, body_.blank_rows)) continue;
+        ++seen.blank_rows;
+      } else if (line.at('#')) {
+        continue;
+      }
       const std::string_view label = take_label(line);
       const std::int64_t length = parse_pairs(line, next_entry, seen);
       offsets_[next_row++] = length;
@@ -268,7 +294,7 @@ class Parser {
     if (!rises) sort_row(indices, values, length, line.position());
     if (indices[0] + stored_base_ == 0) {
       if (request_.options.index_base == 1) {
-        fail_at(line.position(), "index 0 occurs, but --index-base is 1");
+        fail_at(line.position(), "index 0 occurs, but {} is 1", option("index_base"));
       }
       seen.index_zero = true;
     }
@@ -302,8 +328,8 @@ class Parser {
     if (values_.empty() && !seen.lone_list.empty()) {
       fail_at(seen.lone_list.data(),
               "found {}, and no index:value pair in the file; if this is "
-              "delimited text (CSV), use --format csv",
-              quote(seen.lone_list));
+              "delimited text (CSV), use {}",
+              quote(seen.lone_list), option("format", "csv"));
     }
     if (!values_.empty() && !seen.text_label && !seen.lone_word.empty()) {
       fail_at(seen.lone_word.data(),
@@ -319,6 +345,11 @@ class Parser {
 
   Dataset finish(const Sightings& seen) {
     Dataset dataset;
+    if (body_.blank_rows == BlankRows::one_space && seen.blank_rows > 0) {
+      if (seen.single_label) throw SpaceIsNoRow();
+      dataset.notes.push_back(fmt::format(
+          "lines of one space read as rows without labels and values: {}", seen.blank_rows));
+    }
     check_labels(seen, dataset.notes);
     const int base = request_.options.index_base.value_or(seen.index_zero ? 0 : 1);
     if (base != stored_base_) {
@@ -347,15 +378,111 @@ class Parser {
   Array<double> values_;
 };
 
-}  // namespace
-
-Dataset read_libsvm(const Bytes& text, const Request& request) {
-  const Body body = find_body(text.view, request.max_rows());
+Dataset read_body(const Bytes& text, const Request& request, BlankRows without_size) {
+  const Body body = find_body(text.view, request.max_rows(), without_size);
   try {
     return Parser<std::int32_t>(body, request).parse(text);
   } catch (const IndexTooWide&) {
     return Parser<std::int64_t>(body, request).parse(text);
   }
+}
+
+Dataset read(const Bytes& text, const Request& request) {
+  try {
+    return read_body(text, request, BlankRows::one_space);
+  } catch (const SpaceIsNoRow&) {
+    return read_body(text, request, BlankRows::none);
+  }
+}
+
+// With a decimal comma it could as well be a time of day and the next field of a CSV file.
+bool looks_like_pair(std::string_view word) {
+  const std::size_t colon = word.find(':');
+  if (colon == 0 || colon == std::string_view::npos) return false;
+  const std::string_view index = word.substr(0, colon);
+  return (index == "qid" || std::ranges::all_of(index, is_digit)) &&
+         word.find_first_of(",;\"") == std::string_view::npos;
+}
+
+// For a word that looks like a pair: "9:30" or "09:30:15", and what may follow.
+bool looks_like_time(std::string_view word) {
+  const std::size_t colon = word.find(':');
+  const std::string_view minutes = word.substr(colon + 1, 3);
+  return colon <= 2 && std::ranges::find_if_not(minutes, is_digit) - minutes.begin() == 2 &&
+         minutes[0] < '6' && !minutes.ends_with('.');
+}
+
+// `maybe` where every pair could be a time of day.
+Match match(std::string_view text) {
+  constexpr int kSampleLines = 100;
+  text = text.substr(0, std::size_t{1} << 20);
+  // A line with a label alone could be in either format, and has no vote.
+  int sparse_lines = 0;
+  int other_lines = 0;
+  bool may_be_times = true;
+  for (Tokenizer line(text); !line.at_end() && sparse_lines + other_lines < kSampleLines;
+       line.next_line()) {
+    if (!line.skip_blanks() || line.at('#')) continue;
+    const std::string_view first = line.word();
+    int pairs = looks_like_pair(first) ? 1 : 0;
+    int others = 0;
+    if (pairs > 0) may_be_times &= looks_like_time(first);
+    // What comes before the time in "1.5,2,2024-01-31 10:30" is no label.
+    const bool is_labelled = pairs > 0 || to_number(first) ||
+                             first.find_first_not_of("0123456789,") == std::string_view::npos;
+    while (line.skip_blanks() && !line.at('#')) {
+      const std::string_view word = line.word();
+      if (looks_like_pair(word)) may_be_times &= looks_like_time(word);
+      ++(looks_like_pair(word) && (is_labelled || !looks_like_time(word)) ? pairs : others);
+    }
+    if (pairs + others > 0) ++(pairs > others ? sparse_lines : other_lines);
+  }
+  if (sparse_lines == 0 || sparse_lines < other_lines) return Match::no;
+  return may_be_times ? Match::maybe : Match::likely;
+}
+
+bool uses_last_column(const MatrixView& matrix) {
+  SparseRow row;
+  for (std::int64_t at = 0; at < rows_of(matrix); ++at) {
+    row.read(matrix, at);
+    if (!row.columns.empty() && row.columns.back() + 1 == columns_of(matrix)) return true;
+  }
+  return false;
+}
+
+// Every label is 0, and indices count from 1. The largest index is all that tells the width, so the
+// first row gets a zero in the last column if no row has a value there.
+void write(OutputFile& file, const MatrixView& matrix, Conversion conversion) {
+  const bool hides_width = columns_of(matrix) > 0 && !uses_last_column(matrix);
+  const auto format = [&](std::int64_t begin, std::int64_t end, Buffer& out) {
+    for_each_row(matrix, begin, end, [&](std::int64_t number, SparseRow& row) {
+      if (number == 0 && hides_width) {
+        row.columns.push_back(columns_of(matrix) - 1);
+        row.values.push_back(0);
+      }
+      conversion.apply(row.values, nullptr);
+      out.append(row.values.empty() ? "0\n" : "0 ");
+      for (std::size_t at = 0; at < row.values.size(); ++at) {
+        out.append_number(row.columns[at] + 1, ':');
+        out.append_number(row.values[at], at + 1 < row.values.size() ? ' ' : '\n');
+      }
+    });
+  };
+  write_rows(file, rows_of(matrix), entries_of(matrix), format);
+}
+
+}  // namespace
+
+FileFormat libsvm_format() {
+  return {.name = "libsvm",
+          .extensions = {"svm", "libsvm", "svmlight"},
+          .description = "LIBSVM text with index:value pairs",
+          .storage = Storage::text,
+          .match = match,
+          .options = {"index_base"},
+          .read = read,
+          .contents = {Content::matrix},
+          .write_matrix = write};
 }
 
 }  // namespace nearkin::io

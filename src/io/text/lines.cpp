@@ -1,4 +1,4 @@
-#include "io/text.hpp"
+#include "io/text/lines.hpp"
 
 #include <atomic>
 #include <exception>
@@ -12,47 +12,7 @@ namespace {
 
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 
-void refuse_other_encodings(std::string_view text) {
-  const bool has_mark = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
-  const std::string_view head = text.substr(0, 4096);
-  if (!has_mark && head.find('\0') == std::string_view::npos) return;
-  const bool alternates = head.size() >= 4 && (head[0] == 0) != (head[1] == 0) &&
-                          (head[0] == 0) == (head[2] == 0) && (head[1] == 0) == (head[3] == 0);
-  if (has_mark || alternates) {
-    fail("this is UTF-16 text; save it as UTF-8, or use: iconv -f UTF-16 -t UTF-8");
-  }
-  fail_at(head.data() + head.find('\0'),
-          "a NUL byte, so this is not text; name a binary format with --format");
-}
-
-bool is_lone_return(std::string_view text, std::size_t at) {
-  return text[at] == '\r' && at + 1 < text.size() && text[at + 1] != '\n';
-}
-
-bool has_lone_return(std::string_view text) {
-  std::atomic<bool> found = false;
-  parallel_for(std::ssize(text), kPieceBytes, [&](std::int64_t begin, std::int64_t end) {
-    const std::string_view head = text.substr(0, end);
-    for (auto at = head.find('\r', begin); at < head.size(); at = head.find('\r', at + 1)) {
-      if (is_lone_return(text, at)) found.store(true, std::memory_order_relaxed);
-    }
-  });
-  return found;
-}
-
 }  // namespace
-
-Bytes as_text(Bytes bytes) {
-  refuse_other_encodings(bytes.view);
-  while (bytes.view.starts_with(kByteOrderMark)) bytes.view.remove_prefix(kByteOrderMark.size());
-  if (bytes.view.ends_with('\x1a')) bytes.view.remove_suffix(1);  // The end of a file, to DOS.
-  if (!has_lone_return(bytes.view)) return bytes;
-  Array<char> copy(bytes.view.size());
-  for (std::size_t at = 0; at < copy.size(); ++at) {
-    copy[at] = is_lone_return(bytes.view, at) ? '\n' : bytes.view[at];
-  }
-  return Bytes::own(std::move(copy));
-}
 
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
@@ -61,6 +21,8 @@ std::string_view take_line(std::string_view& text) {
 }
 
 std::string_view trim(std::string_view text) {
+  const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
+  if (!text.empty() && is_visible(text.front()) && is_visible(text.back())) return text;
   for (std::size_t before = 0; before != text.size();) {
     before = text.size();
     for (const std::string_view blank : {" ", "\t", "\r", "\xc2\xa0"}) {

@@ -1,9 +1,11 @@
 // Matrix Market: a banner, comments, a size line, and then an entry on each line.
 
-#include "io/readers.hpp"
+#include "io/format.hpp"
 #include "io/sparse.hpp"
-#include "io/text.hpp"
-#include "io/tokenizer.hpp"
+#include "io/text/lines.hpp"
+#include "io/text/text_table.hpp"
+#include "io/text/tokenizer.hpp"
+#include "io/writing.hpp"
 
 namespace nearkin::io {
 namespace {
@@ -11,6 +13,7 @@ namespace {
 struct Header {
   bool is_coordinate = true;
   bool is_pattern = false;
+  bool is_real = false;
   // What an entry is multiplied by to give its mirror image, or 0 in a general matrix.
   int mirror = 0;
   std::int64_t rows = 0;
@@ -38,8 +41,8 @@ void parse_banner(Tokenizer& line, Header& header) {
   if (!header.is_coordinate && layout != "array") {
     fail_at(at, "the banner says {}, not coordinate or array", quote(layout));
   }
-  if (!header.is_pattern && field != "real" && field != "double" && field != "integer" &&
-      field != "unsigned-integer") {
+  header.is_real = field == "real" || field == "double";
+  if (!header.is_pattern && !header.is_real && field != "integer" && field != "unsigned-integer") {
     fail_at(at, "the values are {}; nearkin reads real, integer and pattern", quote(field));
   }
   if (symmetry == "symmetric" || symmetry == "hermitian") {
@@ -96,7 +99,11 @@ void parse_piece(std::string_view text, const Header& header, bool is_array, Slo
     double value = 1;
     line.skip_blanks();
     if (!header.is_pattern && !line.take_value(value)) {
-      value = non_finite_or_fail(line.word(), is_array);
+      const std::string_view word = line.word();
+      // Among real values, a long integer is rounded like any other.
+      const auto real =
+          header.is_real && word.size() > 15 ? to_number(std::string(word) + ".0") : std::nullopt;
+      value = real ? real->value : non_finite_or_fail(word, is_array);
     }
     if (has_content(line)) {
       const std::string_view extra = line.word();
@@ -172,9 +179,7 @@ Matrix unpack_array(Array<double> packed, const Header& header) {
   return Matrix::dense(size, size, std::move(values));
 }
 
-}  // namespace
-
-Dataset read_matrix_market(const Bytes& text, const Request& request) {
+Dataset read(const Bytes& text, const Request& request) {
   Dataset dataset;
   if (text.view.empty()) return dataset;
   Tokenizer line(text.view);
@@ -191,6 +196,68 @@ Dataset read_matrix_market(const Bytes& text, const Request& request) {
     dataset.matrix = unpack_array(std::move(triples.value), header);
   }
   return dataset;
+}
+
+// Matrix Market's array form lists a column after a column.
+void write_columns(OutputFile& file, const DenseView& dense, Conversion conversion) {
+  file.write(
+      fmt::format("%%MatrixMarket matrix array real general\n{} {}\n", dense.rows, dense.columns));
+  const auto item_bytes = static_cast<std::int64_t>(size_of(dense.values.type));
+  for (std::int64_t at = 0; at < dense.columns; ++at) {
+    DenseView column = dense;
+    column.columns = 1;
+    column.values.data =
+        static_cast<const char*>(dense.values.data) + at * dense.column_stride * item_bytes;
+    write_text_table(file, column, conversion);
+  }
+}
+
+// Stored zeros stay.
+void write_coordinates(OutputFile& file, const MatrixView& matrix, Conversion conversion) {
+  const std::int64_t entries = offsets_of(matrix).back();
+  file.write(fmt::format("%%MatrixMarket matrix coordinate real general\n{} {} {}\n",
+                         rows_of(matrix), columns_of(matrix), entries));
+  const auto format = [&](std::int64_t begin, std::int64_t end, Buffer& out) {
+    for_each_row(matrix, begin, end, [&](std::int64_t number, SparseRow& row) {
+      conversion.apply(row.values, nullptr);
+      for (std::size_t at = 0; at < row.values.size(); ++at) {
+        out.append_number(number + 1, ' ');
+        out.append_number(row.columns[at] + 1, ' ');
+        out.append_number(row.values[at], '\n');
+      }
+    });
+  };
+  write_rows(file, rows_of(matrix), entries, format);
+}
+
+void write(OutputFile& file, const MatrixView& matrix, Conversion conversion) {
+  if (const auto* dense = std::get_if<DenseView>(&matrix)) {
+    write_columns(file, *dense, conversion);
+  } else {
+    write_coordinates(file, matrix, conversion);
+  }
+}
+
+// Read as anything else, the size line would pass for a row.
+Match match(std::string_view text) {
+  const bool has_banner = lowercase(text.substr(0, 256)).find("%matrixmarket") != std::string::npos;
+  return has_banner ? Match::certain : Match::no;
+}
+
+}  // namespace
+
+FileFormat matrix_market_format() {
+  return {.name = "mtx",
+          .extensions = {"mtx", "mm"},
+          .description = "Matrix Market",
+          .storage = Storage::text,
+          .match = match,
+          .read = read,
+          .contents = {Content::matrix, Content::graph, Content::ragged_graph},
+          .write_matrix = write,
+          .write_graph = [](OutputFile& file, const Neighbors& graph, const WriteOptions&) {
+            write_coordinates(file, csr_of(graph), {});
+          }};
 }
 
 }  // namespace nearkin::io

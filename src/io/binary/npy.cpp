@@ -1,15 +1,14 @@
-#include "io/npy.hpp"
+#include "io/binary/npy.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "io/number.hpp"
-#include "io/readers.hpp"
-#include "io/text.hpp"
+#include "io/text/lines.hpp"
+#include "io/text/number.hpp"
+#include "io/writing.hpp"
 #include "platform/numbers.hpp"
 
 namespace nearkin::io {
@@ -91,6 +90,27 @@ NpyArray from_long_doubles(const NpyHeader& header) {
   return {values->data(), std::ssize(*values), values};
 }
 
+void write(OutputFile& file, const MatrixView& matrix, Conversion conversion) {
+  check_dense_size(matrix, false);
+  // float16 is only ever copied.
+  if (conversion.type == Scalar::float16 && std::holds_alternative<CsrView>(matrix)) {
+    conversion.type = Scalar::float32;
+  }
+  file.write(
+      npy_header(npy_descr(conversion.type), std::array{rows_of(matrix), columns_of(matrix)}));
+  write_binary_rows(file, matrix, conversion);
+}
+
+void write_list(OutputFile& file, const DenseView& column, Conversion conversion) {
+  file.write(npy_header(npy_descr(conversion.type), std::array{column.rows}));
+  if (conversion.type == column.values.type) {
+    file.write(
+        {static_cast<const char*>(column.values.data), column.rows * size_of(conversion.type)});
+  } else {
+    write_binary_rows(file, column, conversion);
+  }
+}
+
 }  // namespace
 
 NpyHeader parse_npy_header(const Bytes& bytes) {
@@ -158,6 +178,20 @@ std::string npy_header(std::string_view descr, std::span<const std::int64_t> sha
 std::string npy_descr(Scalar type) {
   return fmt::format("{}{}", size_of(type) == 1 ? '|' : '<',
                      kTypeCodes.at(static_cast<std::size_t>(type)));
+}
+
+FileFormat npy_format() {
+  return {.name = "npy",
+          .extensions = {"npy"},
+          .description = "a NumPy array",
+          .match =
+              [](std::string_view content) {
+                return content.starts_with(kNpyMagic) ? Match::certain : Match::no;
+              },
+          .read = read_npy,
+          .contents = {Content::matrix, Content::array, Content::indices, Content::distances},
+          .write_matrix = write,
+          .write_array = write_list};
 }
 
 }  // namespace nearkin::io

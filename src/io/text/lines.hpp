@@ -10,15 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "io/bytes.hpp"
+#include "nearkin/array.hpp"
 
 namespace nearkin::io {
-
-inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-
-// Drops a byte-order mark, and turns a CR that ends a line alone into LF. Refuses UTF-16 and
-// binary.
-Bytes as_text(Bytes bytes);
 
 // Removes the first line from `text` and returns it, without its end.
 std::string_view take_line(std::string_view& text);

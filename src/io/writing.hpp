@@ -1,4 +1,4 @@
-// What the writers share: formatting on every core, and dense tables in each format.
+// What the writers share: formatting on every core, and rows in binary.
 #pragma once
 
 #include <fmt/compile.h>
@@ -7,8 +7,10 @@
 #include <functional>
 #include <span>
 #include <string_view>
+#include <utility>
 
-#include "nearkin/io.hpp"
+#include "io/format.hpp"
+#include "io/rows.hpp"
 
 namespace nearkin::io {
 
@@ -48,31 +50,31 @@ void write_bytes(OutputFile& file, std::span<T, kExtent> values) {
 void write_rows(OutputFile& file, std::int64_t rows, std::int64_t entries,
                 const std::function<void(std::int64_t, std::int64_t, Buffer&)>& format);
 
-// Runs `write` on the threads asked for, with the format that the extension means for `content`.
-void with_format(OutputFile& file, Content content, const WriteOptions& options,
-                 const std::function<void(Format)>& write);
+// Calls `visit(row number, row)` for a range of rows.
+template <class Visit>
+void for_each_row(const MatrixView& matrix, std::int64_t begin, std::int64_t end, Visit visit) {
+  SparseRow row;
+  for (std::int64_t at = begin; at < end; ++at) {
+    row.read(matrix, at);
+    visit(at, row);
+  }
+}
 
-// A comma for .csv, and otherwise a tab.
-char separator_of(const OutputFile& file);
+// Where each `SparseRow` would start if they were laid end to end.
+Array<std::int64_t> offsets_of(const MatrixView& matrix);
 
-// How values change on their way out.
-struct Conversion {
-  Scalar type = Scalar::float64;
-  // Whether they are first rounded to float32.
-  bool round = false;
+// A copy in CSR form, with int64 offsets, and int32 indices if they fit.
+Matrix as_csr(const MatrixView& matrix, Conversion conversion);
 
-  // Rounds `values` in place if asked to, and stores them at `out`, unless that is null.
-  void apply(std::span<double> values, void* out) const;
-};
+// Throws for a matrix that should not be written with all its zeros.
+void check_dense_size(const MatrixView& matrix, bool needs_columns);
 
 // The values alone, row by row.
 void write_binary_rows(OutputFile& file, const MatrixView& matrix, Conversion conversion,
                        bool with_lengths = false);
 
-// Text, .npy, or one of the vecs and bin formats, which choose their own type.
-void write_table(OutputFile& file, Format format, const MatrixView& matrix, Conversion conversion);
-
-// Matrix Market's coordinate form. Stored zeros stay.
-void write_coordinates(OutputFile& file, const MatrixView& matrix, Conversion conversion);
+// The graph's indices or distances as rows x k, and all of it as a sparse matrix.
+DenseView table_of(const Neighbors& graph, Values values);
+CsrView csr_of(const Neighbors& graph);
 
 }  // namespace nearkin::io

@@ -1,4 +1,4 @@
-// NumPy's .npy and .npz containers.
+// NumPy's .npy files, which .npz files and lists of labels are made of too.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/bytes.hpp"
-#include "nearkin/io.hpp"
+#include "io/format.hpp"
 
 namespace nearkin::io {
 
@@ -31,12 +30,10 @@ struct NpyArray {
 
 NpyHeader parse_npy_header(const Bytes& bytes);
 NpyArray numbers_of(const NpyHeader& header);
+Dataset read_npy(const Bytes& bytes, const Request& request);
 
 // Everything that comes before the data.
 std::string npy_header(std::string_view descr, std::span<const std::int64_t> shape);
 std::string npy_descr(Scalar type);
-
-// As `scipy.sparse.save_npz` does it, with each row's entries in the order given.
-void write_npz(OutputFile& file, const CsrView& matrix);
 
 }  // namespace nearkin::io

@@ -1,25 +1,15 @@
-// The tokenizer of every text format: a cursor over lines of fields.
+// A cursor over lines of words.
 #pragma once
 
-#include <optional>
-#include <string>
 #include <string_view>
 
-#include "io/number.hpp"
+#include "io/text/number.hpp"
 
 namespace nearkin::io {
 
-struct Field {
-  // Without its quotes and outer blanks. Quotes inside are still doubled.
-  std::string_view text;
-  bool is_quoted = false;
-
-  std::string unescaped() const;
-};
-
 class Tokenizer {
  public:
-  // The separator ' ' stands for any run of spaces and tabs.
+  // A tab is a blank, unless it is `separator`.
   explicit Tokenizer(std::string_view text, char separator = ' ')
       : at_(text.data()), end_(text.data() + text.size()), separator_(separator) {}
 
@@ -38,11 +28,7 @@ class Tokenizer {
   void next_line() {
     while (at_ != end_ && *at_++ != '\n') {
     }
-    fields_ = 0;
-    line_is_done_ = false;
   }
-
-  // Words: for formats without quotes.
 
   std::string_view word() {
     skip_blanks();
@@ -71,54 +57,13 @@ class Tokenizer {
     return true;
   }
 
-  // Fields: for delimited text, where a quoted one may hold separators and line ends.
-
-  bool has_field() {
-    const bool goes_on = skip_blanks();
-    if (separator_ != ' ') return !line_is_done_;
-    return goes_on && !(fields_ > 0 && *at_ == '#' && ends_word(at_ + 1));
-  }
-
-  Field field();
-
-  // Takes the field if it is a bare finite number.
-  std::optional<Number> take_number_field(bool decimal_comma) {
-    const Number number = parse_number(at_, end_, decimal_comma);
-    if (number.end == nullptr || !end_field(number.end)) return std::nullopt;
-    return number;
-  }
-
- private:
+ protected:
   bool is_blank(char c) const { return c == ' ' || c == '\r' || (c == '\t' && separator_ != c); }
   bool ends_word(const char* at) const { return at == end_ || is_blank(*at) || *at == '\n'; }
-
-  // If a field can end at `at`, moves past its separator.
-  bool end_field(const char* at) {
-    if (separator_ == ' ') {
-      if (!ends_word(at)) return false;
-    } else {
-      while (at != end_ && is_blank(*at)) ++at;
-      if (at == end_ || *at == '\n') {
-        line_is_done_ = true;
-      } else if (*at++ != separator_) {
-        return false;
-      }
-    }
-    at_ = at;
-    ++fields_;
-    return true;
-  }
-
-  std::optional<Field> take_quoted();
 
   const char* at_;
   const char* end_;
   char separator_;
-  std::int64_t fields_ = 0;
-  bool line_is_done_ = false;
 };
-
-// The value of a word that `take_value` refused. Only arrays may hold NaN and infinity.
-double non_finite_or_fail(std::string_view word, bool is_array);
 
 }  // namespace nearkin::io

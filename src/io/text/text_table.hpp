@@ -1,0 +1,11 @@
+// Tables and edge lists as text, with commas in a .csv file and otherwise with tabs.
+#pragma once
+
+#include "io/format.hpp"
+
+namespace nearkin::io {
+
+void write_text_table(OutputFile& file, const MatrixView& matrix, Conversion conversion);
+void write_edge_list(OutputFile& file, const Neighbors& graph, const WriteOptions& options);
+
+}  // namespace nearkin::io

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
-import contextlib
 import os
 import re
 import warnings
@@ -131,9 +129,8 @@ def _for_core(name: str, value: Any) -> object:
     if name == "delimiter" and len(str(value).encode()) != 1:
         raise _core.Error(f"delimiter is one ASCII character, not {value!r}")
     if name == "encoding":
-        # iconv lacks some of Python's names, such as latin-1.
-        with contextlib.suppress(LookupError):
-            return re.sub(r"-(?=[lb]e$)|-sig$", "", codecs.lookup(value).name)
+        # To iconv, Python's latin-1, utf-16-le and utf-8-sig are latin1, utf-16le and utf-8.
+        return re.sub(r"(?i)(?<=^latin)-|-(?=[lb]e$)|-sig$", "", value)
     return bool(value) if name in ("transpose", "mmap") else str(value)
 
 

@@ -166,7 +166,9 @@ Source::Source(fs::path path, Bytes content, const ReadOptions& options)
     if (format_ != Format::automatic && !is_stored_as(format_, Storage::text)) return;
     if (is_binary(bytes_.view, options.encoding)) fail_on_binary(bytes_);
     bytes_ = as_text(bytes_, options.encoding);
-    if (options.format == Format::automatic) recognize_text();
+    // Between colons, any numbers would pass for index:value pairs.
+    if (options.delimiter == ':' && format_ == Format::automatic) format_ = Format::csv;
+    if (options.format == Format::automatic && options.delimiter != ':') recognize_text();
   });
 }
 

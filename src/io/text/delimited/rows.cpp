@@ -125,7 +125,7 @@ class Parser {
       layout_.note("{}{}: {}", kOddLines[kind], line.empty() ? "" : ", such as " + quote(line),
                    count);
     }
-    if (rows > 1 && !layout_.promised_rows && drop_total(values, all)) --rows;
+    if (rows > 2 && !layout_.promised_rows && drop_total(values, all)) --rows;
     layout_.dataset.matrix = Matrix::dense(rows, width_, std::move(values));
     layout_.dataset.row_names = std::move(all.names);
   }

@@ -11,7 +11,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from . import _core, ops
+from . import _core
 from ._core import Error
 from ._devices import BackendInfo, DeviceInfo, devices
 from ._files import Dataset, load, load_dataset
@@ -41,11 +41,12 @@ __version__ = _core.version
 
 if TYPE_CHECKING:
     from . import dask as dask
+    from . import ops as ops
     from . import scanpy as scanpy
     from . import sklearn as sklearn
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        if name in ("dask", "scanpy", "sklearn"):
+        if name in ("dask", "ops", "scanpy", "sklearn"):
             return importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,6 @@
 """Brings the caller's arrays to the library, in place wherever their type and layout allow."""
 
 import copy
-import mmap
 import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -167,7 +166,7 @@ def _is_mapped_read_only(array: NDArray[Any]) -> bool:
     while isinstance(owner, np.ndarray | memoryview):
         owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
     # The second is what `load` returns.
-    is_file = isinstance(owner, mmap.mmap) or type(owner).__module__ == "nanobind"
+    is_file = is_instance(owner, "mmap", "mmap") or type(owner).__module__ == "nanobind"
     return is_file and memoryview(owner).readonly
 
 

@@ -1,7 +1,6 @@
 """The keywords that searches share, and their way into the library."""
 
 import functools
-import inspect
 import operator
 import os
 from collections.abc import Callable, Iterator
@@ -41,8 +40,7 @@ def takes(
     """Limits a call's `**options` to those of a `TypedDict`, so that an error names that call."""
 
     def decorate(call: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-        own = inspect.getfullargspec(call)
-        known = {*own.args, *own.kwonlyargs, *keywords.__annotations__}
+        known = {*call.__annotations__, *keywords.__annotations__} - {"options", "return"}
         name = call.__qualname__.removesuffix(".__init__")
 
         @functools.wraps(call)

@@ -38,11 +38,14 @@ def test_umap(digits):
     weights = umap.umap_.fuzzy_simplicial_set(digits, 15, None, None, **known)[0]
     assert abs(weights - nearkin.knn_graph(digits, 14).to_csr("umap")).max() < 2e-5
 
-    new, labels = (part[400:600] for part in load_digits(return_X_y=True))
+    new = load_digits().data[400:600]
     placed = model.transform(new)
-    nearest = nearkin.search(points[:400], placed, 1).indices[:, 0]
-    assert (load_digits().target[nearest] == labels).mean() > 0.8
+    assert trustworthiness(new, placed) > 0.8
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).transform(new), placed)
+    model.transform_mode = "graph"
+    table, used = cdist(new, digits), model.transform(new).tocsr()
+    found = np.take_along_axis(table, used.indices.reshape(200, 15), 1)
+    np.testing.assert_array_equal(np.sort(found), np.sort(table)[:, :15])
 
 
 def test_the_index_for_umap_grows(points):

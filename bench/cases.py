@@ -71,6 +71,36 @@ def hard(backend: str, *peers: str) -> list[Case]:
     return [on(backend, Case(each.workload, each, "euclidean", 5), *peers) for each in inputs]
 
 
+def atlas(backend: str, millions: int) -> Case:
+    source = Input("cells", ".npy", millions * 1_000_000)
+    return Case(f"cells-{millions}M", source, "euclidean", 15, backend=backend)
+
+
+def simple(workload: str, rows: int | None = None, columns: int | None = None) -> Case:
+    source = Input(workload, ".npy", rows, columns)
+    return Case(source.file_name.removesuffix(".npy"), source, "euclidean", 10)
+
+
+def cliffs() -> list[Case]:
+    """Each odd input stands beside a peer, or after the plain input that it is compared with."""
+    plain, wide = simple("normal", 200_000, 3), simple("normal", 100_000, 64)
+    zeros, sparse = simple("unsigned_zeros"), Input("zipf_columns", ".npz")
+    narrow = [simple(name) for name in ("cities", "timestamps", "lognormal")]
+    narrow += [simple("normal", 1_000_000, 1), plain.variant("manhattan", metric="manhattan")]
+    brute = [simple("normal", 500, 50_000), replace(simple("normal", 10_000, 64), k=1000)]
+    zipf = Case("zipf_columns", sparse, "euclidean", 10)
+    return [
+        *(wide, wide.variant("leading-zeros", input=Input("leading_zeros", ".npy"))),
+        *(zeros, zeros.variant("signed", input=Input("signed_zeros", ".npy"))),
+        *(plain, plain.variant("fill-value", input=Input("fill_value", ".npy"))),
+        plain.variant("dot", metric="dot"),
+        plain.variant("csr", input=replace(plain.input, suffix=".npz")),
+        *(on("cpu", case, "cKDTree") for case in narrow),
+        *(on("cpu", case, "scikit-learn") for case in brute),
+        *(zipf, zipf.variant("manhattan", metric="manhattan")),
+    ]
+
+
 def other_metrics(cosine: Case) -> list[Case]:
     return [cosine.variant(metric, metric=metric) for metric in ("correlation", "jaccard")]
 
@@ -120,6 +150,12 @@ SUITES: dict[str, list[Case]] = {
         on("opencl", TOPICS).variant("2GiB", memory="2GiB", max_allocation="512MiB"),
         on("opencl", UNIFORM, rows=500_000),
     ],
+    "gpu-scale": [
+        *(atlas("cuda", millions) for millions in (1, 10, 40, 100)),
+        on("cuda", replace(simple("shifted"), k=15)),
+        on("cuda", replace(simple("points"), k=30), "cKDTree"),
+        on("cuda", replace(simple("leading_zeros", 1_000_000), k=15)),
+    ],
     "gpu-growth": growth("cuda", 500_000),
     "gpu-hard": hard("cuda"),
     "cpu": [
@@ -143,6 +179,8 @@ SUITES: dict[str, list[Case]] = {
         on("cpu", replace(case, label=f"{case.label}-approximate"), "PyNNDescent")
         for case in (FASHION, GLOSSES)
     ],
+    "cpu-scale": [atlas("cpu", 1), on("cpu", simple("points", 2_000_000), "cKDTree")],
+    "cpu-cliffs": cliffs(),
     "cpu-growth": growth("cpu", 50_000),
     "cpu-narrow": [
         on("cpu", replace(noise(100_000, columns), metric="euclidean"), "scikit-learn default")

@@ -9,18 +9,32 @@ from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import manhattan_distances
 from sklearn.utils.extmath import safe_sparse_dot
 
 Matrix: TypeAlias = np.ndarray | sp.csr_matrix
 
-METRICS = ("euclidean", "sqeuclidean", "cosine", "dot", "correlation", "jaccard", "manhattan")
+METRICS = (
+    "euclidean",
+    "sqeuclidean",
+    "cosine",
+    "dot",
+    "correlation",
+    "jaccard",
+    "manhattan",
+    "chebyshev",
+)
 TOLERANCE = 1e-11  # summation order may differ; float32 arithmetic is far outside this
 SLACK = 1e-12
 
 
 def key_of(distances: np.ndarray, metric: str) -> np.ndarray:
     return distances**2 if metric == "euclidean" else -distances if metric == "dot" else distances
+
+
+def dense(rows: Matrix) -> np.ndarray:
+    return rows if isinstance(rows, np.ndarray) else rows.toarray()
 
 
 def row_sums(rows: Matrix) -> np.ndarray:
@@ -72,8 +86,11 @@ def keys_from_products(dots: np.ndarray, a: np.ndarray, b: np.ndarray, metric: s
 
 def pair_keys(first: Matrix, second: Matrix, metric: str) -> tuple[np.ndarray, np.ndarray]:
     """The key of each row with its counterpart, and how far rounding may have moved it."""
-    if metric in ("euclidean", "sqeuclidean", "manhattan"):
+    if metric in ("euclidean", "sqeuclidean", "manhattan", "chebyshev"):
         step = first.astype(np.float64) - second.astype(np.float64)
+        if metric == "chebyshev":
+            keys = dense(abs(step).max(axis=1)).ravel()
+            return keys, np.zeros_like(keys)
         keys = row_sums(abs(step)) if metric == "manhattan" else row_dots(step, step)
         return keys, TOLERANCE * keys
     a, b = prepare(first, metric), prepare(second, metric)
@@ -87,6 +104,8 @@ def key_floors(block: Rows, queries: Rows, metric: str) -> np.ndarray:
     """A lower bound on the key of every pair, as a block x queries table."""
     if metric == "manhattan":
         return manhattan_distances(block.values, queries.values) * (1 - SLACK)
+    if metric == "chebyshev":
+        return cdist(dense(block.values), dense(queries.values), "chebyshev")
     dots = safe_sparse_dot(block.values, queries.values.T, dense_output=True)
     a, b = block.squared_norms[:, None], queries.squared_norms
     if metric in ("euclidean", "sqeuclidean"):

@@ -13,10 +13,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.spatial import cKDTree
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from cores import CORES
+from metrics import dense
 from verify import Graph, Job, count_wrong_rows, recall_of
 
 Search = Callable[[np.ndarray], Any]
@@ -183,10 +185,29 @@ def measure_pynndescent(job: Job, graph: Graph) -> dict[str, Any]:
     }
 
 
+def measure_kd_tree(job: Job, graph: Graph) -> dict[str, Any]:
+    """The whole job, since building the tree is a good part of it."""
+    power = {"manhattan": 1, "chebyshev": np.inf}.get(job.metric, 2)
+    data = np.array(dense(job.data))
+    start = time.perf_counter()
+    found = cKDTree(data).query(data, wanted(job), p=power, workers=CORES)[1]
+    seconds = time.perf_counter() - start
+    judged = np.random.default_rng(0).permutation(graph.rows)[:JUDGED_ROWS]
+    return {
+        "version": version("scipy"),
+        "seconds": seconds,
+        "timed_rows": graph.rows,
+        "judged_rows": len(judged),
+        "wrong_rows": count_wrong_rows(job, graph, judged, list(found[judged])),
+    }
+
+
 def measure_peer(name: str, job: Job, graph: Graph, least_seconds: float) -> dict[str, Any]:
     """Times the peer on enough random rows to take `least_seconds`, and scales that to all."""
     if name == "PyNNDescent":
         return measure_pynndescent(job, graph)
+    if name == "cKDTree":
+        return measure_kd_tree(job, graph)
     peer = PEERS[name]
     package = __import__(peer.package)
     search = peer.prepare(job)

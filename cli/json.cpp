@@ -26,6 +26,7 @@ std::string stats_json(const Stats& stats, const Seconds& seconds) {
                     {"block_rows", stats.block_rows}}},
                   {"candidates_per_row", stats.candidates_per_row},
                   {"tiled_pairs_per_row", stats.tiled_pairs_per_row},
+                  {"multiplied_share", stats.multiplied_share},
                   {"empty_rows", stats.empty_rows},
                   {"repeated_rows", stats.repeated_rows},
                   {"peak_memory_bytes", stats.peak_memory_bytes},

@@ -30,9 +30,7 @@ Metric metric_of(const Arguments& arguments) {
     return parse_metric(name);
   } catch (const UsageError& error) {
     std::vector<std::string> names;
-    for (int at = 0; at <= static_cast<int>(Metric::manhattan); ++at) {
-      names.emplace_back(name_of(static_cast<Metric>(at)));
-    }
+    for (const Metric metric : all_metrics()) names.emplace_back(name_of(metric));
     // The suggestion goes before the way out, which follows the last semicolon.
     std::string message = error.what();
     throw UsageError(message.insert(message.rfind("; ") + 2, did_you_mean(name, names)));
@@ -260,7 +258,8 @@ std::vector<FlagGroup> flags_with(FlagGroup own) {
       {"Neighbours",
        {{"-k", "N", "neighbours per row, default 5"},
         {"--metric", "M",
-         "euclidean (default), sqeuclidean, cosine, dot, correlation, jaccard or manhattan"},
+         "euclidean (default), sqeuclidean, cosine, dot, correlation, jaccard, manhattan or "
+         "chebyshev"},
         {"--radius", "R",
          "every neighbour at distance R or less (for dot, with product R or more); with -k, at "
          "most k of them"}}},
@@ -278,7 +277,7 @@ std::vector<FlagGroup> flags_with(FlagGroup own) {
       reading_flags(),
       device,
       {"Tuning (the result stays the same)",
-       {{"--route", "R", "auto (default), quantized, folded, inverted or exact"},
+       {{"--route", "R", "auto (default), quantized, folded, inverted, boxes or exact"},
         {"--kernel", "K", "one that `nearkin devices` lists"},
         {"--fold-width", "N", "buckets on the folded route, a multiple of 64"},
         {"--max-allocation", "SIZE", "the largest single device buffer"}}}};

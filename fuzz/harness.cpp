@@ -49,7 +49,7 @@ void check(const Dataset& dataset) {
   io::SparseRow row;
   const std::int64_t step = matrix.rows() / 4096 + 1;
   for (std::int64_t at = matrix.rows() - 1; at >= 0; at -= step) {
-    row.read(matrix, at);
+    row.load(matrix, at);
     require(row.columns.empty() || (row.columns[0] >= 0 && row.columns.back() < matrix.columns()));
     if (const auto* csr = std::get_if<CsrView>(&matrix.view())) {
       std::int64_t entry = index_at(csr->offsets, at);

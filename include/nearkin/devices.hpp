@@ -8,7 +8,8 @@
 
 namespace nearkin {
 
-/// `automatic` picks CUDA, then an OpenCL GPU, then the CPU, which also gets the small jobs.
+/// `automatic` picks CUDA, then an OpenCL GPU that is stronger than the CPU, and then the CPU,
+/// which also gets the small jobs.
 enum class Backend : std::uint8_t { automatic, cpu, cuda, opencl };
 
 /// "auto", "cpu", "cuda" or "opencl".

@@ -14,22 +14,9 @@
 #include "nearkin/array.hpp"
 #include "nearkin/devices.hpp"
 #include "nearkin/matrix.hpp"
+#include "nearkin/metric.hpp"
 
 namespace nearkin {
-
-enum class Metric : std::uint8_t {
-  euclidean,
-  sqeuclidean,
-  /// 1 - cos, in [0, 2]. An all-zero row is at 1 from every other row.
-  cosine,
-  /// The product itself, largest first.
-  dot,
-  /// 1 - Pearson's r, in [0, 2]. A constant row is at 1 from every other row.
-  correlation,
-  /// Non-zero counts as present. Two empty rows are at 0.
-  jaccard,
-  manhattan,
-};
 
 /// How pairs of rows are ruled out. Every route gives the same bytes.
 enum class Route : std::uint8_t {
@@ -42,12 +29,12 @@ enum class Route : std::uint8_t {
   inverted,
   /// Every pair in float64.
   exact,
+  /// A tree of boxes, for rows of at most 8 columns.
+  boxes,
 };
 
-const char* name_of(Metric metric);
 const char* name_of(Route route);
-/// These throw `UsageError`, listing the names, for one that does not exist.
-Metric parse_metric(std::string_view name);
+/// Throws `UsageError`, listing the names, for one that does not exist.
 Route parse_route(std::string_view name);
 
 /// Receives the share of the work that is done, from 0 to 1, on the calling thread.
@@ -106,6 +93,8 @@ struct Stats {
   double candidates_per_row = 0;
   /// Pairs computed by the tiled exact kernel, per row.
   double tiled_pairs_per_row = 0;
+  /// The share of all pairs that were compared at all. The others were ruled out many at a time.
+  double multiplied_share = 0;
   /// Of the rows that got neighbours: those that are all zero, and those equal to an earlier one.
   std::int64_t empty_rows = 0;
   std::int64_t repeated_rows = 0;
@@ -155,7 +144,8 @@ Stats knn_graph(const MatrixView& data, const Options& options, const OutputView
 /// Each query's nearest rows of `corpus`.
 Neighbors search(const MatrixView& corpus, const MatrixView& queries, const Options& options = {});
 
-/// A corpus that is prepared once. Any number of threads may search it.
+/// A corpus that is prepared once. Any number of threads may search it. On the CPU their searches
+/// run at once; on a device, or within `Options::memory`, they take turns.
 class Index {
  public:
   /// Keeps `corpus` alive. Of `options`, the fields of `SearchOptions` serve only the preparation.
@@ -190,9 +180,9 @@ struct Part {
   std::span<const std::byte> prepared = {};
 };
 
-/// The order and the sketches that each join would otherwise make of `part`, as bytes that any
-/// process of the same build can use. They take at most about `columns` + 200 bytes a row. There
-/// are none for sparse rows, on a device, or with `Options::memory`.
+/// The order that each join would otherwise find for `part`, with a fingerprint of every row, as
+/// bytes that any process of the same build can use. They take about 4 bytes a row. There are none
+/// for sparse rows, on a device, or with `Options::memory`.
 Array<std::byte> prepare_part(const Part& part, const Options& options);
 
 /// The pieces of a distributed job. Their lists are ragged, with at most k entries, and indices

@@ -50,7 +50,8 @@ nb::object to_dict(const Stats& stats) {
       "block_rows"_a = stats.block_rows, "candidates_per_row"_a = stats.candidates_per_row,
       "tiled_pairs_per_row"_a = stats.tiled_pairs_per_row, "empty_rows"_a = stats.empty_rows,
       "repeated_rows"_a = stats.repeated_rows, "peak_memory_bytes"_a = stats.peak_memory_bytes,
-      "startup_seconds"_a = stats.startup_seconds, "compute_seconds"_a = stats.compute_seconds);
+      "startup_seconds"_a = stats.startup_seconds, "compute_seconds"_a = stats.compute_seconds,
+      "multiplied_share"_a = stats.multiplied_share);
 }
 
 nb::tuple graph_of(const Matrix& data, const Groups& groups, Options options, nb::handle progress) {

@@ -6,7 +6,7 @@
 #include <nanobind/stl/optional.h>
 
 #include "arrays.hpp"
-#include "graph/assembly.hpp"
+#include "api/assembly.hpp"
 #include "waiting.hpp"
 
 namespace nearkin::python {

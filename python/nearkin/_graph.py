@@ -36,8 +36,8 @@ def knn_graph(
         X: a NumPy array, a SciPy sparse matrix, a PyTorch or CuPy array, or from pandas, polars
             or Arrow a frame or a column of vectors.
         k: neighbours per row. The default is 5, or with a `radius` all that are within it.
-        metric: "euclidean", "sqeuclidean", "cosine", "dot", "correlation", "jaccard" or
-            "manhattan".
+        metric: "euclidean", "sqeuclidean", "cosine", "dot", "correlation", "jaccard",
+            "manhattan" or "chebyshev".
         radius: only neighbours at this distance or less; for "dot", with this product or more.
             The result is then ragged.
         groups: a label per row. Rows with the same label are not neighbours.

@@ -34,6 +34,8 @@ class Stats:
     peak_memory_bytes: int
     startup_seconds: float
     compute_seconds: float
+    # Results that 0.1.0 stored do not have it.
+    multiplied_share: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

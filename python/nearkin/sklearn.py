@@ -44,7 +44,8 @@ __all__ = [
     "RadiusNeighborsTransformer",
 ]
 
-_ALIASES = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
+_ALIASES = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean", "infinity": "chebyshev"}
+_POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 _CONSTRAINTS = {"backend": [str], "device": [Integral], "memory": [Integral, str, None]}
 _QUERIES_OF_ONE_RADIUS = 256
 
@@ -103,9 +104,9 @@ class _Fitted(BaseEstimator):
                 message = "Parameter p is found in metric_params, so the argument p is ignored."
                 warnings.warn(message, SyntaxWarning, stacklevel=4)
             p = params.pop("p", self.p)
-            if p not in (1, 2):
-                raise ValueError(f"the minkowski metric needs p=1 or p=2 here, not p={p}")
-            metric = "manhattan" if p == 1 else "euclidean"
+            if p not in _POWERS:
+                raise ValueError(f"the minkowski metric needs p=1, 2 or inf here, not p={p}")
+            metric = _POWERS[p]
         if any(value is not None for value in params.values()):
             raise ValueError(f"metric_params {sorted(params)} are not supported")
         return metric

@@ -23,25 +23,6 @@ void widen_strided(Values values, std::int64_t first, std::int64_t stride, std::
   });
 }
 
-void sort_and_sum(SparseRow& row) {
-  std::vector<std::pair<std::int64_t, double>> entries;
-  entries.reserve(row.columns.size());
-  for (std::size_t at = 0; at < row.columns.size(); ++at) {
-    entries.emplace_back(row.columns[at], row.values[at]);
-  }
-  std::ranges::stable_sort(entries, {}, &std::pair<std::int64_t, double>::first);
-  row.columns.clear();
-  row.values.clear();
-  for (const auto& [column, value] : entries) {
-    if (!row.columns.empty() && row.columns.back() == column) {
-      row.values.back() += value;
-    } else {
-      row.columns.push_back(column);
-      row.values.push_back(value);
-    }
-  }
-}
-
 template <class T>
 bool fits(double value, bool round) {
   using Limits = std::numeric_limits<T>;
@@ -56,36 +37,9 @@ bool fits(double value, bool round) {
 
 }  // namespace
 
-void SparseRow::read(const MatrixView& matrix, std::int64_t row) {
-  if (const auto* csr = std::get_if<CsrView>(&matrix)) {
-    const std::int64_t first = index_at(csr->offsets, row);
-    values.resize(index_at(csr->offsets, row + 1) - first);
-    columns.resize(values.size());
-    widen_strided(csr->values, first, 1, values);
-    for (std::int64_t at = 0; at < std::ssize(columns); ++at) {
-      columns[at] = index_at(csr->indices, first + at);
-    }
-    if (std::ranges::adjacent_find(columns, std::greater_equal{}) != columns.end()) {
-      sort_and_sum(*this);
-    }
-    return;
-  }
-  values.resize(columns_of(matrix));
-  columns.resize(values.size());
-  read_dense_row(matrix, row, values);
-  for (std::int64_t at = 0; at < std::ssize(columns); ++at) columns[at] = at;
-  drop_zeros();
-}
-
-void SparseRow::drop_zeros() {
-  std::size_t kept = 0;
-  for (std::size_t at = 0; at < values.size(); ++at) {
-    columns[kept] = columns[at];
-    values[kept] = values[at];
-    kept += values[at] != 0 ? 1 : 0;
-  }
-  columns.resize(kept);
-  values.resize(kept);
+void SparseRow::load(const MatrixView& matrix, std::int64_t row) {
+  if (const auto column = read(matrix, row))
+    fail("the integer in row {}, column {} has no exact float64 value", row, *column);
 }
 
 void read_dense_row(const MatrixView& matrix, std::int64_t row, std::span<double> out) {
@@ -94,7 +48,7 @@ void read_dense_row(const MatrixView& matrix, std::int64_t row, std::span<double
     return;
   }
   SparseRow sparse;
-  sparse.read(matrix, row);
+  sparse.load(matrix, row);
   std::ranges::fill(out, 0);
   for (std::size_t at = 0; at < sparse.values.size(); ++at) {
     out[sparse.columns[at]] = sparse.values[at];

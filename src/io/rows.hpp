@@ -3,19 +3,14 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
-#include "nearkin/matrix.hpp"
+#include "platform/tidy_row.hpp"
 
 namespace nearkin::io {
 
-// Rising columns, each once: the non-zeros of a dense row, or what a sparse one stores.
-struct SparseRow {
-  std::vector<std::int64_t> columns;
-  std::vector<double> values;
-
-  void read(const MatrixView& matrix, std::int64_t row);
-  void drop_zeros();
+struct SparseRow : TidyRow {
+  // Throws for a 64-bit integer that float64 cannot hold.
+  void load(const MatrixView& matrix, std::int64_t row);
 };
 
 // Every value of a row, zeros too.

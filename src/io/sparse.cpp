@@ -23,7 +23,7 @@ Matrix tidy(const CsrView& from) {
   parallel_for(from.rows, kRowGrain, [&](std::int64_t begin, std::int64_t end) {
     SparseRow row;
     for (std::int64_t at = begin; at < end; ++at) {
-      row.read(from, at);
+      row.load(from, at);
       const std::int64_t first = index_at(from.offsets, at);
       std::ranges::copy(row.columns, indices.data() + first);
       std::ranges::copy(row.values, values.data() + first);

@@ -4,12 +4,11 @@
 
 #include "io/rows.hpp"
 #include "nearkin/io.hpp"
+#include "platform/equal_items.hpp"
 #include "platform/parallel.hpp"
 
 namespace nearkin {
 namespace {
-
-using HashedRow = std::pair<std::size_t, std::int64_t>;
 
 template <class T>
 std::string_view bytes_of(const std::vector<T>& values) {
@@ -18,28 +17,16 @@ std::string_view bytes_of(const std::vector<T>& values) {
 
 io::SparseRow nonzeros_of(const MatrixView& matrix, std::int64_t at) {
   io::SparseRow row;
-  row.read(matrix, at);
+  row.load(matrix, at);
   row.drop_zeros();
   return row;
-}
-
-// Among rows that share a hash. Bytes are compared, so that NaN equals itself.
-std::int64_t count_repeats(const MatrixView& matrix, std::span<const HashedRow> rows) {
-  std::vector<io::SparseRow> distinct;
-  for (const HashedRow& hashed : rows) {
-    io::SparseRow row = nonzeros_of(matrix, hashed.second);
-    const bool is_new = std::ranges::none_of(distinct, [&](const io::SparseRow& other) {
-      return row.columns == other.columns && bytes_of(row.values) == bytes_of(other.values);
-    });
-    if (is_new) distinct.push_back(std::move(row));
-  }
-  return std::ssize(rows) - std::ssize(distinct);
 }
 
 }  // namespace
 
 MatrixSummary summarize(const MatrixView& matrix, int threads) {
-  std::vector<HashedRow> hashes(rows_of(matrix));
+  Array<std::uint64_t> hashes(rows_of(matrix));
+  std::int64_t repeats = 0;
   std::atomic<std::int64_t> nonzeros = 0;
   std::atomic<std::int64_t> empty_rows = 0;
   with_threads(threads, [&] {
@@ -48,20 +35,20 @@ MatrixSummary summarize(const MatrixView& matrix, int threads) {
       std::int64_t count = 0;
       for (std::int64_t at = begin; at < end; ++at) {
         const io::SparseRow row = nonzeros_of(matrix, at);
-        hashes[at] = {hash(bytes_of(row.columns)) * 31 + hash(bytes_of(row.values)), at};
+        hashes[at] = hash(bytes_of(row.columns)) * 31 + hash(bytes_of(row.values));
         count += std::ssize(row.values);
         if (row.values.empty()) ++empty_rows;
       }
       nonzeros += count;
     });
+    // Bytes are compared, so that NaN equals itself.
+    repeats = find_equal_items(hashes, 1, [&](int i, int j) {
+                const io::SparseRow a = nonzeros_of(matrix, i);
+                const io::SparseRow b = nonzeros_of(matrix, j);
+                return a.columns == b.columns && bytes_of(a.values) == bytes_of(b.values);
+              }).repeats;
   });
-  std::ranges::sort(hashes);
-  MatrixSummary summary{.nonzeros = nonzeros, .empty_rows = empty_rows};
-  for (auto first = hashes.begin(), last = first; first != hashes.end(); first = last) {
-    while (last != hashes.end() && last->first == first->first) ++last;
-    if (last - first > 1) summary.repeated_rows += count_repeats(matrix, {first, last});
-  }
-  return summary;
+  return {.nonzeros = nonzeros, .empty_rows = empty_rows, .repeated_rows = repeats};
 }
 
 }  // namespace nearkin

@@ -55,7 +55,7 @@ template <class Visit>
 void for_each_row(const MatrixView& matrix, std::int64_t begin, std::int64_t end, Visit visit) {
   SparseRow row;
   for (std::int64_t at = begin; at < end; ++at) {
-    row.read(matrix, at);
+    row.load(matrix, at);
     visit(at, row);
   }
 }

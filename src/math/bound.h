@@ -12,11 +12,20 @@ NK_BEGIN
 // What the rows of one job have in common.
 NK_STRUCT(Space) {
   double width;     // The declared number of columns.
-  double prescale;  // A power of two that keeps sketch space within float32's range.
+  double prescale;  // A power of two that brings a usual row's largest coordinate to about 2^10.
   double slack;     // More than the relative rounding error of any float64 sum over a row.
   int metric;
   int is_quantized;  // Otherwise a sketch product is at least the true one.
 };
+
+// Sketches are for rows whose terms float32 can hold. Any other gets an infinite rounding error,
+// so that all its pairs pass, and it slows only its own leaf.
+NK_FUNCTION bool is_in_range(double prescaled_square) { return prescaled_square < 0x1p100; }
+
+// Sparse rows are sketched under every metric. Roots suit magnitudes, as (√a - √b)² <= |a - b|.
+NK_FUNCTION double sparse_coordinate(int metric, double value, double factor) {
+  return has(metric, kMagnitudes) ? sqrt(fabs(value)) : coordinate(metric, value, 0, factor);
+}
 
 // The margin also covers the handful of float32 operations in filter.h.
 NK_FUNCTION float safely_below(double value) {
@@ -25,7 +34,7 @@ NK_FUNCTION float safely_below(double value) {
 
 NK_FUNCTION float safely_above(double value) { return -safely_below(-value); }
 
-// Steps per unit for a panel with this largest coordinate and norm. Holding norms to 2^14 steps,
+// Steps per unit for a leaf with this largest coordinate and norm. Holding norms to 2^14 steps,
 // plus at most one step of rounding in each of 2^20 columns, keeps products under kNeverReached.
 NK_FUNCTION float steps_for(double levels, double peak, double norm) {
   double steps = 0x1p40;
@@ -50,11 +59,11 @@ NK_FUNCTION void mix_values(double* values) {
   NK_UNROLL for (int at = 0; at < kMixedValues; ++at) values[at] *= 0.25;
 }
 
-// `square` is the sum of a row's squared integers, and `miss` of their squared rounding errors.
-NK_FUNCTION RowBound quantized_bound(Space space, double square, double miss, float steps) {
+// `square` is the sum of a row's squared integers, and `misses` of their squared rounding errors.
+NK_FUNCTION RowBound quantized_bound(Space space, double square, double misses, float steps) {
   const double norm = sqrt(square) / steps;
-  const double error = (sqrt(miss) / steps) * (1.0 + 0x1p-20) + 0x1p-20 * norm + 0x1p-60;
-  const bool is_dot = space.metric == kDot;
+  const double error = (sqrt(misses) / steps) * (1.0 + 0x1p-20) + 0x1p-20 * norm + 0x1p-60;
+  const bool is_dot = has(space.metric, kNegated);
   RowBound bound;
   bound.half_square = is_dot ? 0.0f : safely_below((norm * norm - error * error) / 2);
   bound.weight2 = is_dot ? safely_above(error) : 0.0f;
@@ -66,37 +75,42 @@ NK_FUNCTION RowBound quantized_bound(Space space, double square, double miss, fl
 }
 
 // For a sparse row with this squared norm in sketch space, whose sketch products fall short of
-// the true ones by at most the sum of the two rows' `shortfall`.
+// the true ones by at most the sum of the two rows' `shortfall`. The square of a row that is out of
+// range is infinite.
 NK_FUNCTION RowBound product_bound(Space space, RowFacts row, double square, double shortfall) {
-  const bool has_norms = space.metric != kDot && space.metric != kCorrelation;
-  // Correlation is the product of the scaled rows less that of their ranks.
-  const double rank = space.metric == kCorrelation
-                          ? disjoint_rank(kCorrelation, space.width, row) * space.prescale
+  const bool has_norms = !has(space.metric, kNegated | kLessMean);
+  // Correlation is the product of the scaled rows less that of their sizes.
+  const double size = has(space.metric, kLessMean)
+                          ? disjoint_size(space.metric, space.width, row) * space.prescale
                           : 0.0;
   RowBound bound;
   bound.half_square =
-      safely_below((has_norms ? square / 2 : 0.0) - space.slack * square - shortfall);
-  bound.weight2 = rank < 0 ? (float)-rank : 0.0f;
-  bound.spread1 = safely_above(-rank);
-  bound.spread2 = safely_above(rank);
+      is_in_range(square)
+          ? safely_below((has_norms ? square / 2 : 0.0) - space.slack * square - shortfall)
+          : -INFINITY;
+  bound.weight2 = size < 0 ? (float)-size : 0.0f;
+  bound.spread1 = safely_above(-size);
+  bound.spread2 = safely_above(size);
   bound.base = bound.half_square;
-  bound.weight = rank > 0 ? (float)rank : 0.0f;
+  bound.weight = size > 0 ? (float)size : 0.0f;
   return bound;
 }
 
 // What a row asks of others once its list admits no key above `key`.
 NK_FUNCTION Demand demand_for(Space space, RowBound row, double key) {
   const double area = space.prescale * space.prescale;
-  double given_up = squared_reach(space.metric, key, space.slack) * area / 2;
+  // The largest term says nothing of the sum of all.
+  double given_up =
+      has(space.metric, kLargest) ? INFINITY : reach_of(space.metric, key, space.slack) * area / 2;
   Demand demand;
   demand.weight1 = row.weight;
-  if (space.metric == kDot) {
+  if (has(space.metric, kNegated)) {
     given_up = key * area;
   } else if (space.is_quantized) {
     const double reach = sqrt(2 * given_up) + row.weight;
     given_up = reach * reach / 2 * (1.0 + 0x1p-40);
     demand.weight1 = safely_above(reach);
-  } else if (space.metric == kCorrelation) {
+  } else if (has(space.metric, kLessMean)) {
     given_up -= area;
   }
   demand.need = safely_below(row.base - given_up);

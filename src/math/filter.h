@@ -3,7 +3,7 @@
 //
 //     need[i] + half[j] - weight1[i] * spread1[j] - weight2[i] * spread2[j].
 //
-// `need` and `weight1` follow row i's k-th key; the rest is fixed. A filter kernel puts a panel's
+// `need` and `weight1` follow row i's k-th key; the rest is fixed. A filter kernel puts a leaf's
 // largest spreads in place of row j's, which leaves two integers per row and an integer test per
 // pair. docs/exactness.md has the proof. Nothing here uses float64.
 #ifndef NEARKIN_MATH_FILTER_H
@@ -15,8 +15,17 @@
 
 NK_BEGIN
 
-// Rows are sketched in panels that share one scale. A tile is a pair of panels.
-enum { kPanelRows = 256 };
+// A leaf of the tree has positions for this many rows, whose sketches share one scale. A tile is a
+// pair of leaves. The lowest nodes above the leaves are branches.
+enum { kLeafRows = 256, kBranchLeaves = 32 };
+
+// Bit n of `open` stands for the tile of `leaf` and the other side's leaf `first_partner + n`.
+NK_STRUCT(TileRun) {
+  int leaf;
+  int first_partner;
+  unsigned open;
+  int masks;  // If its partners' rows are gathered, where the masks of those are.
+};
 
 // Sketch products lie strictly within ±kNeverReached, so neither limit can overflow a test.
 enum { kNeverReached = 1 << 29, kAlwaysReached = -(1 << 30) };
@@ -36,10 +45,13 @@ NK_STRUCT(RowBound) {
   float weight;  // `weight1` before the k-th key is added.
 };
 
-NK_STRUCT(PanelBound) {
+NK_FUNCTION bool is_empty(RowBound bound) { return bound.half_square == INFINITY; }
+
+NK_STRUCT(LeafBound) {
   float steps;  // Integer steps per unit of sketch space.
   float spread1;
   float spread2;
+  int rows;  // They come first, and the leaf's other positions are empty.
 };
 
 // The two integers of one row in one tile. With `a` and `b` for the two rows of a pair, it passes
@@ -61,8 +73,8 @@ NK_FUNCTION float need_against(Demand demand, float weight2, float spread1, floa
   return demand.need - demand.weight1 * spread1 - weight2 * spread2;
 }
 
-// `asks` is whether the row has a list, and `offers` whether the other panel's rows have.
-NK_FUNCTION Limits limits_of(Demand demand, RowBound row, float own_steps, PanelBound other,
+// `asks` is whether the row has a list, and `offers` whether the other leaf's rows have.
+NK_FUNCTION Limits limits_of(Demand demand, RowBound row, float own_steps, LeafBound other,
                              bool asks, bool offers) {
   const float steps = own_steps * other.steps;
   const float need = need_against(demand, row.weight2, other.spread1, other.spread2);

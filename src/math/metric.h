@@ -1,4 +1,4 @@
-// The metrics: each one's exact value, and how far apart it lets two rows be in sketch space.
+// A metric's exact value, from its description. metrics.hpp has the descriptions.
 // docs/exactness.md writes down the order of operations that this file must keep.
 //
 // A *key* is the reported value, negated for `dot`, so that smaller is always nearer.
@@ -11,54 +11,79 @@
 
 NK_BEGIN
 
-// In the order of `nearkin::Metric`.
-enum { kEuclidean, kSqEuclidean, kCosine, kDot, kCorrelation, kJaccard, kManhattan };
+// The parts of a description. Wherever the engine has an `int metric`, it is a union of these.
+enum {
+  // An operand is a stored value, unless it is
+  kLessMean = 1 << 0,  // the value less its row's mean,
+  kPresence = 1 << 1,  // or 1 for any value but 0.
+  // A column's term is
+  kProducts = 0,         // x y,
+  kSquares = 1 << 2,     // (x - y)²,
+  kMagnitudes = 1 << 3,  // or |x - y|.
+  // A pair's total is the sum of its terms, unless it is
+  kLargest = 1 << 4,  // the largest of them.
+  // Its key is that total, unless it is
+  kRoot = 1 << 5,     // the root of the total,
+  kNegated = 1 << 6,  // its negative,
+  kAngle = 1 << 7,    // 1 - total / (‖x‖ ‖y‖),
+  kOverlap = 1 << 8,  // or 1 - total / (‖x‖² + ‖y‖² - total).
+  // The parts that a loop over columns depends on.
+  kLoopParts = kLessMean | kPresence | kSquares | kMagnitudes | kLargest
+};
+
+NK_FUNCTION bool has(int metric, int parts) { return (metric & parts) != 0; }
 
 // Column j of a dense pair is added to lane j % kLanes.
 enum { kLanes = 8 };
 
+// Stands for the row at a position that a leaf leaves empty.
+enum { kNoRow = -1 };
+
+// A query's label differs from that of every row, and no row's label is `kMixedLabels`.
+enum { kQueryLabel = -1, kMixedLabels = -2 };
+
 NK_STRUCT(RowFacts) {
-  double norm;  // The row's sum with itself, or for a metric of differences, with zero.
-  double mean;  // 0 except under correlation.
+  double norm;  // The row's total with itself, or for a metric of differences, with zero.
+  double mean;  // 0 unless the metric takes it off.
   int id;       // The caller's row number.
   int label;    // Rows with one label are not neighbours. Without groups, each has its own.
 };
 
-NK_FUNCTION bool sums_differences(int metric) {
-  return metric == kEuclidean || metric == kSqEuclidean || metric == kManhattan;
-}
+NK_FUNCTION bool uses_differences(int metric) { return has(metric, kSquares | kMagnitudes); }
+NK_FUNCTION bool uses_unit_rows(int metric) { return has(metric, kAngle | kOverlap); }
 
-NK_FUNCTION bool uses_unit_rows(int metric) {
-  return metric == kCosine || metric == kCorrelation || metric == kJaccard;
-}
-
-// A stored value as it enters a term.
 NK_FUNCTION double operand(int metric, double value, double mean) {
-  if (metric == kJaccard) return value != 0 ? 1.0 : 0.0;
-  return metric == kCorrelation ? value - mean : value;
+  if (has(metric, kPresence)) return value != 0 ? 1.0 : 0.0;
+  return has(metric, kLessMean) ? value - mean : value;
 }
 
 NK_FUNCTION double term(int metric, double x, double y) {
-  if (metric == kManhattan) return fabs(x - y);
-  return sums_differences(metric) ? (x - y) * (x - y) : x * y;
+  if (has(metric, kMagnitudes)) return fabs(x - y);
+  return has(metric, kSquares) ? (x - y) * (x - y) : x * y;
 }
 
-#define NK_SUM_LANES(lane)                               \
-  ((((lane)[0] + (lane)[1]) + ((lane)[2] + (lane)[3])) + \
-   (((lane)[4] + (lane)[5]) + ((lane)[6] + (lane)[7])))
+NK_FUNCTION double combine(int metric, double total, double next) {
+  if (has(metric, kLargest)) return total > next ? total : next;
+  return total + next;
+}
+
+#define NK_FOUR_LANES(metric, lane) \
+  combine(metric, combine(metric, (lane)[0], (lane)[1]), combine(metric, (lane)[2], (lane)[3]))
+#define NK_TOTAL_OF_LANES(metric, lane) \
+  combine(metric, NK_FOUR_LANES(metric, lane), NK_FOUR_LANES(metric, (lane) + 4))
 
 NK_FUNCTION double within_0_and_2(double value) {
   return value < 0 ? 0.0 : value > 2 ? 2.0 : value;
 }
 
 NK_FUNCTION double key_of_sum(int metric, double sum, double x_norm, double y_norm) {
-  if (metric == kEuclidean) return sqrt(sum);
-  if (metric == kDot) return 0.0 - sum;
-  if (metric == kJaccard) {
+  if (has(metric, kRoot)) return sqrt(sum);
+  if (has(metric, kNegated)) return 0.0 - sum;
+  if (has(metric, kOverlap)) {
     const double either = (x_norm + y_norm) - sum;
     return (either - sum) / (either == 0 ? 1.0 : either);
   }
-  if (metric == kCosine || metric == kCorrelation) {
+  if (has(metric, kAngle)) {
     const double norms = x_norm * y_norm;
     return norms == 0 ? 1.0 : within_0_and_2(1.0 - sum / sqrt(norms));
   }
@@ -90,7 +115,7 @@ NK_FUNCTION double next_operand(int metric, SparseRow row, double mean) {
 
 // What a value adds where the other row has none.
 NK_FUNCTION double lone_term(int metric, double x) {
-  return metric == kCorrelation ? x : term(metric, x, 0.0);
+  return has(metric, kLessMean) ? x : term(metric, x, 0.0);
 }
 
 NK_STRUCT(SparseSums) {
@@ -105,14 +130,15 @@ NK_STRUCT(SparseSums) {
 NK_FUNCTION double total_of(int metric, double width, SparseSums sums, long entries, double x_mean,
                             double y_mean) {
   if (sums.num_shared == 0) return NAN;
-  if (metric != kCorrelation) return sums.shared + (sums.only_x + sums.only_y);
+  if (!has(metric, kLessMean))
+    return combine(metric, sums.shared, combine(metric, sums.only_x, sums.only_y));
   const double in_neither = width - (double)(entries - sums.num_shared);
   return (sums.shared + in_neither * (x_mean * y_mean)) -
          (y_mean * sums.only_x + x_mean * sums.only_y);
 }
 
 NK_FUNCTION bool lone_values_count(int metric) {
-  return sums_differences(metric) || metric == kCorrelation;
+  return uses_differences(metric) || has(metric, kLessMean);
 }
 
 // Whether two rows that have come to these columns have more to add.
@@ -125,12 +151,12 @@ NK_FUNCTION bool sums_go_on(int metric, int x_column, int y_column) {
 NK_FUNCTION SparseSums add_column(int metric, SparseSums sums, int x_column, double x, int y_column,
                                   double y) {
   if (x_column == y_column) {
-    sums.shared += term(metric, x, y);
+    sums.shared = combine(metric, sums.shared, term(metric, x, y));
     ++sums.num_shared;
   } else if (lone_values_count(metric) && x_column < y_column) {
-    sums.only_x += lone_term(metric, x);
+    sums.only_x = combine(metric, sums.only_x, lone_term(metric, x));
   } else if (lone_values_count(metric)) {
-    sums.only_y += lone_term(metric, y);
+    sums.only_y = combine(metric, sums.only_y, lone_term(metric, y));
   }
   return sums;
 }
@@ -162,38 +188,40 @@ NK_FUNCTION double sparse_key(int metric, double width, SparseRow x, RowFacts x_
   return sum != sum ? sum : key_of_sum(metric, sum, x_facts.norm, y_facts.norm);
 }
 
-// What a row is multiplied by on its way into sketch space.
+// What a row's operands are multiplied by to give its coordinates.
 NK_FUNCTION double unit_factor(int metric, double norm) {
   if (!uses_unit_rows(metric)) return 1.0;
   return norm == 0 ? 0.0 : 1.0 / sqrt(norm);
 }
 
+// Boxes and sketches are made of coordinates.
+NK_FUNCTION double coordinate(int metric, double value, double mean, double factor) {
+  return operand(metric, value, mean) * factor;
+}
+
 // The one number of a sparse row that decides its key with any row that shares no column with it.
-NK_FUNCTION double disjoint_rank(int metric, double width, RowFacts row) {
-  if (metric == kCorrelation) return sqrt(width) * row.mean * unit_factor(metric, row.norm);
-  if (metric == kJaccard) return row.norm == 0 ? 0.0 : 1.0;
-  return sums_differences(metric) ? row.norm : 0.0;
+NK_FUNCTION double disjoint_size(int metric, double width, RowFacts row) {
+  if (has(metric, kLessMean)) return sqrt(width) * row.mean * unit_factor(metric, row.norm);
+  if (has(metric, kOverlap)) return row.norm == 0 ? 0.0 : 1.0;
+  return uses_differences(metric) ? row.norm : 0.0;
 }
 
-// It never falls as `y_rank` rises, or for a negative `x_rank`, as `y_rank` falls.
-NK_FUNCTION double disjoint_key(int metric, double x_rank, double y_rank) {
-  if (metric == kCorrelation) return within_0_and_2(1.0 + x_rank * y_rank);
-  return key_of_sum(metric, sums_differences(metric) ? x_rank + y_rank : 0.0, x_rank, y_rank);
+// It never falls as `y_size` rises, or for a negative `x_size`, as `y_size` falls.
+NK_FUNCTION double disjoint_key(int metric, double x_size, double y_size) {
+  if (has(metric, kLessMean)) return within_0_and_2(1.0 + x_size * y_size);
+  const double total = uses_differences(metric) ? combine(metric, x_size, y_size) : 0.0;
+  return key_of_sum(metric, total, x_size, y_size);
 }
 
-// A value's coordinate in sketch space. Roots suit manhattan since (√a - √b)² <= |a - b|.
-NK_FUNCTION double embed(int metric, double value, double mean, double factor) {
-  return metric == kManhattan ? sqrt(fabs(value)) : operand(metric, value, mean) * factor;
-}
-
-// The most that the squared distance in sketch space can be for a pair with at most this key.
-// `slack` bounds the key's rounding. `dot` has no such limit, and bounds the product itself.
-NK_FUNCTION double squared_reach(int metric, double key, double slack) {
+// The largest total of a pair with at most this key, where the terms are the squared differences of
+// its coordinates, or the metric's own if those are magnitudes. `slack` bounds the key's rounding.
+// A negated product has no such limit.
+NK_FUNCTION double reach_of(int metric, double key, double slack) {
   const double most = key < 0 ? 0.0 : key;
-  if (metric == kEuclidean) return most * most * (1.0 + slack);
+  if (has(metric, kRoot)) return most * most * (1.0 + slack);
   // The cosine of two sets is at least their Dice coefficient, 2J / (1 + J).
-  if (metric == kJaccard) return (most < 1 ? 2.0 * most / (2.0 - most) : 2.0) + slack;
-  return uses_unit_rows(metric) ? 2.0 * most + slack : most * (1.0 + slack);
+  if (has(metric, kOverlap)) return (most < 1 ? 2.0 * most / (2.0 - most) : 2.0) + slack;
+  return has(metric, kAngle) ? 2.0 * most + slack : most * (1.0 + slack);
 }
 
 NK_END

@@ -6,8 +6,7 @@
 #include <mutex>
 #include <numeric>
 
-#include "backends/cuda/runtime.hpp"
-#include "backends/opencl/runtime.hpp"
+#include "backends/registry.hpp"
 #include "platform/device/queue_pool.hpp"
 #include "platform/stopwatch.hpp"
 
@@ -28,12 +27,7 @@ std::shared_ptr<Workspace::Scratch> borrow_scratch(device::Device& device) {
 // Null for an array that is empty or on the host.
 device::Device* device_holding(const Extent& array) {
   if (array.bytes == 0 || array.location.memory == Memory::host) return nullptr;
-  if (array.location.memory == Memory::opencl) {
-    return &opencl::open_for(array.address, array.location);
-  }
-  device::Device& device = cuda::open(array.location.device);
-  cuda::wait_for(array.location);
-  return &device;
+  return &backend_of(array.location.memory).holding(array.address, array.location);
 }
 
 device::Device* choose_device(const Extent& input, const Extent& output, const Options& options) {
@@ -48,13 +42,7 @@ device::Device* choose_device(const Extent& input, const Extent& output, const O
     throw UsageError(fmt::format("the {} back end cannot work on {} memory",
                                  name_of(options.backend), name_of(backend)));
   }
-  if (options.backend == Backend::cuda) return &cuda::open(options.device);
-  if (options.backend == Backend::opencl) return &opencl::open(options.device);
-  if (options.backend == Backend::cpu && options.device != 0) {
-    throw Error(
-        fmt::format("there is no CPU device {}; `nearkin devices` lists them", options.device));
-  }
-  return nullptr;
+  return open_device(options.backend, options.device);
 }
 
 }  // namespace
@@ -79,8 +67,7 @@ Workspace::~Workspace() {
 
 const Kernels& Workspace::kernels(Scalar type, Operation operation) {
   const Stopwatch clock;
-  kernels_ = device_.info().backend == Backend::cuda ? cuda_kernels(device_, type)
-                                                     : opencl_kernels(device_, type, operation);
+  kernels_ = backend_of(device_).array_kernels(device_, type, operation);
   startup_seconds_ += clock.seconds();
   return *kernels_;
 }
@@ -98,10 +85,7 @@ const device::Buffer& Workspace::scratch(Slot slot, std::size_t bytes) {
 }
 
 device::Buffer Workspace::borrow(const Extent& array) {
-  if (array.location.memory == Memory::cuda) {
-    return {{const_cast<void*>(array.address), [](void*) {}}, array.bytes};
-  }
-  device::Buffer buffer = opencl::borrow(array.address);
+  device::Buffer buffer = backend_of(array.location.memory).borrow(array.address, array.bytes);
   if (buffer.bytes < array.bytes) {
     throw UsageError(fmt::format("an array of {} bytes does not fit its OpenCL buffer of {}",
                                  array.bytes, buffer.bytes));

@@ -1,6 +1,5 @@
 #include "platform/memory_meter.hpp"
 
-#include <algorithm>
 #include <limits>
 
 #include "nearkin/error.hpp"
@@ -9,28 +8,13 @@
 namespace nearkin {
 
 MemoryMeter::Lease MemoryMeter::lease(std::size_t bytes) {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (used_ + bytes > simulated_capacity()) {
-      throw OutOfMemory("an allocation of " + format_bytes(bytes) + " failed");
-    }
-    used_ += bytes;
-    peak_ = std::max(peak_, used_);
+  const std::size_t used = used_ += bytes;
+  Lease lease(this, [this, bytes](void* /*meter*/) { used_ -= bytes; });
+  if (used > simulated_capacity())
+    throw OutOfMemory("an allocation of " + format_bytes(bytes) + " failed");
+  for (std::size_t peak = peak_; peak < used && !peak_.compare_exchange_weak(peak, used);) {
   }
-  return {this, [this, bytes](void* /*meter*/) {
-            const std::scoped_lock lock(mutex_);
-            used_ -= bytes;
-          }};
-}
-
-std::size_t MemoryMeter::used() const {
-  const std::scoped_lock lock(mutex_);
-  return used_;
-}
-
-std::size_t MemoryMeter::peak() const {
-  const std::scoped_lock lock(mutex_);
-  return peak_;
+  return lease;
 }
 
 std::atomic<std::size_t>& MemoryMeter::simulated_capacity() {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "math/metrics.hpp"
 #include "nearkin/graph.hpp"
 #include "nearkin/graphs.hpp"
 #include "platform/scalar.hpp"
@@ -16,11 +17,14 @@ namespace {
 constexpr std::array kScalars{"float32", "float64", "float16", "int8",  "uint8", "int16",
                               "uint16",  "int32",   "uint32",  "int64", "uint64"};
 constexpr std::array kBackends{"auto", "cpu", "cuda", "opencl"};
-constexpr std::array kMetrics{"euclidean",   "sqeuclidean", "cosine",   "dot",
-                              "correlation", "jaccard",     "manhattan"};
-constexpr std::array kRoutes{"auto", "quantized", "folded", "inverted", "exact"};
 constexpr std::array kSymmetries{"union", "mutual"};
 constexpr std::array kWeights{"distance", "connectivity", "umap"};
+constexpr auto kMetrics = [] {
+  std::array<const char*, kNumMetrics> names{};
+  for (int at = 0; at < kNumMetrics; ++at) names[at] = entry_of(static_cast<Metric>(at)).name;
+  return names;
+}();
+constexpr std::array kRoutes{"auto", "quantized", "folded", "inverted", "exact", "boxes"};
 
 template <class Enum, class Names>
 Enum parse(std::string_view name, const Names& names, const char* what) {
@@ -36,6 +40,12 @@ Enum parse(std::string_view name, const Names& names, const char* what) {
 
 std::size_t size_of(Scalar type) {
   return visit_values({nullptr, type}, [](const auto* value) { return sizeof(*value); });
+}
+
+std::vector<Metric> all_metrics() {
+  std::vector<Metric> metrics(kNumMetrics);
+  for (int at = 0; at < kNumMetrics; ++at) metrics[at] = static_cast<Metric>(at);
+  return metrics;
 }
 
 const char* name_of(Scalar type) { return kScalars.at(static_cast<std::size_t>(type)); }

@@ -6,6 +6,7 @@
 
 #include "every_kernel.hpp"
 #include "samples.hpp"
+#include "switched.hpp"
 
 namespace nearkin::test {
 namespace {
@@ -32,11 +33,12 @@ class Clusters : public EveryKernel {
 NEARKIN_ON_EVERY_KERNEL(Clusters);
 
 TEST_P(Clusters, EveryKindOfData) {
+  const Switched tree(Optimization::tree, Switch::forced);
   for (int number = 0; number < kNumKinds; ++number) {
     const auto kind = static_cast<Kind>(number);
     Random random(7000 + number);
     SCOPED_TRACE("seed " + std::to_string(7000 + number) + ", " + name_of(kind));
-    const Shape shape{2100 + random.below(600), random.pick({2, 3, 5, 12, 40})};
+    const Shape shape{2100 + random.below(600), random.pick({3, 5, 6, 12, 40})};
     Job job{
         .corpus = store(draw(kind, shape, random), Storage::row_major,
                         random.pick({Scalar::float32, Scalar::float64})),
@@ -57,7 +59,7 @@ TEST_P(Clusters, GroupsThatFollowThem) {
 }
 
 // Enough rows for strips to be lined up, and for seeds to come from shortlists or, with a long
-// list, from whole panels.
+// list, from whole leaves.
 TEST_P(Clusters, GroupsOfManyRows) {
   if (!on_cpu()) GTEST_SKIP() << "only the CPU seeds and lines up";
   constexpr std::int64_t kRows = 9000;
@@ -71,12 +73,13 @@ TEST_P(Clusters, GroupsOfManyRows) {
   }
 }
 
-// Most panels hold two clumps. A few rows have no threshold, and so reach anywhere for a while.
-TEST_P(Clusters, PanelsOfTwoLobes) {
-  if (!on_cpu()) GTEST_SKIP() << "only the CPU splits panels";
+// A few rows have no threshold, and so reach anywhere for a while.
+TEST_P(Clusters, RowsOfUnequalReach) {
+  const Switched tree(Optimization::tree, Switch::forced);
   Random random(1);
   std::vector<std::vector<double>> rows;
-  for (int row = 0; row < 5000; ++row) {
+  const int count = on_cpu() ? 5000 : 1500;
+  for (int row = 0; row < count; ++row) {
     const int clump = row % 17;
     const auto near = [&](int at) {
       return 3 * at + static_cast<double>(random.below(1000)) / 1000;
@@ -89,11 +92,14 @@ TEST_P(Clusters, PanelsOfTwoLobes) {
   const Part part{.rows = data, .thresholds = thresholds};
   for (Options options : {Options{.k = 320}, Options{.k = 1100}, Options{.radius = 2.4}}) {
     options.threads = 2;
+    options.route = Route::exact;
     const Neighbors within = join_within(part, here(options));
     const Neighbors searched = join_search(part, data, here(options));
-    options.route = Route::exact;
-    EXPECT_TRUE(within.indices == join_within(part, here(options)).indices);
-    EXPECT_TRUE(searched.indices == join_search(part, data, here(options)).indices);
+    for (const Route route : {Route::quantized, Route::boxes}) {
+      options.route = route;
+      EXPECT_TRUE(within.indices == join_within(part, here(options)).indices);
+      EXPECT_TRUE(searched.indices == join_search(part, data, here(options)).indices);
+    }
   }
 }
 
@@ -106,51 +112,19 @@ TEST_P(Clusters, SearchesAndRadii) {
 }
 
 TEST_P(Clusters, ManyBlocks) {
+  const Switched tree(Optimization::tree, Switch::forced);
   if (!on_cpu()) {
     // A device's least memory depends on its size, so the largest allocation cuts its blocks.
     const std::int64_t rows = std::string_view(GetParam().name).ends_with("mma") ? 34'000 : 15'000;
-    const Job job{.corpus = store(draw(Kind::sorted_clusters, {rows, 4})),
-                  .options = {.max_allocation = 900'000}};
+    const Job job{.corpus = store(draw(Kind::sorted_clusters, {rows, 6})),
+                  .options = {.max_allocation = 1'000'000}};
     EXPECT_LT(expect_as_on_cpu(job).block_rows, rows);
     return;
   }
-  const Job job{.corpus = store(draw(Kind::sorted_clusters, {6000, 4}))};
-  for (const std::size_t memory : {1'600'000, 2'100'000}) {
+  const Job job{.corpus = store(draw(Kind::sorted_clusters, {6000, 6}))};
+  for (const std::size_t memory : {1'800'000, 2'300'000}) {
     expect_planned_right(job, {.threads = 1, .memory = memory});
   }
-}
-
-// Clumps on a grid, so that panels have gaps between them.
-Table clumps(std::int64_t rows, double shift) {
-  Table table = draw(Kind::uniform, {rows, 3});
-  const auto side = static_cast<std::int64_t>(std::cbrt(rows / 768)) + 1;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    std::int64_t clump = row / 768;
-    for (Entry& entry : table.rows[row]) {
-      entry.value =
-          entry.value / 5 + static_cast<double>(clump % side) + (entry.column == 0 ? shift : 0);
-      clump /= side;
-    }
-  }
-  return table;
-}
-
-TEST_P(Clusters, ADeviceLeavesOutOnlyIdleTiles) {
-  if (on_cpu()) GTEST_SKIP() << "the CPU is the judge here";
-  const std::string_view kernel = GetParam().name;
-  const std::int64_t rows = kernel.ends_with("mma") ? 270'000 : kernel == "dot8" ? 19'000 : 5376;
-  const Table table = draw(Kind::bell, {2 * rows + 77, 3});
-  const Input corpus = store(table.slice(0, rows));
-  expect_as_on_cpu({.corpus = corpus, .options = {.k = 12}});
-  expect_as_on_cpu({.corpus = corpus,
-                    .options = {.metric = Metric::cosine,
-                                .memory = std::max<std::size_t>(700 * rows, 8 << 20)}});
-  expect_as_on_cpu({.corpus = corpus, .options = {.radius = 0.05}});
-  expect_as_on_cpu({.corpus = corpus, .queries = store(table.slice(rows, table.size()))});
-  expect_as_on_cpu({.corpus = store(clumps(rows, 0)),
-                    .queries = store(clumps(rows, 0.5)),
-                    .options = {.k = 3, .radius = 0.33}});
-  expect_as_on_cpu({.corpus = store(widened(draw(Kind::sorted_clusters, {rows, 4}), 70, 0.1))});
 }
 
 TEST_P(Clusters, ADeviceOrdersWideRowsToo) {
@@ -162,6 +136,7 @@ TEST_P(Clusters, ADeviceOrdersWideRowsToo) {
   std::fill_n(table.rows.begin() + 100, 40, table.rows[0]);
   for (Entry& entry : table.rows[7]) entry.value *= 1e4;
   const Input floats = store(table, Storage::row_major, Scalar::float32);
+  const Switched forced(Optimization::tree, Switch::forced);
   const Stats ordered = expect_as_on_cpu({.corpus = floats});
   expect_as_on_cpu(
       {.corpus = store(table, Storage::column_major), .options = {.metric = Metric::correlation}});
@@ -169,10 +144,8 @@ TEST_P(Clusters, ADeviceOrdersWideRowsToo) {
   expect_as_on_cpu(
       {.corpus = floats, .options = {.memory = static_cast<std::size_t>(3000 * rows)}});
 
-  // Groups of one row change nothing but the order.
-  Job unordered{.corpus = floats, .groups = std::vector<std::int64_t>(rows)};
-  std::iota(unordered.groups.begin(), unordered.groups.end(), 0);
-  const Stats plain = expect_as_on_cpu(unordered);
+  const Switched tree(Optimization::tree, Switch::off);
+  const Stats plain = expect_as_on_cpu({.corpus = floats});
   EXPECT_LT(ordered.candidates_per_row + ordered.tiled_pairs_per_row,
             plain.candidates_per_row + plain.tiled_pairs_per_row);
 }
@@ -212,13 +185,6 @@ TEST_P(Clusters, TheScaleOfUnitRowsChangesNothing) {
   const Neighbors scaled = knn_graph(store(table), options);
   EXPECT_TRUE(scaled.indices == plain.indices && scaled.distances == plain.distances);
   EXPECT_EQ(scaled.stats.candidates_per_row, plain.stats.candidates_per_row);
-}
-
-TEST_P(Clusters, SpareMostPairs) {
-  if (!on_cpu()) GTEST_SKIP() << "only the CPU leaves out tiles of the exact route";
-  constexpr std::int64_t kRows = 8000;
-  const Stats stats = knn_graph(store(draw(Kind::huge_column, {kRows, 8})), here()).stats;
-  EXPECT_LT(stats.tiled_pairs_per_row + stats.candidates_per_row, kRows / 8);
 }
 
 }  // namespace

@@ -109,7 +109,16 @@ TEST_P(Errors, BrokenDenseViews) {
 }
 
 TEST_P(Errors, UnequalWidthsNameBoth) {
-  EXPECT_TRUE(mentions(search_error(plain_, store(draw(Kind::bell, {4, 11}))), {"9", "11"}));
+  for (const Storage first : kDenseAndSparse) {
+    for (const Storage second : kDenseAndSparse) {
+      const Input narrow = store(plain_.table, first);
+      const Input wide = store(draw(Kind::bell, {20, 11}), second);
+      EXPECT_TRUE(mentions(search_error(narrow, wide), {"9", "11"}));
+      EXPECT_TRUE(mentions(search_error(wide, narrow), {"9", "11"}));
+      EXPECT_THROW(Index(narrow.matrix, here()).search(wide), Error);
+      EXPECT_THROW(join_between({narrow}, {wide}, here()), Error);
+    }
+  }
 }
 
 TEST_P(Errors, GroupsThatLeaveTooFewNameTheRow) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iomanip>
 
+#include "samples.hpp"
+
 namespace nearkin::test {
 namespace {
 
@@ -68,9 +70,10 @@ Options EveryKernel::here(Options options) const {
 
 std::vector<Route> EveryKernel::routes_for(const Job& job) const {
   std::vector<Route> routes{Route::exact};
-  if (job.options.metric == Metric::manhattan) return routes;
   const bool sparse = job.corpus.matrix.is_sparse();
-  if (!sparse || job.corpus.table.columns <= kWidestQuantizedSparse) {
+  const std::int64_t columns = job.corpus.table.columns;
+  if (columns >= 1 && columns <= 8) routes.push_back(Route::boxes);
+  if (can_be_quantized(job.options.metric) && (!sparse || columns <= kWidestQuantizedSparse)) {
     routes.push_back(Route::quantized);
   }
   if (sparse) routes.push_back(on_cpu() ? Route::inverted : Route::folded);

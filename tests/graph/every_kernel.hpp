@@ -33,6 +33,7 @@ class EveryKernel : public testing::TestWithParam<Kernel> {
   void SetUp() override;
 
   bool on_cpu() const { return GetParam().backend == Backend::cpu; }
+  bool is_hybrid() const { return std::string_view(GetParam().name) == "hybrid"; }
   // `options`, sent to the kernel under test.
   Options here(Options options = {}) const;
   // Those that can be forced for `job`.

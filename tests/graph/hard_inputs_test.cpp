@@ -32,7 +32,7 @@ TEST_P(HardInputs, NearCopiesAreToldApart) {
                {{{2, 1.0 / 16384}}}, Scalar::float32);
 }
 
-// A row that rounds to zero in a coarse panel meets a far finer panel, whose lists are not yet
+// A row that rounds to zero in a coarse leaf meets a far finer leaf, whose lists are not yet
 // full. Both terms of its limit are then the lowest that there are.
 TEST_P(HardInputs, LimitsAtTheEndOfTheirRange) {
   std::vector<double> values(258);

@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "api/assembly.hpp"
 #include "every_kernel.hpp"
-#include "graph/assembly.hpp"
 #include "samples.hpp"
 
 namespace nearkin::test {
@@ -152,7 +152,7 @@ TEST_P(Joins, PositionsChangeNoResult) {
 
   Random random(1);
   Array<int> nonsense(2400);
-  for (int& position : nonsense) position = static_cast<int>(random.below(100)) - 50;
+  for (int& position : nonsense) position = static_cast<int>(random.below(2'000'000'000));
   const auto expected = join_between({.rows = a}, {.rows = b}, options);
   for (const Array<int>& positions : {b_positions, nonsense}) {
     const auto found = join_between({.rows = a, .positions = a_positions},
@@ -162,6 +162,11 @@ TEST_P(Joins, PositionsChangeNoResult) {
   }
   EXPECT_EQ(message_of<Error>([&] { join_within({.rows = a, .positions = nonsense}, options); }),
             "there are 2400 positions for 2100 rows");
+
+  nonsense[7] = -1;
+  EXPECT_TRUE(
+      mentions(message_of<Error>([&] { join_within({.rows = b, .positions = nonsense}, options); }),
+               {"position is negative"}));
 
   join_within({.rows = a}, here({.k = 3, .route = Route::exact}), &a_positions);
   EXPECT_TRUE(a_positions.empty());

@@ -75,7 +75,7 @@ TEST_P(Budgets, CopiesInDifferentBlocks) {
   expect_right_in_least_memory({.corpus = store(draw(Kind::copies, {3000, 10}))});
 }
 
-TEST_P(Budgets, MoreNeighborsThanRowsInAPanel) {
+TEST_P(Budgets, MoreNeighborsThanRowsInALeaf) {
   expect_right_in_least_memory({.corpus = store(draw(Kind::counts, {600, 8})),
                                 .options = {.k = 300, .metric = Metric::dot}});
 }

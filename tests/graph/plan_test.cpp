@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <set>
 #include <string>
 
-#include "prepare/cluster.hpp"
 #include "prepared.hpp"
 #include "samples.hpp"
 
@@ -32,14 +32,16 @@ TEST(Planner, AlwaysGivesAPlanThatTheHardwareCanRun) {
 
     EXPECT_NE(plan.route, Route::automatic);
     EXPECT_NE(plan.route, on_device ? Route::inverted : Route::folded);
-    EXPECT_TRUE(sparse || plan.route == Route::exact || plan.route == Route::quantized);
-    EXPECT_TRUE(metric != Metric::manhattan || plan.route != Route::quantized);
+    EXPECT_TRUE(sparse || (plan.route != Route::folded && plan.route != Route::inverted));
+    EXPECT_TRUE(plan.route != Route::boxes || shape.columns <= 8);
+    EXPECT_TRUE(can_be_quantized(metric) || plan.route != Route::quantized);
     EXPECT_TRUE(plan.route != Route::quantized || plan.sketch_width >= shape.columns);
     EXPECT_EQ(plan.sketch_width > 0, plan.route == Route::quantized || plan.route == Route::folded);
     EXPECT_EQ(plan.sketch_width % (on_device ? 64 : 4), 0);
     EXPECT_TRUE(std::ranges::all_of(
         plan.buckets, [&](int bucket) { return bucket >= 0 && bucket < plan.sketch_width; }));
-    EXPECT_TRUE((!sparse && metric != Metric::dot) || (plan.centre.empty() && !plan.is_clustered));
+    EXPECT_TRUE((!sparse && metric != Metric::dot) ||
+                (plan.centre.empty() && plan.order != Order::cluster));
 
     const Plan again = plan_for(input, on_device, metric);
     EXPECT_EQ(std::tie(again.route, again.sketch_width, again.centre, again.buckets),
@@ -79,6 +81,16 @@ TEST(Planner, CentresDataFarFromTheOrigin) {
   for (const double value : plan.centre) EXPECT_NEAR(value, 1e4, 2);
 }
 
+TEST(Planner, IsNotSwayedByARunOfZerosOrByOneHugeValue) {
+  Table table = draw(Kind::bell, {20'000, 16});
+  const Plan plain = plan_for(store(table), false, Metric::euclidean);
+  std::fill_n(table.rows.begin(), 12'000, Row());
+  for (std::int64_t row = 12'000; row < 20'000; row += 100) table.rows[row][0].value = 1e30;
+  const Plan strange = plan_for(store(table), false, Metric::euclidean);
+  EXPECT_EQ(strange.route, plain.route);
+  EXPECT_NEAR(std::log2(strange.space.prescale / plain.space.prescale), 0, 1);
+}
+
 TEST(Planner, SamplesDistinctRowsFromEveryPart) {
   for (const std::int64_t count : {0, 1, 63, 64, 65, 100'000}) {
     const std::vector<int> rows = sample_rows(count, 64);
@@ -99,20 +111,22 @@ TEST(ClusterOrder, KeepsEveryRowAndPutsClustersTogether) {
     for (std::int64_t row = 0; row < kRows; ++row)
       mixed.rows.push_back(sorted.rows[row * 1013 % kRows]);
     const Input input = store(mixed);
-    auto [side, plan] = prepare(input, graph_of(input, Metric::euclidean, Route::automatic, false));
-    ASSERT_TRUE(plan.is_clustered);
-    order_by_cluster(plan, side);
-
-    ASSERT_EQ(side.size(), kRows);
-    const auto cluster_at = [&](std::int64_t position) {
-      return side.order[position] * 1013 % kRows / 1000;
-    };
-    std::int64_t changes = 0;
-    for (std::int64_t position = 0; position < kRows; ++position) {
-      ASSERT_EQ(side.positions[side.order[position]], position);
-      changes += position > 0 && cluster_at(position) != cluster_at(position - 1) ? 1 : 0;
+    const auto [corpus, plan] =
+        prepare(input, graph_of(input, Metric::euclidean, Route::automatic, false));
+    ASSERT_EQ(plan.order, Order::cluster);
+    ASSERT_TRUE(corpus.is_valid(kRows));
+    EXPECT_EQ(corpus.size() - std::ranges::count(corpus.order, kNoRow), kRows);
+    EXPECT_LT(corpus.size(), kRows * 5 / 4);
+    // Leaves end at the edges of the clusters.
+    const Slice all{&corpus, 0, corpus.size()};
+    int mixed_leaves = 0;
+    for (int leaf = 0; leaf < all.num_leaves(); ++leaf) {
+      std::set<std::int64_t> clusters;
+      for (const std::int64_t row : all.leaf(leaf).rows())
+        clusters.insert(row * 1013 % kRows / 1000);
+      mixed_leaves += clusters.size() > 1 ? 1 : 0;
     }
-    EXPECT_LT(changes, kRows / 10);
+    EXPECT_LT(mixed_leaves, all.num_leaves() / 3);
   }
 }
 

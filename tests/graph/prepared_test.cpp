@@ -4,6 +4,7 @@
 
 #include "every_kernel.hpp"
 #include "samples.hpp"
+#include "switched.hpp"
 
 namespace nearkin::test {
 namespace {
@@ -55,23 +56,24 @@ TEST_P(PreparedParts, EveryKindOfData) {
   }
 }
 
-TEST_P(PreparedParts, WideRowsKeepTheirProjection) {
+TEST_P(PreparedParts, HoldOnlyTheOrder) {
   const Table table = widened(draw(Kind::tight_clusters, {8400, 6}), 384, 0.02);
   const Input a = store(table.slice(0, 200), Storage::row_major, Scalar::float32);
   const Input b = store(table.slice(200, 8400), Storage::row_major, Scalar::float32);
   const Options options = here({.threads = 1});
   const Array<std::byte> bytes = prepare_part({b}, options);
-  EXPECT_GT(bytes.size(), 8200U * (384 + 96));
-  EXPECT_LT(bytes.size(), 8200U * (384 + 250));
+  EXPECT_EQ(bytes.size(), 8200U * 4 + 16);
+  const Switched tree(Optimization::tree);
   const auto found = join_between({a}, {.rows = b, .prepared = bytes}, options);
+  EXPECT_EQ(tree.uses(), 0);
   const auto expected = join_between({a}, {b}, options);
   EXPECT_EQ(difference(found.first, expected.first), "");
   EXPECT_EQ(difference(found.second, expected.second), "");
 }
 
 TEST_P(PreparedParts, LoadInSeveralBlocks) {
-  const Input a = store(draw(Kind::bell, {600, 4}));
-  const Input b = store(draw(Kind::sorted_clusters, {6000, 4}));
+  const Input a = store(draw(Kind::bell, {600, 6}));
+  const Input b = store(draw(Kind::sorted_clusters, {6000, 6}));
   const Options tight = here({.threads = 1, .memory = 1'900'000});
   ASSERT_LT(join_within({b}, tight).stats.block_rows, 3000);
   expect_no_change({a}, {b}, tight, here());
@@ -111,11 +113,26 @@ TEST_P(PreparedParts, OfAnotherJobAreRefused) {
               "the part was prepared from other rows, groups or options");
   };
   expect_refused({.rows = others, .prepared = bytes}, {});
+  for (const std::int64_t row : {0, 131, 299}) {
+    Table changed = table.slice(0, 300);
+    changed.rows[row][2].value += 1e-9;
+    expect_refused({.rows = store(changed), .prepared = bytes}, {});
+  }
   expect_refused({.rows = rows, .groups = groups, .prepared = bytes}, {});
   expect_refused({.rows = rows, .prepared = bytes}, {.k = 6});
   expect_refused({.rows = rows, .prepared = bytes}, {.metric = Metric::cosine});
   expect_refused({.rows = rows, .prepared = bytes.first(3)}, {});
   expect_refused({.rows = rows, .prepared = bytes.first(bytes.size() - 9)}, {});
+}
+
+TEST_P(PreparedParts, WithAnyByteChangedAreRefused) {
+  const Input rows = store(draw(Kind::tight_clusters, {2100, 6}));
+  Array<std::byte> bytes = prepare_part({rows}, here());
+  for (std::size_t at = 0; at < bytes.size(); at += 1 + at) {
+    bytes[at] ^= std::byte{0x40};
+    EXPECT_THROW(join_within({.rows = rows, .prepared = bytes}, here()), Error) << at;
+    bytes[at] ^= std::byte{0x40};
+  }
 }
 
 class Unprepared : public EveryKernel {};

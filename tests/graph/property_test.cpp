@@ -11,7 +11,7 @@ namespace {
 
 using Sizes = std::initializer_list<std::int64_t>;
 
-// Rows are processed in panels of 256, and columns in groups of 4 to 128.
+// Rows are processed in leaves of 256, and columns in groups of 4 to 128.
 constexpr Sizes kRowCounts{2, 3, 9, 33, 64, 100, 127, 129, 200, 255, 256, 257, 300, 511, 513};
 constexpr Sizes kDenseWidths{1, 2, 3, 7, 8, 9, 16, 31, 33, 63, 64, 65, 100, 127, 128, 129, 257};
 constexpr Sizes kSparseWidths{1, 5, 40, 64, 130, 300, 931, 5000, 3'000'000};

@@ -122,6 +122,11 @@ class Ruler {
         return sum(x, y, squared_difference);
       case Metric::manhattan:
         return sum(x, y, [](double a, double b) { return std::abs(a - b); });
+      case Metric::chebyshev: {
+        double largest = 0;
+        sum(x, y, [&](double a, double b) { return largest = std::max(largest, std::abs(a - b)); });
+        return largest;
+      }
       case Metric::dot:
         return product(x, y);
       case Metric::cosine:

@@ -14,7 +14,11 @@ namespace nearkin::test {
 
 inline constexpr std::array kMetrics{Metric::euclidean, Metric::sqeuclidean, Metric::cosine,
                                      Metric::dot,       Metric::correlation, Metric::jaccard,
-                                     Metric::manhattan};
+                                     Metric::manhattan, Metric::chebyshev};
+
+inline bool can_be_quantized(Metric metric) {
+  return metric != Metric::manhattan && metric != Metric::chebyshev;
+}
 
 class Random {
  public:

@@ -1,24 +1,30 @@
 // Random layouts and schedules, without a back end.
 
-#include "graph/schedule.hpp"
+#include "search/schedule.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <string>
 
-#include "backends/gpu/sweep.hpp"
+#include "backends/gpu/rounds.hpp"
 #include "samples.hpp"
 
 namespace nearkin::test {
 namespace {
 
 SideFootprint draw_side(Random& random) {
-  SideFootprint side{.rows = 1 + random.below(60 * kPanelRows), .panels = {}};
-  for (std::int64_t first = 0; first < side.rows; first += kPanelRows) {
+  SideFootprint side{.rows = 1 + random.below(60 * kLeafRows),
+                     .leaves = {},
+                     .block_rows = kLeafRows * (1 + random.below(20))};
+  const bool has_branches = random.chance(0.5);
+  for (std::int64_t leaf = 0; has_branches && leaf * kLeafRows < side.rows;
+       leaf += 1 + random.below(8))
+    side.branch_starts.push_back(static_cast<int>(leaf));
+  for (std::int64_t first = 0; first < side.rows; first += kLeafRows) {
     const auto bytes =
         static_cast<std::size_t>(100 + random.below(random.chance(0.05) ? 5000 : 100));
-    side.panels.push_back({bytes, bytes / 2});
+    side.leaves.push_back({bytes, bytes / 2});
   }
   return side;
 }
@@ -30,20 +36,20 @@ Cuts draw_cuts(std::int64_t rows, Random& random) {
 }
 
 // Checks the cuts of one side, and returns the bytes of its largest block.
-std::size_t check_cuts(const Cuts& cuts, const SideFootprint& side, const Appetite& appetite,
-                       const Budget& budget) {
+std::size_t check_cuts(const Cuts& cuts, const SideFootprint& side, const Budget& budget) {
   EXPECT_EQ(cuts.front(), 0);
   EXPECT_EQ(cuts.back(), side.rows);
   std::size_t largest = 0;
   for (std::size_t block = 0; block + 1 < cuts.size(); ++block) {
-    EXPECT_EQ(cuts[block] % kPanelRows, 0);
+    EXPECT_EQ(cuts[block] % kLeafRows, 0);
     EXPECT_GT(cuts[block + 1], cuts[block]);
-    EXPECT_LE(cuts[block + 1] - cuts[block], appetite.block_rows);
+    EXPECT_LE(cuts[block + 1] - cuts[block],
+              side.block_rows + (side.branch_starts.empty() ? 0 : 7 * kLeafRows));
     std::size_t bytes = 0;
     std::size_t buffer = 0;
-    for (std::int64_t row = cuts[block]; row < cuts[block + 1]; row += kPanelRows) {
-      bytes += side.panels[row / kPanelRows].bytes;
-      buffer += side.panels[row / kPanelRows].largest_buffer;
+    for (std::int64_t row = cuts[block]; row < cuts[block + 1]; row += kLeafRows) {
+      bytes += side.leaves[row / kLeafRows].bytes;
+      buffer += side.leaves[row / kLeafRows].largest_buffer;
     }
     EXPECT_LE(buffer, budget.max_allocation);
     largest = std::max(largest, bytes);
@@ -58,25 +64,24 @@ TEST(Schedule, BlocksCoverTheRowsWithinTheBudget) {
     Random random(seed);
     const SideFootprint a = draw_side(random);
     const SideFootprint b = random.chance(0.5) ? draw_side(random) : SideFootprint{};
-    const Appetite appetite{.block_rows = kPanelRows * (1 + random.below(20)),
-                            .least_workspace = 300,
-                            .best_workspace = random.pick<std::size_t>({300, 9000})};
+    const Preferences preferences{.least_workspace = 300,
+                                  .best_workspace = random.pick<std::size_t>({300, 9000})};
     const Budget budget{.bytes = static_cast<std::size_t>(random.below(40'000)),
                         .in_use = 500,
                         .max_allocation = random.pick<std::size_t>({3000, 1 << 20})};
     try {
-      const Layout layout = lay_out(a, b, appetite, budget);
-      const std::size_t largest = std::max(check_cuts(layout.a_cuts, a, appetite, budget),
-                                           check_cuts(layout.b_cuts, b, appetite, budget));
+      const Layout layout = lay_out(a, b, preferences, budget);
+      const std::size_t largest =
+          std::max(check_cuts(layout.a_cuts, a, budget), check_cuts(layout.b_cuts, b, budget));
       EXPECT_GE(layout.held_blocks, 1U);
-      EXPECT_GE(layout.workspace_bytes, appetite.least_workspace);
+      EXPECT_GE(layout.workspace_bytes, preferences.least_workspace);
       // Beside the held blocks, one passes by and the next is being loaded.
       const std::size_t blocks =
           std::min(a.bytes() + b.bytes(), (layout.held_blocks + 2) * largest);
       EXPECT_LE(budget.in_use + layout.workspace_bytes + blocks, budget.bytes);
     } catch (const OutOfMemory&) {
       ++refused;
-      EXPECT_LT(budget.bytes, budget.in_use + appetite.least_workspace + 3 * 5100);
+      EXPECT_LT(budget.bytes, budget.in_use + preferences.least_workspace + 3 * 5100);
     }
   }
   EXPECT_LT(refused, 200);
@@ -135,15 +140,28 @@ TEST(Schedule, OtherCutsKeepJustThePairsThatWereDoneWhole) {
   }
 }
 
-TEST(Pace, ARoundOfSkippedTilesDoesNotMakeTheNextEndless) {
-  Round round{};
-  round.num_panels = round.num_shifts = 10;
-  gpu::Pace steady(100);
-  gpu::Pace skipping(100, true);
-  steady.learn(round, 0, 1e-4);
-  skipping.learn(round, 0, 1e-4);
-  EXPECT_GT(steady.most_tiles(), 99'000);
-  EXPECT_EQ(skipping.most_tiles(), 400);
+TEST(Rounds, TakeEachTileOnceWhateverOverflows) {
+  for (std::uint64_t seed = 1; seed <= 100; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random(seed);
+    std::vector<TileRun> runs(1 + random.below(20));
+    for (int leaf = 0; TileRun & run : runs)
+      run = {leaf++, 0, static_cast<unsigned>(random.below(UINT32_MAX)) | 1, 0};
+    gpu::Backlog backlog;
+    backlog.runs = runs;
+    for (backlog.start(); !backlog.is_empty();) {
+      const std::int64_t most_tiles = 1 + random.below(90);
+      const gpu::Backlog::Round& round = backlog.next(most_tiles, 1 + random.below(9), 12);
+      ASSERT_TRUE(round.tiles >= 1 && round.tiles <= most_tiles && round.runs.size() <= 12);
+      if (random.chance(0.3)) continue;
+      for (const TileRun& run : round.runs) {
+        ASSERT_EQ(runs[run.leaf].open & run.open, run.open);
+        runs[run.leaf].open ^= run.open;
+      }
+      backlog.finish_round();
+    }
+    EXPECT_EQ(std::ranges::count(runs, 0U, &TileRun::open), std::ssize(runs));
+  }
 }
 
 }  // namespace

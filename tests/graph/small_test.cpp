@@ -1,16 +1,14 @@
 // Each path through the kernels once, on few enough rows for compute-sanitizer and Oclgrind.
 
 #include "every_kernel.hpp"
-#include "platform/simulation.hpp"
 #include "samples.hpp"
+#include "switched.hpp"
 
 namespace nearkin::test {
 namespace {
 
 class Small : public EveryKernel {
  protected:
-  void TearDown() override { simulates_large_jobs = false; }
-
   void expect_right_on(Route route, const Job& job) const {
     Options options = here(job.options);
     options.route = route;
@@ -29,7 +27,7 @@ class Small : public EveryKernel {
 };
 NEARKIN_ON_EVERY_KERNEL(Small);
 
-TEST_P(Small, DenseGraphOverTwoPanels) {
+TEST_P(Small, DenseGraphOverTwoLeaves) {
   expect_right_on(Route::quantized, {.corpus = dense(Kind::bell, {260, 9}), .options = {.k = 3}});
 }
 
@@ -46,17 +44,42 @@ TEST_P(Small, EveryPairOfWideRows) {
                                      .options = {.radius = 100}});
 }
 
-// Only the ends of the two lines of points are near each other, so a device leaves out most tiles.
-TEST_P(Small, FarTilesOfOrderedRows) {
-  constexpr int kRows = 300;
-  const auto line = [](double first) {
-    std::vector<std::vector<double>> points;
-    for (int at = 0; at < kRows; ++at) points.push_back({first + at * 11 % kRows, at % 2 * 1.0});
-    return store(table_of(points), Storage::row_major, Scalar::float32);
-  };
-  simulates_large_jobs = true;
+// Points on a line, in no order.
+Input line(int rows, double first, int columns) {
+  std::vector<std::vector<double>> points;
+  for (int at = 0; at < rows; ++at) {
+    points.emplace_back(columns, at % 2);
+    points.back()[0] = first + at * 11 % rows;
+  }
+  return store(table_of(points), Storage::row_major, Scalar::float32);
+}
+
+// Only the ends of the two lines are near each other, so a few rows of one tile are left.
+TEST_P(Small, GatheredRowsOfOrderedLeaves) {
+  const Switched tree(Optimization::tree, Switch::forced);
+  const Switched gathering(Optimization::gathering, Switch::forced);
+  for (const int columns : {2, 65}) {
+    expect_right_on(Route::quantized, {.corpus = line(columns == 2 ? 300 : 70, 0, columns),
+                                       .queries = line(20, 70, columns),
+                                       .options = {.radius = 9}});
+  }
+  EXPECT_GT(tree.uses(), 0);
+  if (!on_cpu() && !is_hybrid()) {
+    EXPECT_GT(gathering.uses(), 0);
+  }
+}
+
+TEST_P(Small, BranchesOfOrderedRows) {
+  const Switched tree(Optimization::tree, Switch::forced);
+  const Switched axes(Optimization::axes, Switch::forced);
   expect_right_on(Route::quantized,
-                  {.corpus = line(0), .queries = line(kRows), .options = {.radius = 9}});
+                  {.corpus = line(40, 0, 2), .queries = line(9, 70, 2), .options = {.k = 2}});
+}
+
+TEST_P(Small, Boxes) {
+  expect_right_on(Route::boxes, {.corpus = dense(Kind::bell, {70, 3}), .options = {.k = 3}});
+  expect_right_on(Route::boxes, {.corpus = store(draw(Kind::counts, {40, 5, 3}), Storage::csr32),
+                                 .options = {.metric = Metric::chebyshev, .radius = 1}});
 }
 
 TEST_P(Small, SparseGraphWithGroups) {

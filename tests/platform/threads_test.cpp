@@ -85,7 +85,7 @@ void expect_several_blocks(Options options) {
 }
 
 TEST(Threads, SeveralBlocks) {
-  expect_several_blocks({.backend = Backend::cpu, .max_allocation = 1 << 19});
+  expect_several_blocks({.backend = Backend::cpu, .threads = 2, .memory = 4'000'000});
 }
 
 TEST(Threads, WideRowsOfLowRank) { expect_as_on_one_thread(clustered(8200, 384), {.k = 1}); }

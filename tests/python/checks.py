@@ -4,7 +4,16 @@ import textwrap
 
 import numpy as np
 
-METRICS = ["euclidean", "sqeuclidean", "cosine", "dot", "correlation", "jaccard", "manhattan"]
+METRICS = [
+    "euclidean",
+    "sqeuclidean",
+    "cosine",
+    "dot",
+    "correlation",
+    "jaccard",
+    "manhattan",
+    "chebyshev",
+]
 
 
 def assert_same(found, expected):

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "tuning/optimizations.hpp"
+
 namespace nearkin::cpu {
 namespace {
 
@@ -27,16 +29,12 @@ namespace {
 
 }  // namespace
 
-Range panel_rows(const Block& block, std::int64_t panel) {
-  return {panel * kPanelRows, std::min((panel + 1) * kPanelRows, block.slice.count)};
-}
-
 void CpuLists::publish(const Space& space, const CpuBlock& block, std::int64_t row) {
   const Entry& worst = *store->list(block.slice.begin + row);
   // In this order, a reader that sees the key sees an id that is at least as recent.
   rows[row].cutoff_id.store(worst.id, std::memory_order_relaxed);
   rows[row].cutoff.store(worst.key, std::memory_order_release);
-  if (block.bounds.empty()) return;
+  if (block.bounds.empty() || block.facts[row].id == kNoRow) return;
   demands[row].store(demand_for(space, block.bounds[row], worst.key), std::memory_order_relaxed);
   if (projected_demands.empty()) return;
   projected_demands[row].store(demand_for(space, block.projected.bounds[row], worst.key),
@@ -58,11 +56,13 @@ Scorer::Scorer(const Plan& plan, const Kernels& kernels, const Join& join)
       b(static_cast<const CpuBlock&>(join.b)),
       of_a(static_cast<CpuLists&>(join.of_a)),
       of_b(static_cast<CpuLists*>(join.of_b)),
-      is_diagonal(join.is_diagonal()) {}
+      is_diagonal(join.is_diagonal()),
+      counts_overlap_(has(plan.space.metric, kOverlap) && plan.route == Route::inverted &&
+                      use(Optimization::counted_overlap)) {}
 
 double Scorer::key(std::int64_t i, std::int64_t j, std::int64_t next_i, std::int64_t next_j) const {
-  const Rows& a_rows = a.slice.side->rows;
-  const Rows& b_rows = b.slice.side->rows;
+  const Rows& a_rows = a.slice.corpus->rows;
+  const Rows& b_rows = b.slice.corpus->rows;
   const RowFacts& x = a.facts[i];
   const RowFacts& y = b.facts[j];
   const int metric = plan.space.metric;
@@ -105,11 +105,10 @@ double Scorer::key_of(const Candidate& pair, const Candidate& next) const {
   const double y = b.facts[pair.b].norm;
   // Sets tie often. The product of two small ones is within 2^-24 (x + y + 16) of their cosine,
   // which leaves no doubt about the number of columns that they share.
-  if (plan.space.metric != kJaccard || plan.route != Route::inverted || x + y > 1024)
-    return key(pair.a, pair.b, next.a, next.b);
+  if (!counts_overlap_ || x + y > 1024) return key(pair.a, pair.b, next.a, next.b);
   const double area = plan.space.prescale * plan.space.prescale;
   const auto shared = static_cast<int>(pair.product / area * std::sqrt(x * y) + 0.5);  // NOLINT
-  return shared == 0 ? NAN : key_of_sum(kJaccard, shared, x, y);
+  return shared == 0 ? NAN : key_of_sum(kOverlap, shared, x, y);
 }
 
 void Scorer::keep(std::int64_t i, std::int64_t j, double key) {

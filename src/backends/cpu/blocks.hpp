@@ -2,14 +2,12 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 
-#include "backends/cpu/kernels.hpp"
-#include "backends/cpu/lobes.hpp"
-#include "backends/cpu/segment.hpp"
-#include "join/executor.hpp"
+#include "backends/cpu/isa/kernels.hpp"
+#include "backends/cpu/sparse/segment.hpp"
+#include "corpus/box_tree.hpp"
 #include "platform/prefetch.hpp"
-#include "prepare/ball.hpp"
+#include "search/worker.hpp"
 
 namespace nearkin::cpu {
 
@@ -22,7 +20,10 @@ struct Range {
   friend bool operator==(const Range&, const Range&) = default;
 };
 
-Range panel_rows(const Block& block, std::int64_t panel);
+// Without the leaf's empty positions.
+inline Range leaf_rows(const Block& block, std::int64_t leaf) {
+  return {leaf * kLeafRows, leaf * kLeafRows + block.slice.leaf(leaf).count};
+}
 
 // All that the 8-bit filter reads of a `RowBound`.
 struct Terms {
@@ -32,15 +33,14 @@ struct Terms {
 
 struct Sketches {
   int sketch_width = 0;
-  const std::byte* bytes = nullptr;  // In `own_bytes`, unless the side has them ready.
-  Array<std::byte> own_bytes;
-  Array<RowBound> bounds;  // Empty on the exact route.
-  Array<PanelBound> panels;
+  Array<std::byte> bytes;
+  Array<RowBound> bounds;  // Empty without a filter.
+  Array<LeafBound> leaves;
   Array<Terms> terms;
 
   // `row` is the first of a strip.
   const std::uint8_t* sketches_from(std::int64_t row) const {
-    return reinterpret_cast<const std::uint8_t*>(bytes) + row * sketch_width;
+    return reinterpret_cast<const std::uint8_t*>(bytes.data()) + row * sketch_width;
   }
 };
 
@@ -54,24 +54,23 @@ struct CpuBlock : Block, Sketches {
 
   Array<RowFacts> facts;
   Array<Extent> extents;         // Of sparse rows' entries.
-  Array<const void*> addresses;  // Of dense rows: in the caller's memory, or else in `widened`.
-  Array<std::byte> widened;
+  Array<const void*> addresses;  // Of dense rows: in the caller's memory, or else in `values`.
+  Array<std::byte> values;
   Sketches projected;  // If the plan has a projection.
   Array<int> labels;   // Those of `facts`, side by side and padded, for the 8-bit filter.
-  // For each panel of a clustered plan: its ball, and the label of all its rows if they share one.
-  std::vector<Ball> balls;
-  std::vector<std::optional<int>> sole_labels;
-  std::vector<Outline> outlines;  // In the coordinates of the narrowest sketches.
-  std::vector<Segment> segments;
+  std::vector<Segment> segments;  // One for each branch, on the inverted route.
+  SmallBoxes boxes;
   MemoryMeter::Lease lease;
 
+  // Axes are drawn through these, since they give places most cheaply.
+  const Sketches& narrowest() const { return projected.leaves.empty() ? *this : projected; }
   SparseRow sparse_row(std::int64_t row) const {
-    const Rows& rows = slice.side->rows;
+    const Rows& rows = slice.corpus->rows;
     return {rows.ids, rows.values, extents[row].begin, extents[row].end, rows.is_float64};
   }
   // Starts to fetch a row's values.
   [[gnu::always_inline]] void fetch(std::int64_t row) const {
-    const Rows& rows = slice.side->rows;
+    const Rows& rows = slice.corpus->rows;
     if (!rows.is_sparse) return prefetch(addresses[row], rows.columns * rows.value_bytes());
     const auto [begin, end] = extents[row];
     prefetch(rows.ids + begin, (end - begin) * sizeof(int));
@@ -90,6 +89,10 @@ struct CpuLists : Lists {
   Array<Row> rows;
   Demands demands;
   Demands projected_demands;
+  // Where the plan has axes: each row's `weight1` for the narrowest sketches, and the least of each
+  // leaf. They are copies, and safe when stale.
+  Array<float> reaches;
+  Array<float> least_reaches;
   MemoryMeter::Lease lease;
 
   double cutoff(std::int64_t row) const { return rows[row].cutoff.load(std::memory_order_relaxed); }
@@ -140,6 +143,10 @@ class Scorer {
   double key(std::int64_t i, std::int64_t j) const { return key(i, j, i, j); }
   // Long dense rows take longer to fetch than to compare, so the next two arrive meanwhile.
   double key(std::int64_t i, std::int64_t j, std::int64_t next_i, std::int64_t next_j) const;
+  // Counts pairs that a kernel has compared.
+  void add_multiplied(std::int64_t pairs) {
+    tally.multiplied_pairs += of_b != nullptr ? 2 * pairs : pairs;
+  }
   // Offers a wanted pair to both lists.
   void keep(std::int64_t i, std::int64_t j, double key);
   // Hands over the edges of an uncapped search. It must be the last call.
@@ -156,6 +163,7 @@ class Scorer {
   void keep_for(const CpuBlock& block, CpuLists& lists, std::int64_t row, Entry entry,
                 std::vector<Entry>& edges);
 
+  bool counts_overlap_;
   std::vector<Entry> a_edges_;
   std::vector<Entry> b_edges_;
 };

@@ -23,11 +23,11 @@ constexpr int kWarpgroup = 128;
 constexpr int kThreads = 3 * kWarpgroup;
 constexpr int kTesterWarps = 8;
 constexpr int kLimiters = 3;
-constexpr int kBlockRows = kPanelRows / kClusterSize;
+constexpr int kBlockRows = kLeafRows / kClusterSize;
 constexpr int kSharedBytes = 227 << 10;
 constexpr int kMostStages = 9;
 constexpr uint kAPiece = kBlockRows * kPieceBytes;
-constexpr uint kBPiece = uint{kPanelRows} * kPieceBytes;
+constexpr uint kBPiece = uint{kLeafRows} * kPieceBytes;
 constexpr uint kAStep = kStepPieces * kAPiece;
 constexpr uint kBStep = kStepPieces * kBPiece;
 static_assert(kClusterSize == kWgmmaGroupsPerTile);
@@ -44,18 +44,10 @@ FUNCTION constexpr int sum_of(int half, int chunk, int n) {
   return 16 * chunk + 4 * (n / 2) + 2 * half + n % 2;
 }
 
-// A chunk lies within 32 columns, and `deal_groups` makes those and 32 rows likely to be of one
-// group each. Two bits for each chunk say if that is one and the same, or if it is not so simple.
-struct GroupFlags {
-  std::uint16_t same = 0;
-  std::uint16_t mixed = 0;
-};
-
 struct alignas(16) TileLimits {
   Limits columns[4][kChunks][kChunkColumns];  // By lane % 4.
   Limits chunks[4][kChunks + 2];              // The 2 spread the lanes over the banks.
   Limits rows[kBlockRows];
-  GroupFlags groups[kBlockRows / kWarp];  // For 32 rows each.
   int first_a;
   int first_b;
   float unit;
@@ -72,13 +64,13 @@ struct alignas(128) Control {
 };
 
 struct Task : FilterTask {
-  const uint* open_runs;
+  const TileRun* runs;
 };
 
 struct Side {
   const std::byte* sketches;
   const RowBound* bounds;
-  const PanelBound* panels;
+  const LeafBound* leaves;
   const Demand* demands;
   const int* labels;
 };
@@ -130,8 +122,8 @@ FUNCTION uint a_slot(const Control& control, const Pipeline& pipeline, int slot)
 }
 
 struct Tile {
-  int panel;
-  int shift;
+  int leaf;
+  int partner;
   bool starts_run;
   bool ends_run;
 };
@@ -139,27 +131,34 @@ struct Tile {
 // Visits the open tiles of this cluster's runs.
 template <class Visit>
 FUNCTION void for_each_tile(const Task& task, const Visit& visit) {
-  const int runs = runs_in(task);
-  for (int at = blockIdx.x / kClusterSize; at < runs; at += gridDim.x / kClusterSize) {
-    const TileRun run = run_at(task, at);
-    const uint open = uniform(open_in(run, task.open_runs, at));
+  const int stride = gridDim.x / kClusterSize;
+  const auto run_at = [&](int at) {
+    return __ldg(reinterpret_cast<const int4*>(task.runs) + min(at, task.round.num_runs - 1));
+  };
+  static_assert(sizeof(TileRun) == sizeof(int4));
+  // A run is read while the one before is worked on.
+  int4 next = run_at(blockIdx.x / kClusterSize);
+  for (int at = blockIdx.x / kClusterSize; at < task.round.num_runs; at += stride) {
+    const int leaf = uniform(next.x);
+    const int first_partner = uniform(next.y);
+    const uint open = uniform(next.z);
+    next = run_at(at + stride);
     for (uint left = open; left != 0; left &= left - 1) {
-      visit(Tile{run.panel, run.first_shift + __ffs(left) - 1, left == open,
-                 (left & (left - 1)) == 0});
+      visit(Tile{leaf, first_partner + __ffs(left) - 1, left == open, (left & (left - 1)) == 0});
     }
   }
 }
 
 FUNCTION void copy_steps(const Task& task, const Side& a, const Side& b, const Pipeline& pipeline,
                          Control& control) {
-  const long panel_bytes = long{kPanelRows} * task.width;
+  const long leaf_bytes = long{kLeafRows} * task.width;
   constexpr uint kShare = kBStep / kClusterSize;
   Cursor stage;
   Cursor kept_run;
   for_each_tile(task, [&](const Tile& tile) {
-    const int partner = partner_of(task.round, tile.panel, tile.shift);
-    const std::byte* a_step = a.sketches + tile.panel * panel_bytes + block_rank() * kAPiece;
-    const std::byte* b_step = b.sketches + partner * panel_bytes + block_rank() * kShare;
+    const int partner = tile.partner;
+    const std::byte* a_step = a.sketches + tile.leaf * leaf_bytes + block_rank() * kAPiece;
+    const std::byte* b_step = b.sketches + partner * leaf_bytes + block_rank() * kShare;
     const bool brings_a = tile.starts_run || pipeline.kept_runs == 0;
 #pragma unroll 1
     for (int step = 0; step < pipeline.steps; ++step, a_step += kBStep, b_step += kBStep) {
@@ -187,33 +186,6 @@ FUNCTION void load_row(const Side& side, int row, bool asks, Demand& demand, Row
   demand = {.need = asked.x, .weight1 = asked.y};
 }
 
-// Lane r gets the flags for the r-th 32 rows.
-FUNCTION GroupFlags compare_groups(const int* a_labels, const int* b_labels, int lane) {
-  const auto is_shared = [](int label) {
-    return __all_sync(~0U, label == __shfl_sync(~0U, label, 0));
-  };
-  int rows[kBlockRows / kWarp];
-  int columns[kChunks];
-  UNROLL for (int r = 0; r < kBlockRows / kWarp; ++r) rows[r] = a_labels[r * kWarp + lane];
-  UNROLL for (int c = 0; c < kChunks; ++c) columns[c] = b_labels[c * kWarp + lane];
-  int own = 0;
-  bool has_one_group = false;
-  UNROLL for (int r = 0; r < kBlockRows / kWarp; ++r) {
-    if (!is_shared(rows[r]) || r != lane) continue;
-    own = rows[r];
-    has_one_group = true;
-  }
-  GroupFlags flags;
-  UNROLL for (int c = 0; c < kChunks; ++c) {
-    if (!is_shared(columns[c]) || !has_one_group) {
-      flags.mixed |= 3U << 2 * c;
-    } else if (columns[c] == own) {
-      flags.same |= 3U << 2 * c;
-    }
-  }
-  return flags;
-}
-
 // Each limiter takes every third tile, and each of its lanes one chunk and a few rows.
 FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int limiter,
                           Control& control) {
@@ -224,10 +196,10 @@ FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int li
     const Cursor own = turn;
     turn.advance(kLimiters);
     if (own.at != limiter) return;
-    const int partner = partner_of(task.round, tile.panel, tile.shift);
-    const int first_a = tile.panel * kPanelRows + block_rank() * kBlockRows;
-    const PanelBound a_panel = a.panels[tile.panel];
-    const PanelBound b_panel = b.panels[partner];
+    const int partner = tile.partner;
+    const int first_a = tile.leaf * kLeafRows + block_rank() * kBlockRows;
+    const LeafBound a_leaf = a.leaves[tile.leaf];
+    const LeafBound b_leaf = b.leaves[partner];
     // All loads come first, so that their delays overlap.
     constexpr int kRows = kBlockRows / kWarp;
     Demand demands[kRows + kChunkColumns]{};
@@ -237,22 +209,18 @@ FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int li
       load_row(a, row, true, demands[r], bounds[r]);
     }
     UNROLL for (int c = 0; c < kChunkColumns; ++c) {
-      const int row = partner * kPanelRows + column_of(lane % 4, lane / 4, c);
+      const int row = partner * kLeafRows + column_of(lane % 4, lane / 4, c);
       load_row(b, row, is_mutual, demands[kRows + c], bounds[kRows + c]);
     }
-    const GroupFlags groups =
-        task.has_groups != 0
-            ? compare_groups(a.labels + first_a, b.labels + partner * kPanelRows, lane)
-            : GroupFlags();
     Limits rows[kRows];
     UNROLL for (int r = 0; r < kRows; ++r) {
-      rows[r] = limits_of(demands[r], bounds[r], a_panel.steps, b_panel, true, is_mutual);
+      rows[r] = limits_of(demands[r], bounds[r], a_leaf.steps, b_leaf, true, is_mutual);
     }
     Limits columns[kChunkColumns];
     Limits least{INT_MAX, INT_MAX};
     UNROLL for (int c = 0; c < kChunkColumns; ++c) {
       columns[c] =
-          limits_of(demands[kRows + c], bounds[kRows + c], b_panel.steps, a_panel, is_mutual, true);
+          limits_of(demands[kRows + c], bounds[kRows + c], b_leaf.steps, a_leaf, is_mutual, true);
       least = {min(least.need, columns[c].need), min(least.half_square, columns[c].half_square)};
     }
 
@@ -263,11 +231,10 @@ FUNCTION void make_limits(const Task& task, const Side& a, const Side& b, int li
     UNROLL for (int c = 0; c < kChunkColumns; ++c) limits.columns[lane % 4][lane / 4][c] =
         columns[c];
     limits.chunks[lane % 4][lane / 4] = least;
-    if (lane < kBlockRows / kWarp) limits.groups[lane] = groups;
     if (lane == 0) {
       limits.first_a = first_a;
-      limits.first_b = partner * kPanelRows;
-      limits.unit = 1.0F / (a_panel.steps * b_panel.steps);
+      limits.first_b = partner * kLeafRows;
+      limits.unit = 1.0F / (a_leaf.steps * b_leaf.steps);
     }
     control.limits_full[limiter].arrive();
   });
@@ -305,8 +272,7 @@ FUNCTION void test_sums(const Task& task, const Side& a, const Side& b,
     failed = __funnelshift_l(most - max(least, task.least_product), failed, 1);  // Takes the sign.
   }
 
-  const GroupFlags groups = limits.groups[upper_row / kWarp];
-  uint flags = ~(failed | groups.same);
+  uint flags = ~failed;
   while (flags != 0) {
     const int flag = highest_bit(flags);
     flags ^= 1U << flag;
@@ -322,7 +288,7 @@ FUNCTION void test_sums(const Task& task, const Side& a, const Side& b,
       const int least = least_product(row, limits.columns[quad_lane][flag / 2][c]);
       if (chunk[c] >= least && chunk[c] >= task.least_product) passed |= 1U << c;
     }
-    if (passed != 0 && (groups.mixed >> flag & 1) != 0) {
+    if (passed != 0 && task.has_groups != 0) {
       UNROLL for (int c = 0; c < kChunkColumns; ++c) {
         if (a.labels[own] == b.labels[first + column_of(0, 0, c)]) passed &= ~(1U << c);
       }
@@ -448,12 +414,12 @@ int start_wgmma() {
 void launch_wgmma(device::Queue& queue, int groups, bool is_signed, const gpu::FilterCall& call) {
   const auto side = [](const gpu::FilterSide& of) {
     return Side{pointer_to<std::byte>(of.sketches.bytes), pointer_to<RowBound>(of.sketches.bounds),
-                pointer_to<PanelBound>(of.sketches.panels), pointer_to<Demand>(of.demands),
+                pointer_to<LeafBound>(of.sketches.leaves), pointer_to<Demand>(of.demands),
                 pointer_to<int>(of.sketches.labels)};
   };
   const QueueScope scope(queue);
   kernel_for(is_signed)<<<groups, kThreads, kSharedBytes, scope.stream()>>>(
-      {call.task, pointer_to<uint>(call.open_runs)}, side(call.a), side(call.b),
+      {call.task, pointer_to<TileRun>(call.runs)}, side(call.a), side(call.b),
       pointer_to<Hit>(call.hits), pointer_to<uint>(call.counts), pipeline_for(call.task.width));
   check(cudaGetLastError(), "launching a kernel");
 }

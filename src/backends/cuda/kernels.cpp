@@ -25,6 +25,7 @@ class CudaKernels final : public gpu::Kernels {
     product_speed = is_wgmma ? 1 : 0.5;
     group_size = kGroupSize;
     groups_per_tile = is_wgmma ? kWgmmaGroupsPerTile : 4;
+    gathering_groups = 12 * processors;
     // A multiprocessor has the registers for two groups of the `mma` filter.
     tiles_at_once = is_wgmma ? start_wgmma() : std::max(2 * processors / groups_per_tile, 1);
   }
@@ -37,10 +38,12 @@ class CudaKernels final : public gpu::Kernels {
       launch_wgmma(queue, groups, is_signed, call);
       return;
     }
-    call.pass_to([&](auto arguments) {
-      queue.launch(is_signed ? "filter_signed" : "filter_unsigned", {groups, kGroupSize},
-                   arguments);
-    });
+    launch_filter(queue, is_signed ? "filter_signed" : "filter_unsigned", groups, call);
+  }
+
+  void launch_filter(device::Queue& queue, std::string_view kernel, int groups,
+                     const gpu::FilterCall& call) const override {
+    call.pass_to([&](auto arguments) { queue.launch(kernel, {groups, kGroupSize}, arguments); });
   }
 
  private:

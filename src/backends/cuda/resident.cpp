@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cuda/row_report.hpp"
 #include "backends/cuda/runtime.hpp"
 #include "backends/gpu/kernels/records.h"
 #include "platform/numbers.hpp"
@@ -96,7 +97,6 @@ Survey survey_rows(device::Device& device, const Rows& rows, int metric,
   survey.facts.resize(rows.count);
   survey.sort_keys.resize(rows.count);
   survey.sizes.resize(rows.count);
-  survey.longest_row = rows.columns;
   constexpr std::int64_t kBatchRows = 1 << 18;
   Array<RowReport> reports(std::min(rows.count, kBatchRows));
   const device::Buffer on_device = device.allocate(std::span(reports).size_bytes());
@@ -114,7 +114,6 @@ Survey survey_rows(device::Device& device, const Rows& rows, int metric,
       survey.facts[row] = {report.norm, report.mean, static_cast<int>(row), static_cast<int>(row)};
       survey.sort_keys[row] = scale_key(report.peak);
       survey.sizes[row] = {report.peak, report.square};
-      survey.peak = std::max(survey.peak, report.peak);
       survey.empty_rows += report.stored_peak == 0 ? 1 : 0;
     }
   }

@@ -44,11 +44,12 @@ KERNEL gather_rows(DenseView view, const RowFacts* facts, long count, Storage st
   }
 }
 
-// Combines the values of `kLanes` threads in the order of `NK_SUM_LANES`, and gives all the result.
+// Combines the values of `kLanes` threads in the order of `NK_TOTAL_OF_LANES`, and gives all the
+// result.
 template <class T, class Combine>
-FUNCTION T across_lanes(T value, const Combine& combine) {
+FUNCTION T across_lanes(T value, const Combine& join) {
   for (int step = 1; step < kLanes; step *= 2)
-    value = combine(value, __shfl_xor_sync(~0U, value, step));
+    value = join(value, __shfl_xor_sync(~0U, value, step));
   return value;
 }
 
@@ -57,11 +58,11 @@ KERNEL report_rows(DenseView view, long first, long count, int metric, const dou
                    RowReport* reports) {
   const long at = (long{group_index()} * GROUP_SIZE + thread_index()) / kLanes;
   const long row = first + min(at, count - 1);
-  const auto over_row = [&](auto start, const auto& combine, const auto& term_of) {
+  const auto over_row = [&](auto start, const auto& join, const auto& term_of) {
     for (long column = thread_index() % kLanes; column < view.columns; column += kLanes) {
-      start = combine(start, term_of(stored_at(view, row, column), column));
+      start = join(start, term_of(stored_at(view, row, column), column));
     }
-    return across_lanes(start, combine);
+    return across_lanes(start, join);
   };
   const auto plus = [](double x, double y) { return x + y; };
   const auto most = [](double x, double y) { return fmax(x, y); };
@@ -73,7 +74,7 @@ KERNEL report_rows(DenseView view, long first, long count, int metric, const dou
   if (report.bad_column == LONG_MAX) report.bad_column = -1;
   if (report.bad_column >= 0) report.bad_value = stored_at(view, row, report.bad_column).value;
   report.stored_peak = over_row(0.0, most, [](Stored x, long) { return fabs(x.value); });
-  if (metric == kCorrelation && view.columns > 0) {
+  if (has(metric, kLessMean) && view.columns > 0) {
     const double leader = stored_at(view, row, 0).value;
     const double others = over_row(0.0, plus, [&](Stored x, long) { return x.value != leader; });
     const double sum = over_row(0.0, plus, [](Stored x, long) { return x.value; });
@@ -86,7 +87,7 @@ KERNEL report_rows(DenseView view, long first, long count, int metric, const dou
   }
   const double factor = unit_factor(metric, report.norm);
   const auto size_of = [&](Stored x, long column) {
-    return fabs(embed(metric, x.value, report.mean, factor) -
+    return fabs(coordinate(metric, x.value, report.mean, factor) -
                 (centre != nullptr ? centre[column] : 0.0));
   };
   report.peak = over_row(0.0, most, size_of);

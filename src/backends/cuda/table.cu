@@ -4,11 +4,12 @@
 
 #include <climits>
 
-#include "backends/cuda/resident.hpp"
+#include "backends/cuda/row_report.hpp"
 #include "backends/cuda/stream.hpp"
 #include "backends/gpu/kernels/records.h"
-#include "math/apart.h"
+#include "math/axis.h"
 #include "math/bound.h"
+#include "math/boxes.h"
 #include "math/list.h"
 #include "platform/device/cuda_dialect.cuh"
 #include "platform/scalar.hpp"
@@ -23,16 +24,19 @@ namespace nearkin::cuda {
 namespace {
 
 // clang-format off
+#include "backends/gpu/kernels/mma.cl"
 #include "backends/gpu/kernels/product_mma.cl"
 #include "backends/gpu/kernels/filter_tiles.cl"
+#include "backends/gpu/kernels/gather_mma.cl"
+#include "backends/gpu/kernels/gather.cl"
 #include "backends/gpu/kernels/sift.cl"
 #include "backends/gpu/kernels/rescore.cl"
 #include "backends/gpu/kernels/exact.cl"
 #include "backends/gpu/kernels/lists.cl"
-#include "backends/gpu/kernels/cells.cl"
+#include "backends/gpu/kernels/sort_pairs.cl"
 #include "backends/gpu/kernels/sketch.cl"
 #include "backends/gpu/kernels/fronts.cl"
-#include "backends/gpu/kernels/nearest.cl"
+#include "backends/gpu/kernels/descent.cl"
 #include "backends/cuda/resident.cuh"
 // clang-format on
 
@@ -45,16 +49,18 @@ KERNEL fill_words(uint* words, long count, uint word) {
 
 const KernelTable& kernel_table() {
   static const KernelTable kernels{
-      NAMED(filter_signed),   NAMED(filter_unsigned),    NAMED(rank_hits),
-      NAMED(take_winners),    NAMED(take_rest),          NAMED(rescore_dense),
-      NAMED(rescore_sparse),  NAMED(exact_dense),        NAMED(exact_sparse),
-      NAMED(clear_lists),     NAMED(set_demands),        NAMED(link_pairs),
-      NAMED(walk_chains),     NAMED(sketch_dense),       NAMED(gather_rows),
-      NAMED(report_rows),     NAMED(sort_lists),         NAMED(fill_words),
-      NAMED(count_cells),     NAMED(start_cells),        NAMED(fill_cells),
-      NAMED(interleave_rows), NAMED(scatter_cells),      NAMED(centre_panels),
-      NAMED(find_fronts),     NAMED(open_tiles),         NAMED(nearest_centres),
-      NAMED(move_rows),       NAMED(walk_to_small_heaps)};
+      NAMED(filter_signed),      NAMED(filter_unsigned),  NAMED(rank_hits),
+      NAMED(take_winners),       NAMED(take_rest),        NAMED(rescore_dense),
+      NAMED(rescore_sparse),     NAMED(exact_dense),      NAMED(exact_sparse),
+      NAMED(clear_lists),        NAMED(set_demands),      NAMED(link_pairs),
+      NAMED(walk_chains),        NAMED(sketch_dense),     NAMED(gather_rows),
+      NAMED(report_rows),        NAMED(sort_lists),       NAMED(fill_words),
+      NAMED(count_bins),         NAMED(start_bins),       NAMED(fill_bins),
+      NAMED(interleave_rows),    NAMED(scatter_bytes),    NAMED(centre_leaves),
+      NAMED(multiply_centres),   NAMED(find_fronts),      NAMED(mark_leaves),
+      NAMED(mark_rows),          NAMED(find_node_fronts), NAMED(descend_boxes),
+      NAMED(find_cutoffs),       NAMED(filter_gathered),  NAMED(filter_gathered_wide),
+      NAMED(walk_to_small_heaps)};
   return kernels;
 }
 

@@ -1,2 +1,2 @@
-target_sources(nearkin PRIVATE
-  blocks.cpp cluster.cpp executor.cpp filter.cpp hybrid.cpp joiner.cpp sketches.cpp sweep.cpp)
+target_sources(nearkin PRIVATE blocks.cpp filter.cpp hybrid.cpp keeper.cpp marker.cpp rounds.cpp
+  sketches.cpp worker.cpp workspace.cpp)

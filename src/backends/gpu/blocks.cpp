@@ -4,6 +4,7 @@
 
 #include "backends/gpu/sketches.hpp"
 #include "backends/gpu/upload.hpp"
+#include "corpus/box_tree.hpp"
 #include "platform/numbers.hpp"
 #include "platform/prefix.hpp"
 
@@ -22,7 +23,7 @@ Storage storage_of(const Rows& rows) {
 
 void load_sparse(const Context& context, Queue& queue, DeviceBlock& block) {
   const Slice& slice = block.slice;
-  const Rows& rows = slice.side->rows;
+  const Rows& rows = slice.corpus->rows;
   const Array<std::int64_t> offsets =
       offsets_of(slice.count, [&](std::int64_t at) { return rows.length(slice.row(at)); });
   block.offsets = upload_all(context, queue, offsets);
@@ -47,50 +48,35 @@ void load_sparse(const Context& context, Queue& queue, DeviceBlock& block) {
   queue.finish();
 }
 
-template <class RowAt>
-Buffer upload_rows(const Context& context, Queue& queue, const Rows& rows, std::int64_t count,
-                   const RowAt& row_at) {
-  const std::size_t row_bytes = storage_of(rows).stride * rows.value_bytes();
-  return upload_pieces(
-      context, queue, count, [&](std::int64_t at) { return at * row_bytes; },
-      [&](std::int64_t at, std::byte* target) { rows.copy(row_at(at), target); });
-}
-
-Buffer bring_values(const Context& context, Queue& queue, const DeviceBlock& block,
-                    std::span<const int> chosen) {
-  const Side& side = *block.slice.side;
-  const std::int64_t count = std::ssize(chosen);
-  if (side.sent.bytes == 0 && !side.rows.is_on_device())
-    return upload_rows(context, queue, side.rows, count,
-                       [&](std::int64_t at) { return chosen[at]; });
-  const std::size_t row_bytes = block.storage.stride * side.rows.value_bytes();
-  Buffer values = context.allocate(count * row_bytes);
-  if (side.rows.is_on_device()) {
-    queue.launch("gather_rows", context.kernels->grid_for(count * block.storage.stride),
-                 {side.rows.dense, block.facts, count, block.storage, values});
-  } else {
-    const auto row_words = static_cast<int>(row_bytes / sizeof(std::uint32_t));
-    queue.launch("move_rows", context.kernels->grid_for(count * row_words),
-                 {static_cast<int>(count), row_words, block.facts, side.sent, values});
+Buffer bring_values(const Context& context, Queue& queue, const DeviceBlock& block) {
+  const Slice& slice = block.slice;
+  const Rows& rows = slice.corpus->rows;
+  const std::size_t row_bytes = block.storage.stride * rows.value_bytes();
+  if (rows.is_on_device()) {
+    Buffer values = context.allocate(slice.count * row_bytes);
+    queue.launch("gather_rows", context.kernels->grid_for(slice.count * block.storage.stride),
+                 {rows.dense, block.facts, slice.count, block.storage, values});
+    return values;
   }
-  return values;
+  // No result depends on the values at an empty position.
+  const auto row_at = [&](std::int64_t at) {
+    return std::max(slice.row(std::min(at, slice.count - 1)), 0);
+  };
+  return upload_pieces(
+      context, queue, slice.count, [&](std::int64_t at) { return at * row_bytes; },
+      [&](std::int64_t at, std::byte* target) {
+        if (rows.is_addressable()) prefetch(rows.address(row_at(at + 6)), row_bytes);
+        rows.copy(row_at(at), target);
+      });
 }
 
-// A block with only its facts so far.
-DeviceBlock start_block(const Context& context, Queue& queue, const Side& side,
-                        std::span<const int> chosen) {
-  DeviceBlock block;
-  block.slice = {&side, 0, std::ssize(chosen)};
-  block.storage = storage_of(side.rows);
-  block.facts = upload_each(context, queue, std::ssize(chosen),
-                            [&](std::int64_t at) { return side.survey.facts[chosen[at]]; });
-  return block;
-}
-
-void load_dense(const Context& context, Queue& queue, DeviceBlock& block,
-                std::span<const int> chosen) {
-  block.values = bring_values(context, queue, block, chosen);
-  if (context.plan.route != Route::exact) block.sketches = sketch_on_device(context, queue, block);
+void load_boxes(const Context& context, Queue& queue, DeviceBlock& block) {
+  const SmallBoxes boxes(block.slice, context.plan.space.metric);
+  block.points = upload_all(context, queue, boxes.points);
+  block.boxes = upload_all(context, queue, boxes.boxes);
+  block.box_labels = upload_all(context, queue, boxes.labels);
+  block.first_lowest = boxes.first_lowest;
+  queue.finish();
 }
 
 void interleave(const Context& context, Queue& queue, const DeviceBlock& block) {
@@ -102,58 +88,55 @@ void interleave(const Context& context, Queue& queue, const DeviceBlock& block) 
 
 }  // namespace
 
-Footprint DeviceBlock::footprint(const Plan& plan, const Slice& panel) {
-  const Rows& rows = panel.side->rows;
-  const Footprint common = buffer_of(panel.count * sizeof(RowFacts)) + sketches_footprint(plan);
+Footprint DeviceBlock::footprint(const Plan& plan, const Slice& leaf) {
+  const Rows& rows = leaf.corpus->rows;
+  const Footprint common =
+      buffer_of(leaf.count * sizeof(RowFacts)) + sketches_footprint(plan) +
+      buffer_of(plan.route == Route::boxes ? SmallBoxes::leaf_bytes(rows.columns) : 0);
   if (!rows.is_sparse) {
     // The centre is there only while a block is sketched.
-    return common + buffer_of(panel.count * rows.value_bytes() * storage_of(rows).stride) +
+    return common + buffer_of(leaf.count * rows.value_bytes() * storage_of(rows).stride) +
            buffer_of(std::span(plan.centre).size_bytes());
   }
-  const std::size_t entries = panel.entries();
-  // So are the cells of a fold.
-  const std::size_t cells = plan.route == Route::folded ? entries : 0;
-  return common + buffer_of(cells * sizeof(std::uint32_t)) +
+  const std::size_t entries = leaf.entries();
+  // So are the words of a fold.
+  const std::size_t words = plan.route == Route::folded ? entries : 0;
+  return common + buffer_of(words * sizeof(std::uint32_t)) +
          buffer_of(entries * rows.value_bytes() + kWindowBytes) +
          buffer_of(entries * sizeof(int) + kWindowBytes) +
-         buffer_of((panel.count + 1) * sizeof(std::int64_t));
+         buffer_of((leaf.count + 1) * sizeof(std::int64_t));
 }
 
 std::unique_ptr<DeviceBlock> load_block(const Context& context, const Slice& slice) {
   const std::shared_ptr<Queue> queue = context.kernels->borrow_queue();
-  const std::span<const int> chosen =
-      std::span(slice.side->order).subspan(slice.begin, slice.count);
-  auto block = std::make_unique<DeviceBlock>(start_block(context, *queue, *slice.side, chosen));
+  auto block = std::make_unique<DeviceBlock>();
   block->slice = slice;
+  block->storage = storage_of(slice.corpus->rows);
+  block->facts =
+      upload_each(context, *queue, slice.count, [&](std::int64_t at) { return slice.facts(at); });
   if (context.plan.is_sparse) {
     load_sparse(context, *queue, *block);
   } else {
-    load_dense(context, *queue, *block, chosen);
-    if (context.plan.skips_tiles) block->sketches.centres = centre_panels(context, *queue, *block);
+    block->values = bring_values(context, *queue, *block);
+    if (context.plan.has_filter()) block->sketches = sketch_on_device(context, *queue, *block);
+    if (context.plan.has_axes()) centre_leaves(context, *queue, *block);
     interleave(context, *queue, *block);
   }
+  if (context.plan.route == Route::boxes) load_boxes(context, *queue, *block);
   return block;
 }
 
-Buffer send_rows(const Context& context, const Rows& rows) {
-  const std::shared_ptr<Queue> queue = context.kernels->borrow_queue();
-  Buffer values = upload_rows(context, *queue, rows, rows.count, std::identity());
-  queue->finish();
-  return values;
-}
-
-DeviceBlock sketch_rows(const Context& context, Queue& queue, const Side& side,
-                        std::span<const int> chosen) {
-  DeviceBlock block = start_block(context, queue, side, chosen);
-  load_dense(context, queue, block, chosen);
-  return block;
-}
-
-Footprint DeviceLists::footprint(int list_size) {
+Footprint DeviceLists::footprint(const Plan& plan, int list_size) {
   if (list_size == 0) return {};
-  constexpr std::size_t kRows = kPanelRows;
+  constexpr std::size_t kRows = kLeafRows;
   return buffer_of(kRows * list_size * sizeof(Entry)) + buffer_of(kRows * sizeof(Demand)) +
-         buffer_of(kRows * sizeof(int)) + buffer_of(kRows * slots_per_row(list_size) * sizeof(int));
+         buffer_of(sizeof(double)) + buffer_of(kRows * sizeof(int)) +
+         buffer_of(kRows * slots_per_row(plan, list_size) * sizeof(int));
+}
+
+const DeviceLists& device_lists(const Lists* lists) {
+  static const DeviceLists kNoLists;
+  return lists != nullptr ? static_cast<const DeviceLists&>(*lists) : kNoLists;
 }
 
 std::unique_ptr<DeviceLists> open_lists(const Context& context, Queue& queue,
@@ -161,12 +144,14 @@ std::unique_ptr<DeviceLists> open_lists(const Context& context, Queue& queue,
   const Slice& slice = block.slice;
   const int rows = static_cast<int>(slice.count);
   const int k = store.list_size();
-  const bool is_filtered = context.plan.route != Route::exact;
+  const bool is_filtered = context.plan.has_filter();
   auto lists = std::make_unique<DeviceLists>();
   lists->store = &store;
   lists->heaps = context.allocate(slice.count * k * sizeof(Entry));
+  lists->cutoffs = context.allocate(slice.num_leaves() * sizeof(double));
   lists->chains = context.allocate(slice.count * sizeof(int));
-  lists->slots = context.allocate(slice.count * DeviceLists::slots_per_row(k) * sizeof(int));
+  lists->slots =
+      context.allocate(slice.count * DeviceLists::slots_per_row(context.plan, k) * sizeof(int));
   if (is_filtered) lists->demands = context.allocate(padded_rows(slice) * sizeof(Demand));
 
   queue.fill(lists->chains, lists->chains.bytes, static_cast<std::uint32_t>(kEndOfChain));
@@ -181,9 +166,8 @@ std::unique_ptr<DeviceLists> open_lists(const Context& context, Queue& queue,
     queue.write(lists->heaps, store.list(slice.begin), lists->heaps.bytes);
   }
   if (is_filtered) {
-    queue.launch(
-        "set_demands", context.kernels->grid_for(round_up(slice.count, kPanelRows)),
-        {context.plan.space, rows, k, lists->heaps, block.sketches.bounds, lists->demands});
+    queue.launch("set_demands", context.kernels->grid_for(round_up(slice.count, kLeafRows)),
+                 {context.plan.space, k, lists->heaps, block.sketches.bounds, lists->demands});
   }
   return lists;
 }

@@ -12,32 +12,35 @@ struct DeviceBlock : Block {
   device::Buffer ids;      // Of sparse rows.
   device::Buffer offsets;  // Likewise.
   device::Buffer facts;
-  Sketches sketches;  // Empty on the exact route.
+  Sketches sketches;  // Empty without a filter.
+  // On the route of boxes: see `BoxTree`.
+  device::Buffer points;
+  device::Buffer boxes;
+  device::Buffer box_labels;
+  int first_lowest = 0;
 
-  static Footprint footprint(const Plan& plan, const Slice& panel);
+  static Footprint footprint(const Plan& plan, const Slice& leaf);
 };
 
 // Uses a queue of its own, and waits for it.
 std::unique_ptr<DeviceBlock> load_block(const Context& context, const Slice& slice);
 
-// Makes `Side::sent`, likewise.
-device::Buffer send_rows(const Context& context, const Rows& rows);
-
-// Any dense rows of a side without groups, and their sketches. The result is not for a join: its
-// slice gives only their number, and its values are not interleaved.
-DeviceBlock sketch_rows(const Context& context, device::Queue& queue, const Side& side,
-                        std::span<const int> chosen);
-
 struct DeviceLists : Lists {
   device::Buffer heaps;
   device::Buffer demands;
+  device::Buffer cutoffs;   // Of each leaf.
   device::Buffer chains;    // See lists.cl.
   device::Buffer slots;     // See sift.cl.
   std::future<void> pages;  // Of the store, which is being readied for them.
 
-  static int slots_per_row(int list_size) { return 2 * list_size; }
-  static Footprint footprint(int list_size);
+  static int slots_per_row(const Plan& plan, int list_size) {
+    return plan.has_filter() ? 2 * list_size : 2;
+  }
+  static Footprint footprint(const Plan& plan, int list_size);
 };
+
+// For null, lists without a store or buffers.
+const DeviceLists& device_lists(const Lists* lists);
 
 std::unique_ptr<DeviceLists> open_lists(const Context& context, device::Queue& queue,
                                         const DeviceBlock& block, Store& store, bool is_new);

@@ -1,16 +1,23 @@
 #pragma once
 
 #include "backends/gpu/kernels.hpp"
-#include "join/executor.hpp"
+#include "search/worker.hpp"
 
 namespace nearkin::gpu {
 
-// What every step of one job needs.
+// What every step of one plan needs.
 struct Context {
   const Plan& plan;
   device::Device& device;
   std::unique_ptr<Kernels> kernels;
   MemoryMeter& meter;
+
+  // Whether single tiles are tested along axes, and whether their rows may then be gathered.
+  bool tests_tiles() const { return plan.has_axes() && plan.sketch_width <= kMostWeightedColumns; }
+  bool may_gather() const { return plan.sketch_width <= kMostGatheredSteps * int{kStepBytes}; }
+
+  // How many tiles make a launch that is short on any device with this filter.
+  double safe_tiles() const { return 2e7 * kernels->product_speed / plan.sketch_width; }
 
   // Counts toward the job's memory for as long as it lives.
   device::Buffer allocate(std::size_t bytes) const {
@@ -29,7 +36,7 @@ inline Footprint operator+(const Footprint& a, const Footprint& b) {
 }
 
 inline std::size_t padded_rows(const Slice& slice) {
-  return std::size_t{kPanelRows} * panels_in(static_cast<int>(slice.count));
+  return std::size_t{kLeafRows} * leaves_in(static_cast<int>(slice.count));
 }
 
 }  // namespace nearkin::gpu

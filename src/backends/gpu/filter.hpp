@@ -2,19 +2,26 @@
 #pragma once
 
 #include "backends/gpu/blocks.hpp"
-#include "backends/gpu/sweep.hpp"
+#include "backends/gpu/rounds.hpp"
 
 namespace nearkin::gpu {
 
-// How the hits of a round lie in their buffer.
-struct Segments {
-  std::vector<std::uint32_t> counts;
+// How the hits of a round lie in their buffer, of which each work-group has a segment.
+struct HitCounts {
+  std::vector<std::uint32_t> by_segment;
   int capacity = 0;  // Of each.
   std::uint32_t fullest = 0;
   std::int64_t total = 0;
 
   double fullness() const { return static_cast<double>(fullest) / capacity; }
 };
+
+// A workspace has room for one run for every so many hits.
+constexpr std::int64_t kHitsPerRun = sizeof(TileRun);
+
+// Sends a round's runs to `buffer`, and describes it.
+Round send_runs(device::Queue& queue, const device::Buffer& buffer, std::span<const TileRun> runs,
+                const Join& join);
 
 class Filter {
  public:
@@ -25,22 +32,21 @@ class Filter {
   // The capacity that lets a job of `pairs` run in few rounds.
   static std::int64_t best_capacity(double pairs);
 
-  // Waits for the kernel, and adds its time to `tally`.
-  Segments run(device::Queue& queue, const Round& round, const FilterSide& a, const FilterSide& b,
-               Tally& tally) const;
+  RoundSizer& sizer(bool is_gathered) { return is_gathered ? gathered_sizer_ : whole_sizer_; }
+  const Backlog::Round& next_round(Backlog& backlog, bool is_gathered);
+  // With `masks`, it gathers the rows of `a`. It waits for the kernel, and adds its time to
+  // `tally`.
+  HitCounts run(device::Queue& queue, const Round& round, const FilterSide& a, const FilterSide& b,
+                const device::Buffer& runs, const device::Buffer& masks, Tally& tally) const;
 
   device::Buffer hits;
   device::Buffer counts;
-  Pace pace;
 
  private:
-  // Marks the tiles that have to run, if it can tell.
-  bool open_tiles(device::Queue& queue, const FilterTask& task, const FilterSide& a,
-                  const FilterSide& b) const;
-
   const Context& context_;
   std::int64_t capacity_;
-  device::Buffer open_runs_;
+  RoundSizer whole_sizer_;
+  RoundSizer gathered_sizer_;
 };
 
 }  // namespace nearkin::gpu

@@ -6,13 +6,15 @@
 
 namespace nearkin::gpu {
 
-// What a filter reads of a block. All is padded to whole panels.
+// What a filter reads of a block. All is padded to whole leaves.
 struct Sketches {
   device::Buffer bytes;
   device::Buffer bounds;
-  device::Buffer panels;
-  device::Buffer labels;        // Only with groups.
-  device::Buffer centres = {};  // Only where tiles may be skipped. See fronts.cl.
+  device::Buffer leaves;
+  device::Buffer labels;  // Only with groups.
+  // Only where the plan has axes. See fronts.cl.
+  device::Buffer centres = {};
+  device::Buffer centre_products = {};
 };
 
 // A block as one side of a filter. Without lists it has no demands.
@@ -26,16 +28,17 @@ struct FilterCall {
   FilterSide a;
   FilterSide b;
   const device::Buffer& hits;
-  const device::Buffer& open_runs;  // May be empty.
+  const device::Buffer& runs;
+  const device::Buffer& masks;  // Empty unless rows are gathered.
   const device::Buffer& counts;
 
-  // Hands `launch` the arguments of a kernel in `filter_tiles.cl`.
+  // Hands `launch` the arguments of a kernel in filter_tiles.cl or gather.cl.
   template <class Launch>
   void pass_to(const Launch& launch) const {
     launch(std::initializer_list<device::Argument>{
-        task, a.sketches.bytes, a.sketches.bounds, a.sketches.panels, a.demands, a.sketches.labels,
-        b.sketches.bytes, b.sketches.bounds, b.sketches.panels, b.demands, b.sketches.labels, hits,
-        open_runs, counts});
+        task, a.sketches.bytes, a.sketches.bounds, a.sketches.leaves, a.demands, a.sketches.labels,
+        b.sketches.bytes, b.sketches.bounds, b.sketches.leaves, b.demands, b.sketches.labels, hits,
+        runs, masks, counts});
   }
 };
 
@@ -43,15 +46,19 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
-  double product_speed = 1;  // See `PlanRequest`.
-  int group_size = 0;        // Of every kernel but the filter; it divides `kPanelRows`.
+  double product_speed = 1;  // See `Capabilities`.
+  int group_size = 0;        // Of every kernel but the filter; it divides `kLeafRows`.
   int groups_per_tile = 0;   // Of the filter.
   int tiles_at_once = 0;     // Enough to fill the device.
+  int gathering_groups = 0;  // Likewise, for gather.cl.
 
   // A queue whose `launch` finds the other kernels of `kernels/`.
   virtual std::shared_ptr<device::Queue> borrow_queue() const = 0;
+  // Launches the fastest filter of whole tiles, or the one named.
   virtual void filter(device::Queue& queue, int groups, bool is_signed,
                       const FilterCall& call) const = 0;
+  virtual void launch_filter(device::Queue& queue, std::string_view kernel, int groups,
+                             const FilterCall& call) const = 0;
 
   device::Grid grid_for(std::int64_t threads) const {
     return {(threads + group_size - 1) / group_size, group_size};

@@ -1,7 +1,7 @@
 #include "backends/gpu/sketches.hpp"
 
 #include "backends/gpu/upload.hpp"
-#include "prepare/sketch.hpp"
+#include "sketches/sketch.hpp"
 
 namespace nearkin::gpu {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 using device::Buffer;
 using device::Queue;
 
-constexpr SketchLayout kLayout{kPanelRows, kPieceBytes, 0};
+constexpr SketchLayout kLayout{kLeafRows, kPieceBytes, 0};
 
 Buffer upload_labels(const Context& context, Queue& queue, const Slice& slice) {
   if (!context.plan.has_groups) return {};
@@ -20,28 +20,28 @@ Buffer upload_labels(const Context& context, Queue& queue, const Slice& slice) {
 }  // namespace
 
 Footprint sketches_footprint(const Plan& plan) {
-  if (plan.route == Route::exact) return {};
-  return buffer_of(std::size_t{kPanelRows} * plan.sketch_width) +
-         buffer_of(kPanelRows * sizeof(RowBound)) + buffer_of(sizeof(PanelBound)) +
-         buffer_of(plan.has_groups ? kPanelRows * sizeof(int) : 0) +
-         buffer_of(plan.skips_tiles ? plan.sketch_width : 0);
+  if (!plan.has_filter()) return {};
+  return buffer_of(std::size_t{kLeafRows} * plan.sketch_width) +
+         buffer_of(kLeafRows * sizeof(RowBound)) + buffer_of(sizeof(LeafBound)) +
+         buffer_of(plan.has_groups ? kLeafRows * sizeof(int) : 0) +
+         buffer_of(plan.has_axes() ? plan.sketch_width : 0) +
+         buffer_of(plan.has_axes() ? kLeafRows * sizeof(int) : 0);
 }
 
 Sketches upload_sketches(const Context& context, Queue& queue, const Slice& slice,
                          Array<RowBound>& bounds) {
   const Plan& plan = context.plan;
   bounds.resize(padded_rows(slice));
-  Array<PanelBound> panels(bounds.size() / kPanelRows);
+  Array<LeafBound> leaves(bounds.size() / kLeafRows);
   Sketches sketches;
   sketches.bytes = upload_pieces(
-      context, queue, std::ssize(panels),
-      [&](std::size_t panel) { return panel * kPanelRows * plan.sketch_width; },
-      [&](std::int64_t panel, std::byte* target) {
-        panels[panel] =
-            sketch_panel(plan, slice, panel, kLayout, target, &bounds[panel * kPanelRows]);
+      context, queue, std::ssize(leaves),
+      [&](std::size_t leaf) { return leaf * kLeafRows * plan.sketch_width; },
+      [&](std::int64_t leaf, std::byte* target) {
+        leaves[leaf] = sketch_leaf(plan, slice, leaf, kLayout, target, &bounds[leaf * kLeafRows]);
       });
   sketches.bounds = upload_all(context, queue, bounds);
-  sketches.panels = upload_all(context, queue, panels);
+  sketches.leaves = upload_all(context, queue, leaves);
   sketches.labels = upload_labels(context, queue, slice);
   return sketches;
 }
@@ -51,23 +51,23 @@ Sketches upload_fold(const Context& context, Queue& queue, const DeviceBlock& bl
   const Plan& plan = context.plan;
   const Slice& slice = block.slice;
   Array<RowBound> bounds(padded_rows(slice));
-  Array<PanelBound> panels(bounds.size() / kPanelRows);
-  const auto first_cell = [&](std::int64_t panel) {
-    return offsets[std::min(panel * kPanelRows, slice.count)];
+  Array<LeafBound> leaves(bounds.size() / kLeafRows);
+  const auto first_word = [&](std::int64_t leaf) {
+    return offsets[std::min(leaf * kLeafRows, slice.count)];
   };
-  Array<std::uint32_t> cells(offsets.back());
-  parallel_for(std::ssize(panels), 1, [&](std::int64_t panel, std::int64_t /*end*/) {
-    const std::span own(cells.data() + first_cell(panel), cells.data() + first_cell(panel + 1));
-    panels[panel] = fold_panel(plan, slice, panel, kLayout, own, &bounds[panel * kPanelRows]);
+  Array<std::uint32_t> words(offsets.back());
+  parallel_for(std::ssize(leaves), 1, [&](std::int64_t leaf, std::int64_t /*end*/) {
+    const std::span own(words.data() + first_word(leaf), words.data() + first_word(leaf + 1));
+    leaves[leaf] = fold_leaf(plan, slice, leaf, kLayout, own, &bounds[leaf * kLeafRows]);
   });
-  const Buffer sent = upload_all(context, queue, cells);
+  const Buffer sent = upload_all(context, queue, words);
   Sketches sketches{.bytes = context.allocate(bounds.size() * plan.sketch_width),
                     .bounds = upload_all(context, queue, bounds),
-                    .panels = upload_all(context, queue, panels),
+                    .leaves = upload_all(context, queue, leaves),
                     .labels = upload_labels(context, queue, slice)};
   queue.fill(sketches.bytes, sketches.bytes.bytes, 0);
   queue.launch(
-      "scatter_cells", {std::ssize(panels), context.kernels->group_size},
+      "scatter_bytes", {std::ssize(leaves), context.kernels->group_size},
       {plan.sketch_width, static_cast<int>(slice.count), block.offsets, sent, sketches.bytes});
   queue.finish();
   return sketches;
@@ -78,26 +78,41 @@ Sketches sketch_on_device(const Context& context, Queue& queue, const DeviceBloc
   const Buffer centre = upload_all(context, queue, plan.centre);
   const std::size_t rows = padded_rows(block.slice);
   const auto count = static_cast<int>(block.slice.count);
-  const device::Grid by_panel{panels_in(count), context.kernels->group_size};
+  const device::Grid by_leaf{leaves_in(count), context.kernels->group_size};
   Sketches sketches{.bytes = context.allocate(rows * plan.sketch_width),
                     .bounds = context.allocate(rows * sizeof(RowBound)),
-                    .panels = context.allocate(rows / kPanelRows * sizeof(PanelBound)),
+                    .leaves = context.allocate(rows / kLeafRows * sizeof(LeafBound)),
                     .labels = upload_labels(context, queue, block.slice)};
   queue.launch(
-      "sketch_dense", by_panel,
+      "sketch_dense", by_leaf,
       {plan.space, plan.sketch_width, count, plan.is_mixed ? 1 : 0, block.storage, block.values,
-       block.facts, centre, sketches.bytes, sketches.bounds, sketches.panels});
+       block.facts, centre, sketches.bytes, sketches.bounds, sketches.leaves});
   queue.finish();
   return sketches;
 }
 
-Buffer centre_panels(const Context& context, Queue& queue, const DeviceBlock& block) {
+void centre_leaves(const Context& context, Queue& queue, DeviceBlock& block) {
   const int width = context.plan.sketch_width;
-  const auto count = static_cast<int>(block.slice.count);
-  Buffer centres = context.allocate(padded_rows(block.slice) / kPanelRows * width);
-  queue.launch("centre_panels", {panels_in(count), context.kernels->group_size},
-               {width, count, block.sketches.bytes, centres});
-  return centres;
+  const std::int64_t leaves = block.slice.num_leaves();
+  Sketches& sketches = block.sketches;
+  sketches.centres = context.allocate(leaves * width);
+  sketches.centre_products = context.allocate(leaves * kLeafRows * sizeof(int));
+  queue.launch("centre_leaves", {leaves, context.kernels->group_size},
+               {width, sketches.bytes, sketches.leaves, sketches.centres});
+  queue.launch("multiply_centres", context.kernels->grid_for(leaves * kLeafRows),
+               {width, static_cast<int>(leaves), sketches.bytes, sketches.centres,
+                sketches.centre_products});
+  Array<std::int8_t> bytes(leaves * width);
+  Array<LeafBound> bounds(leaves);
+  queue.read(sketches.centres, bytes.data(), bytes.size());
+  queue.read(sketches.leaves, bounds.data(), sketches.leaves.bytes);
+  block.centre_width = width;
+  block.centres.resize(bytes.size());
+  for (std::int64_t at = 0; at < std::ssize(bytes); ++at) {
+    const std::int64_t leaf = at / kPieceBytes % leaves;
+    const std::int64_t column = at / kPieceBytes / leaves * kPieceBytes + at % kPieceBytes;
+    block.centres[leaf * width + column] = static_cast<float>(bytes[at]) / bounds[leaf].steps;
+  }
 }
 
 }  // namespace nearkin::gpu

@@ -18,8 +18,7 @@ Sketches upload_fold(const Context& context, device::Queue& queue, const DeviceB
 // Sketches dense values that are not yet interleaved. It waits for the queue.
 Sketches sketch_on_device(const Context& context, device::Queue& queue, const DeviceBlock& block);
 
-// Makes `Sketches::centres`.
-device::Buffer centre_panels(const Context& context, device::Queue& queue,
-                             const DeviceBlock& block);
+// Makes the block's centres, on the device and on the host. It waits for the queue.
+void centre_leaves(const Context& context, device::Queue& queue, DeviceBlock& block);
 
 }  // namespace nearkin::gpu

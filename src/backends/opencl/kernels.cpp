@@ -17,7 +17,7 @@ class OpenclKernels final : public gpu::Kernels {
   OpenclKernels(device::Device& device, const std::string& name) : device_(device) {
     const bool is_hybrid = name == "hybrid";
     build_filter(is_hybrid ? device.info().kernels.front() : name);
-    if (!is_hybrid && device.info().has_float64) build_others();
+    if (!is_hybrid && device.info().has_float64) build_others(name == "mma");
   }
 
   std::shared_ptr<device::Queue> borrow_queue() const override {
@@ -28,9 +28,13 @@ class OpenclKernels final : public gpu::Kernels {
 
   void filter(device::Queue& queue, int groups, bool is_signed,
               const gpu::FilterCall& call) const override {
+    launch_filter(queue, is_signed ? "filter_signed" : "filter_unsigned", groups, call);
+  }
+
+  void launch_filter(device::Queue& queue, std::string_view kernel, int groups,
+                     const gpu::FilterCall& call) const override {
     call.pass_to([&](auto arguments) {
-      launch(queue, *filter_, is_signed ? "filter_signed" : "filter_unsigned",
-             {groups, filter_group_size_}, arguments);
+      launch(queue, *filter_, kernel, {groups, filter_group_size_}, arguments);
     });
   }
 
@@ -52,27 +56,36 @@ class OpenclKernels final : public gpu::Kernels {
       filter_ = &build(
           device_,
           {source::kOpenclDialect, source::kDialect, source::kFilter, source::kRecords,
-           is_mma ? source::kProductMma : source::kProductPlain, source::kFilterTiles},
+           is_mma ? source::kMma : "", is_mma ? source::kProductMma : source::kProductPlain,
+           source::kFilterTiles, is_mma ? source::kGatherMma : source::kGatherPlain,
+           source::kGather},
           fmt::format("{} -DPART_ROWS={} -DGROUP_SIZE={}", options, part_rows, filter_group_size_));
-      groups_per_tile = (kPanelRows / part_rows) * (kPanelRows / part_rows);
+      groups_per_tile = (kLeafRows / part_rows) * (kLeafRows / part_rows);
       tiles_at_once = std::max(traits.compute_units * (is_mma ? 2 : 4) / groups_per_tile, 1);
-      if (holds(*filter_, {"filter_signed", "filter_unsigned"}, filter_group_size_)) return;
+      gathering_groups = (is_mma ? 12 : 4) * traits.compute_units;
+      if (holds(*filter_, {"filter_signed", "filter_unsigned", "filter_gathered_wide"},
+                filter_group_size_))
+        return;
     }
     throw Error(fmt::format("{} has too little local memory to run nearkin", device_.info().name));
   }
 
-  void build_others() {
+  void build_others(bool is_mma) {
+    const int capability = traits_of(device_).nvidia_capability;
     for (group_size = 128; group_size >= 8; group_size /= 2) {
       if (group_size > traits_of(device_).max_group_size) continue;
-      others_ = &build(device_,
-                       {source::kOpenclDialect, source::kDialect, source::kMetric, source::kFilter,
-                        source::kBound, source::kApart, source::kList, source::kRecords,
-                        source::kSift, source::kRescore, source::kExact, source::kLists,
-                        source::kCells, source::kSketch, source::kFronts, source::kNearest},
-                       fmt::format("-DGROUP_SIZE={}", group_size));
+      others_ = &build(
+          device_,
+          {source::kOpenclDialect, source::kDialect, source::kMetric, source::kFilter,
+           source::kBound, source::kAxis, source::kBoxes, source::kList, source::kRecords,
+           source::kSift, source::kRescore, source::kExact, source::kLists, source::kSortPairs,
+           source::kSketch, is_mma && group_size >= 32 ? source::kMma : "", source::kFronts,
+           source::kDescent},
+          fmt::format("-DGROUP_SIZE={} -DNVIDIA_CAPABILITY={}{}", group_size, capability,
+                      capability >= 61 ? " -DHAS_DP4A" : ""));
       if (holds(*others_,
-                {"exact_dense", "rescore_dense", "sketch_dense", "find_fronts", "open_tiles",
-                 "nearest_centres"},
+                {"exact_dense", "rescore_dense", "sketch_dense", "find_fronts", "mark_rows",
+                 "descend_boxes"},
                 group_size))
         return;
     }

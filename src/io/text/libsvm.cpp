@@ -444,7 +444,7 @@ Match match(std::string_view text) {
 bool uses_last_column(const MatrixView& matrix) {
   SparseRow row;
   for (std::int64_t at = 0; at < rows_of(matrix); ++at) {
-    row.read(matrix, at);
+    row.load(matrix, at);
     if (!row.columns.empty() && row.columns.back() + 1 == columns_of(matrix)) return true;
   }
   return false;

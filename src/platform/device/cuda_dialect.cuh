@@ -14,6 +14,7 @@
 namespace nearkin {
 
 using uint = unsigned int;
+using ushort = unsigned short;
 using ulong = unsigned long;
 FUNCTION uint thread_index() { return threadIdx.x; }
 FUNCTION uint group_index() { return blockIdx.x; }
@@ -25,8 +26,13 @@ FUNCTION uint local_address(const void* shared) {
 FUNCTION int to_int(float real) { return __float2int_rz(real); }
 FUNCTION int to_int(double real) { return __double2int_rz(real); }
 FUNCTION int as_int(float real) { return __float_as_int(real); }
+FUNCTION float as_float(int bits) { return __int_as_float(bits); }
+FUNCTION uint popcount(uint word) { return __popc(word); }
 FUNCTION int highest_bit(uint word) { return 31 - __clz(word); }
-FUNCTION int add_signed(uint a, uint b, int sum) { return __dp4a(int(a), int(b), sum); }
+FUNCTION int add_bytes(uint4 a, uint4 b, int sum) {
+  sum = __dp4a(int(a.y), int(b.y), __dp4a(int(a.x), int(b.x), sum));
+  return __dp4a(int(a.w), int(b.w), __dp4a(int(a.z), int(b.z), sum));
+}
 FUNCTION uint atomic_inc(uint* counter) { return atomicAdd(counter, 1U); }
 FUNCTION uint atomic_add(uint* counter, uint amount) { return atomicAdd(counter, amount); }
 FUNCTION void atomic_or(uint* flags, uint bits) { atomicOr(flags, bits); }

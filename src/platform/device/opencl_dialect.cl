@@ -21,10 +21,20 @@ FUNCTION uint num_groups(void) { return get_num_groups(0); }
 #define to_int(real) convert_int(real)
 #define make_uint4(x, y, z, w) ((uint4)(x, y, z, w))
 #define highest_bit(word) (31 - (int)clz(word))
-// Adds the products of four signed bytes.
-FUNCTION int add_signed(uint a, uint b, int sum) {
-  const int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
-  return sum + products.x + products.y + products.z + products.w;
+// Adds the products of 16 signed bytes.
+FUNCTION int add_bytes(uint4 a, uint4 b, int sum) {
+#ifdef HAS_DP4A
+#define ADD_WORD(word) asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a.word), "r"(b.word))
+  ADD_WORD(x);
+  ADD_WORD(y);
+  ADD_WORD(z);
+  ADD_WORD(w);
+  return sum;
+#else
+  const int16 products = convert_int16(as_char16(a)) * convert_int16(as_char16(b));
+  const int4 sums = products.lo.lo + products.lo.hi + products.hi.lo + products.hi.hi;
+  return sum + sums.x + sums.y + sums.z + sums.w;
+#endif
 }
 // For PTX, on NVIDIA's driver.
 #define local_address(pointer) ((uint)(size_t)(pointer))

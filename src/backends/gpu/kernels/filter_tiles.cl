@@ -1,7 +1,7 @@
 // The filter for any device: 8-bit products of tile after tile, each tested against its limits
 // while it is still in registers.
 //
-// A work-group takes a square part of each tile, PART_ROWS on a side. A step of both panels' rows
+// A work-group takes a square part of each tile, PART_ROWS on a side. A step of both leaves' rows
 // goes through local memory, while the next waits in registers:
 //
 //   a_step, b_step: [kStepPieces][PART_ROWS] pieces of 16 bytes
@@ -9,7 +9,7 @@
 // A product file comes first. It says which THREAD_ROWS x THREAD_COLUMNS sums a thread has, and
 // supplies `multiply_step`.
 
-#define PARTS_PER_SIDE (kPanelRows / PART_ROWS)
+#define PARTS_PER_SIDE (kLeafRows / PART_ROWS)
 #define THREAD_PIECES (kStepPieces * PART_ROWS / GROUP_SIZE)
 
 typedef struct {
@@ -21,14 +21,14 @@ typedef struct {
 } FilterMemory;
 
 FUNCTION GLOBAL const uint4* pieces_of(GLOBAL const uint4* sketches, int width, int first_row) {
-  return sketches + (long)(first_row / kPanelRows) * kPanelRows * (width / kPieceBytes) +
-         first_row % kPanelRows;
+  return sketches + (long)(first_row / kLeafRows) * kLeafRows * (width / kPieceBytes) +
+         first_row % kLeafRows;
 }
 
 FUNCTION void fetch_step(GLOBAL const uint4* pieces, int step, uint4* waiting) {
   UNROLL for (int n = 0; n < THREAD_PIECES; ++n) {
     const uint at = n * GROUP_SIZE + thread_index();
-    waiting[n] = pieces[(step * kStepPieces + at / PART_ROWS) * kPanelRows + at % PART_ROWS];
+    waiting[n] = pieces[(step * kStepPieces + at / PART_ROWS) * kLeafRows + at % PART_ROWS];
   }
 }
 
@@ -57,13 +57,19 @@ FUNCTION int sum_at(const int* sums, int column) {
   return sum;
 }
 
-#define FILTER_SIDE(side)                                                          \
-  GLOBAL const uint4 *side##_sketches, GLOBAL const RowBound *side##_bounds,       \
-      GLOBAL const PanelBound *side##_panels, GLOBAL const Demand *side##_demands, \
+#define FILTER_SIDE(side)                                                         \
+  GLOBAL const uint4 *side##_sketches, GLOBAL const RowBound *side##_bounds,      \
+      GLOBAL const LeafBound *side##_leaves, GLOBAL const Demand *side##_demands, \
       GLOBAL const int *side##_labels
 #define FILTER_PARAMETERS FilterTask task, FILTER_SIDE(a), FILTER_SIDE(b), GLOBAL Hit *hits
-#define PASS_SIDE(side) side##_sketches, side##_bounds, side##_panels, side##_demands, side##_labels
+#define PASS_SIDE(side) side##_sketches, side##_bounds, side##_leaves, side##_demands, side##_labels
 #define PASS_FILTER task, PASS_SIDE(a), PASS_SIDE(b), hits
+
+FUNCTION void add_hit(FILTER_PARAMETERS, Hit hit, LOCAL uint* num_hits) {
+  if (task.has_groups && a_labels[hit.a] == b_labels[hit.b]) return;
+  const uint at = atomic_inc(num_hits);
+  if (at < task.segment_hits) hits[(long)group_index() * task.segment_hits + at] = hit;
+}
 
 FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory* memory,
                           int first_a, int first_b) {
@@ -74,16 +80,16 @@ FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory*
   fetch_step(a_pieces, 0, a_waiting);
   fetch_step(b_pieces, 0, b_waiting);
 
-  const PanelBound a_panel = a_panels[first_a / kPanelRows];
-  const PanelBound b_panel = b_panels[first_b / kPanelRows];
+  const LeafBound a_leaf = a_leaves[first_a / kLeafRows];
+  const LeafBound b_leaf = b_leaves[first_b / kLeafRows];
   const bool is_mutual = task.round.is_mutual;
   for (int at = thread_index(); at < PART_ROWS; at += GROUP_SIZE) {
     const Demand a_demand = a_demands[first_a + at];
     const Demand b_demand = is_mutual ? b_demands[first_b + at] : a_demand;
     memory->a_limits[at] =
-        limits_of(a_demand, a_bounds[first_a + at], a_panel.steps, b_panel, true, is_mutual);
+        limits_of(a_demand, a_bounds[first_a + at], a_leaf.steps, b_leaf, true, is_mutual);
     memory->b_limits[at] =
-        limits_of(b_demand, b_bounds[first_b + at], b_panel.steps, a_panel, is_mutual, true);
+        limits_of(b_demand, b_bounds[first_b + at], b_leaf.steps, a_leaf, is_mutual, true);
   }
 
   int sums[THREAD_ROWS][THREAD_COLUMNS];
@@ -105,7 +111,7 @@ FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory*
 
   Limits columns[THREAD_COLUMNS];
   UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) columns[c] = memory->b_limits[column_of(c)];
-  const float unit = 1.0f / (a_panel.steps * b_panel.steps);
+  const float unit = 1.0f / (a_leaf.steps * b_leaf.steps);
   UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
     const Limits row = memory->a_limits[row_of(r)];
     if (!may_have_hit(sums[r], row, columns)) continue;
@@ -117,9 +123,7 @@ FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory*
       const int c = highest_bit(passed);
       passed ^= 1U << c;
       const Hit hit = {first_a + row_of(r), first_b + column_of(c), sum_at(sums[r], c) * unit};
-      if (task.has_groups && a_labels[hit.a] == b_labels[hit.b]) continue;
-      const uint at = atomic_inc(&memory->num_hits);
-      if (at < task.segment_hits) hits[(long)group_index() * task.segment_hits + at] = hit;
+      add_hit(PASS_FILTER, hit, &memory->num_hits);
     }
   }
   // The limits may now be replaced. PoCL also needs branches that differ by thread to end in a
@@ -127,31 +131,33 @@ FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory*
   sync_group();
 }
 
-FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL const uint* open_runs, GLOBAL uint* counts,
+FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL const TileRun* runs, GLOBAL uint* counts,
                           bool is_signed, LOCAL FilterMemory* memory) {
   if (thread_index() == 0) memory->num_hits = 0;
   const int num_parts = PARTS_PER_SIDE * PARTS_PER_SIDE;
   const int part = group_index() % num_parts;
-  for (int at = group_index() / num_parts; at < runs_in(task); at += num_groups() / num_parts) {
-    const TileRun run = run_at(task, at);
-    const uint open = open_in(run, open_runs, at);
-    const int first_a = run.panel * kPanelRows + part / PARTS_PER_SIDE * PART_ROWS;
-    for (int n = 0; n < run.num_shifts && first_a < task.round.a_rows; ++n) {
-      const int panel = partner_of(task.round, run.panel, run.first_shift + n);
-      const int first_b = panel * kPanelRows + part % PARTS_PER_SIDE * PART_ROWS;
-      if (first_b < task.round.b_rows && (open >> n & 1) != 0)
+  for (int at = group_index() / num_parts; at < task.round.num_runs;
+       at += num_groups() / num_parts) {
+    const TileRun run = runs[at];
+    const int first_a = run.leaf * kLeafRows + part / PARTS_PER_SIDE * PART_ROWS;
+    for (int n = 0; n < kBranchLeaves && first_a < task.round.a_rows; ++n) {
+      const int first_b = (run.first_partner + n) * kLeafRows + part % PARTS_PER_SIDE * PART_ROWS;
+      if ((run.open >> n & 1) != 0 && first_b < task.round.b_rows)
         filter_part(PASS_FILTER, is_signed, memory, first_a, first_b);
     }
   }
   if (thread_index() == 0) counts[group_index()] = memory->num_hits;
 }
 
-KERNEL filter_signed(FILTER_PARAMETERS, GLOBAL const uint* open_runs, GLOBAL uint* counts) {
+// The masks are for the kernels of gather.cl, which take the same arguments.
+#define RUN_PARAMETERS GLOBAL const TileRun *runs, GLOBAL const uint *masks, GLOBAL uint *counts
+
+KERNEL filter_signed(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED FilterMemory memory;
-  filter_runs(PASS_FILTER, open_runs, counts, true, &memory);
+  filter_runs(PASS_FILTER, runs, counts, true, &memory);
 }
 
-KERNEL filter_unsigned(FILTER_PARAMETERS, GLOBAL const uint* open_runs, GLOBAL uint* counts) {
+KERNEL filter_unsigned(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED FilterMemory memory;
-  filter_runs(PASS_FILTER, open_runs, counts, false, &memory);
+  filter_runs(PASS_FILTER, runs, counts, false, &memory);
 }

@@ -12,12 +12,32 @@ KERNEL clear_lists(int rows, int k, GLOBAL const double* thresholds, GLOBAL Entr
   heaps[at] = placeholder;
 }
 
-// It covers whole panels, whose padding asks for nothing.
-KERNEL set_demands(Space space, int rows, int k, GLOBAL const Entry* heaps,
-                   GLOBAL const RowBound* bounds, GLOBAL Demand* demands) {
+// It covers whole leaves, whose empty positions ask for nothing.
+KERNEL set_demands(Space space, int k, GLOBAL const Entry* heaps, GLOBAL const RowBound* bounds,
+                   GLOBAL Demand* demands) {
   const int row = own_index();
   const Demand none = {INFINITY, 0};
-  demands[row] = row < rows ? demand_for(space, bounds[row], heaps[(long)row * k].key) : none;
+  demands[row] =
+      is_empty(bounds[row]) ? none : demand_for(space, bounds[row], heaps[(long)row * k].key);
+}
+
+FUNCTION double most_in_group(double value, LOCAL double* values) {
+  sync_group();
+  values[thread_index()] = value;
+  sync_group();
+  for (int at = 0; at < GROUP_SIZE; ++at) value = fmax(value, values[at]);
+  return value;
+}
+
+// A group takes a leaf.
+KERNEL find_cutoffs(int rows, int k, GLOBAL const Entry* heaps, GLOBAL double* cutoffs) {
+  SHARED double shared_values[GROUP_SIZE];
+  const int first = group_index() * kLeafRows;
+  double most = -INFINITY;
+  for (int row = first + thread_index(); row < min(first + kLeafRows, rows); row += GROUP_SIZE)
+    most = fmax(most, heaps[(long)row * k].key);
+  most = most_in_group(most, shared_values);
+  if (thread_index() == 0) cutoffs[group_index()] = most;
 }
 
 KERNEL link_pairs(GLOBAL const Pair* pairs, GLOBAL const double* keys, int num_pairs, int k,
@@ -34,7 +54,7 @@ KERNEL link_pairs(GLOBAL const Pair* pairs, GLOBAL const double* keys, int num_p
   }
 }
 
-// `bounds` and `demands` are null on the exact route.
+// `bounds` and `demands` are null without a filter.
 #define WALK_PARAMETERS                                                                          \
   Space space, int rows, int k, GLOBAL Entry *heaps, GLOBAL int *chains,                         \
       GLOBAL const RowBound *bounds, GLOBAL Demand *demands, GLOBAL const RowFacts *other_facts, \

@@ -10,25 +10,6 @@ FUNCTION int column_of(int c) {
   return thread_index() / 32 % 2 * 64 + c / 2 * 8 + thread_index() % 4 * 2 + c % 2;
 }
 
-// Each adds 16 rows x 8 columns x 32 bytes to two sums each of an `upper` and a `lower` row.
-#if NVIDIA_CAPABILITY >= 80
-#define MMA(type, upper, lower, upper0, upper1, lower0, lower1, b0, b1)        \
-  asm("mma.sync.aligned.m16n8k32.row.col.s32." type "." type                   \
-      ".s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"   \
-      : "+r"((upper)[0]), "+r"((upper)[1]), "+r"((lower)[0]), "+r"((lower)[1]) \
-      : "r"(upper0), "r"(lower0), "r"(upper1), "r"(lower1), "r"(b0), "r"(b1))
-#else
-#define SMALL_MMA(type, sums, a, b)                                                                \
-  asm("mma.sync.aligned.m8n8k16.row.col.s32." type "." type ".s32 {%0, %1}, {%2}, {%3}, {%0, %1};" \
-      : "+r"((sums)[0]), "+r"((sums)[1])                                                           \
-      : "r"(a), "r"(b))
-#define MMA(type, upper, lower, upper0, upper1, lower0, lower1, b0, b1) \
-  SMALL_MMA(type, upper, upper0, b0);                                   \
-  SMALL_MMA(type, lower, lower0, b0);                                   \
-  SMALL_MMA(type, upper, upper1, b1);                                   \
-  SMALL_MMA(type, lower, lower1, b1)
-#endif
-
 // Lanes 8n to 8n + 7 name the eight pieces of word n. Lane 4g + t gets 4 bytes of piece g of each.
 FUNCTION void load_pieces(LOCAL const uint4* piece, uint* words) {
   uint w0, w1, w2, w3;

@@ -9,37 +9,24 @@
 
 NK_BEGIN
 
-// A panel's sketches lie as [width / kPieceBytes][kPanelRows][kPieceBytes], so that eight rows'
+// A leaf's sketches lie as [width / kPieceBytes][kLeafRows][kPieceBytes], so that eight rows'
 // pieces form the 128 bytes that a tensor core reads at once. Filters advance a step at a time.
 enum { kPieceBytes = 16, kStepPieces = 4, kStepBytes = kStepPieces * kPieceBytes };
 
-// The tiles of one launch. Panel p of `a` meets the panels p + shift of `b`, which wrap around:
-//
-//            b panels                Every panel of either block is in as many tiles as the
-//       . x x x . . . .              others, so all thresholds tighten together. Within one
-//   a   . . x x x . . .              block, the shifts up to half of its panels cover each
-//       . . . x x x . .              pair once.
+// The runs of tiles of one launch, which lie in a buffer of `TileRun`.
 NK_STRUCT(Round) {
-  int first_panel;
-  int num_panels;
-  int first_shift;
-  int num_shifts;
+  int num_runs;
   int a_rows;
   int b_rows;
   int is_diagonal;
   int is_mutual;  // Whether the rows of `b` have lists.
 };
 
-NK_FUNCTION int panels_in(int rows) { return (rows + kPanelRows - 1) / kPanelRows; }
+NK_FUNCTION int leaves_in(int rows) { return (rows + kLeafRows - 1) / kLeafRows; }
 
-NK_FUNCTION int partner_of(Round round, int panel, int shift) {
-  return (int)((unsigned)(panel + shift) % (unsigned)panels_in(round.b_rows));
-}
-
-// False for padding, and for the mirror image of a pair within one panel.
-NK_FUNCTION bool is_in_round(Round round, int a, int b) {
-  const bool is_mirrored = round.is_diagonal && a >= b && a / kPanelRows == b / kPanelRows;
-  return a < round.a_rows && b < round.b_rows && !is_mirrored;
+// In the tile of a leaf with itself, each pair counts only once.
+NK_FUNCTION bool is_mirrored(Round round, int a, int b) {
+  return round.is_diagonal && a >= b && a / kLeafRows == b / kLeafRows;
 }
 
 // Rows are numbered within their blocks.
@@ -60,40 +47,51 @@ NK_STRUCT(Hit) {
 NK_STRUCT(FilterTask) {
   Round round;
   int width;
-  int run_tiles;
   int segment_hits;
   int least_product;  // 1 for folds, where 0 means that no column is shared.
   int has_groups;
 };
 
-// Consecutive tiles of one panel of `a`. Runs that are worked on together share most of their
-// panels of `b`, which therefore stay in the cache. A word has a bit for each that has to run.
-NK_STRUCT(TileRun) {
-  int panel;
-  int first_shift;
-  int num_shifts;
+// A `Patch`. Each of its tiles is tested in two directions: from `a` to `b`, and back.
+NK_STRUCT(PatchWords) {
+  int a_first;
+  int b_first;
+  unsigned open[kBranchLeaves];
 };
 
-enum { kLongestRun = 32 };
+enum { kPatchTests = 2 * kBranchLeaves * kBranchLeaves, kMaskWords = kLeafRows / 32 };
 
-NK_FUNCTION int runs_in(FilterTask task) {
-  return task.round.num_panels * ((task.round.num_shifts + task.run_tiles - 1) / task.run_tiles);
+// The row of a leaf that a bit of its mask stands for. Each thread of fronts.cl has two words.
+NK_FUNCTION int row_of_mask(int word, int bit) {
+  return word % 2 * 128 + bit / 2 * 8 + word / 2 * 2 + bit % 2;
 }
 
-NK_FUNCTION TileRun run_at(FilterTask task, int index) {
-  const int done = index / task.round.num_panels * task.run_tiles;
-  const int left = task.round.num_shifts - done;
-  TileRun run;
-  run.panel = task.round.first_panel + index % task.round.num_panels;
-  run.first_shift = task.round.first_shift + done;
-  run.num_shifts = left < task.run_tiles ? left : task.run_tiles;
-  return run;
-}
+// What is left of a patch after the tests of fronts.cl.
+NK_STRUCT(PatchMarks) {
+  // By direction and leaf, a bit for each partner that it may reach, and for each that may reach
+  // it.
+  unsigned reaches[2][kBranchLeaves];
+  unsigned reached_by[2][kBranchLeaves];
+  unsigned rows;  // How many rows do, over all its tiles, if they were counted.
+};
 
-// `open_runs` is null if every tile has to run.
-NK_FUNCTION unsigned open_in(TileRun run, NK_GLOBAL const unsigned* open_runs, int index) {
-  return open_runs ? open_runs[index] : ~0U >> (kLongestRun - run.num_shifts);
-}
+// Rows are gathered if their sketches have at most so many steps.
+enum { kMostGatheredSteps = 2 };
+
+// The rows of a launch of descent.cl. Without a cap it keeps `capacity` pairs, after `skipped`.
+NK_STRUCT(DescentTask) {
+  int first_row;
+  int end_row;
+  int list_size;
+  int is_capped;
+  int columns;
+  int first_lowest;  // Of the tree of `b`.
+  unsigned capacity;
+  unsigned skipped;
+};
+
+// A workspace has this many counters. The first counts pairs, and the others are for statistics.
+enum { kCounters = 64 };
 
 // The hits of a round, as the kernels after the filter see them.
 NK_STRUCT(SiftTask) {
@@ -117,13 +115,12 @@ NK_STRUCT(Storage) {
   int is_float64;
 };
 
-// The exact dense kernel gives each `kLanes` threads a patch of a tile.
-enum { kPatchRows = 4, kPatchColumns = 8 };
-enum { kTilePatches = kPanelRows * kPanelRows / (kPatchRows * kPatchColumns) };
+// The exact dense kernel gives each `kLanes` threads a cell of a tile.
+enum { kCellRows = 4, kCellColumns = 8 };
+enum { kTileCells = kLeafRows * kLeafRows / (kCellRows * kCellColumns) };
 
-// A cell is one row of `a` and a range of rows of `b`. See cells.cl.
-NK_STRUCT(Cells) {
-  int first_a;
+// A bin is one row of `a` and a range of rows of `b`. See sort_pairs.cl.
+NK_STRUCT(Bins) {
   int a_rows;
   int range_rows;
   int count;

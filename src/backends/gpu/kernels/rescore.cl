@@ -25,17 +25,17 @@ FUNCTION double operand_at(int metric, bool is_float64, DenseRow row, int place)
 // speed of its loop.
 #define WITH_CONSTANTS(CALL)                                          \
   if (a_storage.is_float64 | b_storage.is_float64) {                  \
-    if (space.metric == kEuclidean || space.metric == kSqEuclidean) { \
-      CALL(kSqEuclidean, a_storage.is_float64, b_storage.is_float64); \
+    if ((space.metric & kLoopParts) == kSquares) {                    \
+      CALL(kSquares, a_storage.is_float64, b_storage.is_float64);     \
     } else {                                                          \
       CALL(space.metric, a_storage.is_float64, b_storage.is_float64); \
     }                                                                 \
-  } else if (space.metric == kManhattan) {                            \
-    CALL(kManhattan, false, false);                                   \
-  } else if (sums_differences(space.metric)) {                        \
-    CALL(kSqEuclidean, false, false);                                 \
-  } else if (space.metric == kCosine || space.metric == kDot) {       \
-    CALL(kDot, false, false);                                         \
+  } else if ((space.metric & kLoopParts) == kMagnitudes) {            \
+    CALL(kMagnitudes, false, false);                                  \
+  } else if ((space.metric & kLoopParts) == kSquares) {               \
+    CALL(kSquares, false, false);                                     \
+  } else if ((space.metric & kLoopParts) == kProducts) {              \
+    CALL(kProducts, false, false);                                    \
   } else {                                                            \
     CALL(space.metric, false, false);                                 \
   }
@@ -78,14 +78,16 @@ FUNCTION double sum_lane(int metric, bool x_is_float64, bool y_is_float64, Dense
     read_lane(x_is_float64, x, stretch, x_values);
     read_lane(y_is_float64, y, stretch, y_values);
     UNROLL for (int n = 0; n < kLaneValues; ++n) {
-      sum +=
-          term(metric, operand(metric, x_values[n], x.mean), operand(metric, y_values[n], y.mean));
+      sum = combine(
+          metric, sum,
+          term(metric, operand(metric, x_values[n], x.mean), operand(metric, y_values[n], y.mean)));
     }
   }
   for (int at = columns / kStretch * kStretch + thread_index() % kLanes; at < columns;
        at += kLanes) {
-    sum += term(metric, operand_at(metric, x_is_float64, x, at),
-                operand_at(metric, y_is_float64, y, at));
+    sum = combine(metric, sum,
+                  term(metric, operand_at(metric, x_is_float64, x, at),
+                       operand_at(metric, y_is_float64, y, at)));
   }
   return sum;
 }
@@ -105,8 +107,8 @@ KERNEL rescore_dense(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair*
   lanes[thread_index()] = sum;
   sync_group();
   if (thread_index() % kLanes != 0 || at >= num_pairs) return;
-  keys[at] = key_of_sum(space.metric, NK_SUM_LANES(lanes + thread_index()), a_facts[pair.a].norm,
-                        b_facts[pair.b].norm);
+  keys[at] = key_of_sum(space.metric, NK_TOTAL_OF_LANES(space.metric, lanes + thread_index()),
+                        a_facts[pair.a].norm, b_facts[pair.b].norm);
 }
 
 #define SPARSE_ROW(side, row)                                               \

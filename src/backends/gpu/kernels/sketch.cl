@@ -1,13 +1,5 @@
 // Readies a block that has just arrived.
 
-// A thread takes a word.
-KERNEL move_rows(int rows, int row_words, GLOBAL const RowFacts* facts, GLOBAL const uint* source,
-                 GLOBAL uint* target) {
-  const long at = (long)group_index() * GROUP_SIZE + thread_index();
-  const long row = at / row_words;
-  if (row < rows) target[at] = source[at + (facts[row].id - row) * row_words];
-}
-
 // The coordinates of one piece of a sketch. The first `mixed_pieces` each take one set of columns
 // of `mix_row`.
 FUNCTION void read_piece(Space space, Storage storage, DenseRow row, double factor,
@@ -17,32 +9,27 @@ FUNCTION void read_piece(Space space, Storage storage, DenseRow row, double fact
     xs[n] = 0;
     if (column >= storage.columns) continue;
     const double value = value_at(row.values, storage.is_float64, row.first + column);
-    xs[n] = embed(space.metric, value, row.mean, factor) - (centre ? centre[column] : 0.0);
+    xs[n] = coordinate(space.metric, value, row.mean, factor) - (centre ? centre[column] : 0.0);
   }
   if (piece < mixed_pieces) mix_values(xs);
 }
 
-FUNCTION double most_in_group(double value, LOCAL double* values) {
-  sync_group();
-  values[thread_index()] = value;
-  sync_group();
-  for (int at = 0; at < GROUP_SIZE; ++at) value = fmax(value, values[at]);
-  return value;
-}
-
-// Rounds dense rows to 8 bits. A group takes a panel, and a thread one row at a time. `centre` may
+// Rounds dense rows to 8 bits. A group takes a leaf, and a thread one row at a time. `centre` may
 // be null. Mixed columns lie in another order than in the host's sketches, so the two never meet.
 KERNEL sketch_dense(Space space, int width, int rows, int is_mixed, Storage storage,
                     GLOBAL const void* values, GLOBAL const RowFacts* facts,
                     GLOBAL const double* centre, GLOBAL uint4* sketches, GLOBAL RowBound* bounds,
-                    GLOBAL PanelBound* panels) {
+                    GLOBAL LeafBound* leaves) {
   SHARED double shared_values[GROUP_SIZE];
-  const int first = group_index() * kPanelRows;
+  const int first = group_index() * kLeafRows;
   const int mixed_pieces = is_mixed ? storage.columns / kMixedValues : 0;
   double xs[kPieceBytes];
   double peak = 0;
   double most_square = 0;
-  for (int at = first + thread_index(); at < min(first + kPanelRows, rows); at += GROUP_SIZE) {
+  int count = 0;
+  for (int at = first + thread_index(); at < min(first + kLeafRows, rows); at += GROUP_SIZE) {
+    if (facts[at].id == kNoRow) continue;
+    count = at - first + 1;
     const DenseRow row = dense_row(storage, values, facts, at);
     const double factor = unit_factor(space.metric, facts[at].norm);
     double square = 0;
@@ -57,18 +44,21 @@ KERNEL sketch_dense(Space space, int width, int rows, int is_mixed, Storage stor
   }
   peak = most_in_group(peak, shared_values);
   most_square = most_in_group(most_square, shared_values);
-  const float steps = steps_for(127, peak * space.prescale, sqrt(most_square) * space.prescale);
+  count = to_int(most_in_group(count, shared_values));
+  const bool is_held = is_in_range(most_square * space.prescale * space.prescale);
+  const float steps =
+      is_held ? steps_for(127, peak * space.prescale, sqrt(most_square) * space.prescale) : 1.0f;
 
   float spread1 = -INFINITY;
   float spread2 = -INFINITY;
   GLOBAL uint4* pieces = sketches + (long)first * (width / kPieceBytes);
-  for (int at = thread_index(); at < kPanelRows; at += GROUP_SIZE) {
-    const double scale = first + at < rows ? steps * space.prescale : 0;
-    const int source = min(first + at, rows - 1);
+  for (int at = thread_index(); at < kLeafRows; at += GROUP_SIZE) {
+    const double scale = at < count && is_held ? steps * space.prescale : 0;
+    const int source = first + min(at, count - 1);
     const DenseRow row = dense_row(storage, values, facts, source);
     const double factor = unit_factor(space.metric, facts[source].norm);
     double square = 0;
-    double miss = 0;
+    double misses = 0;
     for (int piece = 0; piece < width / kPieceBytes; ++piece) {
       uint words[4] = {0, 0, 0, 0};
       read_piece(space, storage, row, factor, centre, mixed_pieces, piece, xs);
@@ -76,24 +66,25 @@ KERNEL sketch_dense(Space space, int width, int rows, int is_mixed, Storage stor
         const double x = xs[n] * scale;
         const double rounded = rint(x);
         square += rounded * rounded;
-        miss += (x - rounded) * (x - rounded);
+        misses += (x - rounded) * (x - rounded);
         words[n / 4] |= (uint)(to_int(rounded) & 0xff) << n % 4 * 8;
       }
-      pieces[piece * kPanelRows + at] = make_uint4(words[0], words[1], words[2], words[3]);
+      pieces[piece * kLeafRows + at] = make_uint4(words[0], words[1], words[2], words[3]);
     }
     RowBound bound = {INFINITY, 0, 0, 0, 0, 0};
-    if (first + at < rows) {
-      bound = quantized_bound(space, square, miss, steps);
+    if (at < count) {
+      bound = quantized_bound(space, square, is_held ? misses : INFINITY, steps);
       spread1 = fmax(spread1, bound.spread1);
       spread2 = fmax(spread2, bound.spread2);
     }
     bounds[first + at] = bound;
   }
-  PanelBound panel;
-  panel.steps = steps;
-  panel.spread1 = (float)most_in_group(spread1, shared_values);
-  panel.spread2 = (float)most_in_group(spread2, shared_values);
-  if (thread_index() == 0) panels[group_index()] = panel;
+  LeafBound leaf;
+  leaf.steps = steps;
+  leaf.rows = count;
+  leaf.spread1 = (float)most_in_group(spread1, shared_values);
+  leaf.spread2 = (float)most_in_group(spread2, shared_values);
+  if (thread_index() == 0) leaves[group_index()] = leaf;
 }
 
 #define INTERLEAVE(Word, stretch)                                    \
@@ -115,12 +106,12 @@ KERNEL interleave_rows(int rows, Storage storage, GLOBAL void* values) {
   }
 }
 
-// A group takes the cells that `fold_panel` made of one panel.
-KERNEL scatter_cells(int width, int rows, GLOBAL const long* offsets, GLOBAL const uint* cells,
+// A group takes the words that `fold_leaf` made of one leaf.
+KERNEL scatter_bytes(int width, int rows, GLOBAL const long* offsets, GLOBAL const uint* words,
                      GLOBAL unsigned char* sketches) {
-  const int first = group_index() * kPanelRows;
-  const long end = offsets[min(first + kPanelRows, rows)];
+  const int first = group_index() * kLeafRows;
+  const long end = offsets[min(first + kLeafRows, rows)];
   for (long at = offsets[first] + thread_index(); at < end; at += GROUP_SIZE) {
-    if (cells[at] != 0) sketches[(long)first * width + (cells[at] >> 8)] = cells[at] & 0xff;
+    if (words[at] != 0) sketches[(long)first * width + (words[at] >> 8)] = words[at] & 0xff;
   }
 }

@@ -1,0 +1,43 @@
+// One public call: its threads, its clock, its progress, and the way its results go out.
+#pragma once
+
+#include <new>
+
+#include "api/request.hpp"
+#include "api/setup.hpp"
+#include "platform/parallel.hpp"
+#include "platform/stop.hpp"
+
+namespace nearkin {
+
+class Call {
+ public:
+  // With `output`, results go to its tables.
+  Call(const Options& options, const SearchOptions& search, const OutputView* output = nullptr);
+
+  template <class Work>
+  auto run(const Work& work) {
+    decltype(work()) result;
+    try {
+      const StopScope scope(stop_);
+      monitor_.check();
+      with_threads(options_.threads, [&] { result = work(); });
+    } catch (const std::bad_alloc&) {
+      throw OutOfMemory("the host has too little memory for this job");
+    }
+    return result;
+  }
+
+  // Within `run`: does the job, and gives the lists of `a`, and then those of `b` if it has any.
+  std::pair<Neighbors, Neighbors> answer(const Setup& setup, const Job& job, const Request& request,
+                                         double startup_seconds);
+
+ private:
+  Monitor monitor_;
+  std::stop_token stop_;
+  const Options& options_;
+  const OutputView* output_;
+  Stopwatch stopwatch_;
+};
+
+}  // namespace nearkin

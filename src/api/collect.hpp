@@ -1,0 +1,15 @@
+// Turns a finished store into the caller's result.
+#pragma once
+
+#include "api/request.hpp"
+#include "search/store.hpp"
+
+namespace nearkin {
+
+// Row i gets the list at `positions[i]`. It uses up the store. With `output`, the lists go to its
+// tables.
+Neighbors collect(std::span<const int> positions, std::int64_t corpus_rows, Store& store,
+                  const Request& request, const Options& options, const Monitor& monitor,
+                  const OutputView* output = nullptr);
+
+}  // namespace nearkin

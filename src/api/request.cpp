@@ -1,0 +1,137 @@
+#include "api/request.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "platform/option_names.hpp"
+
+namespace nearkin {
+namespace {
+
+constexpr std::int64_t kDefaultK = 5;
+
+// `others` is how many rows a list could hold, and `own` how many positions the row itself takes.
+Request make_request(const SearchOptions& options, Metric metric, std::int64_t others, int own) {
+  if (options.k && *options.k < 1)
+    throw UsageError(fmt::format("{} must be at least 1, not {}", option("k"), *options.k));
+  Request request{.goal = {.k = 0, .limit = INFINITY}, .k = {}};
+  if (options.radius) {
+    const double radius = *options.radius;
+    if (std::isnan(radius) || (radius < 0 && metric != Metric::dot)) {
+      throw UsageError(fmt::format("{} cannot be {}", option("radius"), radius));
+    }
+    request.goal.limit = flip_for(metric, radius + 0.0);
+    if (!options.k) return request;
+  } else {
+    request.k = options.k.value_or(kDefaultK);
+  }
+  const std::int64_t wanted = options.k.value_or(kDefaultK) - own;
+  request.wants_others = wanted > 0;
+  request.goal.k = std::max<std::int64_t>(std::min(wanted, others), 1);
+  return request;
+}
+
+void check_groups(std::span<const std::int64_t> groups, std::int64_t rows) {
+  if (groups.empty() || std::ssize(groups) == rows) return;
+  throw Error(fmt::format("there are {} group labels for {} rows", groups.size(), rows));
+}
+
+void check_group_sizes(std::span<const std::int64_t> groups, std::int64_t wanted) {
+  std::unordered_map<std::int64_t, std::int64_t> sizes;
+  std::int64_t counted = 0;
+  std::int64_t largest = 0;
+  for (const std::int64_t group : groups) {
+    largest = std::max(largest, ++sizes[group]);
+    if (++counted - largest >= wanted) return;
+  }
+  for (std::size_t row = 0; row < groups.size(); ++row) {
+    const std::int64_t others = std::ssize(groups) - sizes[groups[row]];
+    if (others >= wanted) continue;
+    throw Error(fmt::format("row {} needs {} neighbours, but only {} rows are outside its group",
+                            row, wanted, others));
+  }
+}
+
+}  // namespace
+
+SearchOptions search_options(const Options& options) {
+  return {options.k, options.radius, options.progress, options.stop};
+}
+
+Request graph_request(std::int64_t rows, const Options& options) {
+  if (options.include_self && options.metric == Metric::dot) {
+    throw UsageError(
+        fmt::format("{} does not go with {}, under which a row need not be its own nearest",
+                    option("include_self"), option("metric", "dot")));
+  }
+  const int own = options.include_self ? 1 : 0;
+  const Request request = make_request(search_options(options), options.metric, rows - 1, own);
+  check_groups(options.groups, rows);
+  if (!request.k) return request;
+  if (*request.k > rows - 1 + own) {
+    throw Error(fmt::format(
+        "k is {}, but the data has {} row{}, so a row can have at most {} neighbours", *request.k,
+        rows, rows == 1 ? "" : "s", std::max<std::int64_t>(rows - 1 + own, 0)));
+  }
+  check_group_sizes(options.groups, *request.k - own);
+  return request;
+}
+
+Request search_request(std::int64_t corpus_rows, Metric metric, const SearchOptions& options) {
+  const Request request = make_request(options, metric, corpus_rows, 0);
+  if (request.k && *request.k > corpus_rows) {
+    throw Error(fmt::format("k is {}, but the data has only {} row{}", *request.k, corpus_rows,
+                            corpus_rows == 1 ? "" : "s"));
+  }
+  return request;
+}
+
+Request part_request(std::int64_t other_rows, const Options& options) {
+  Request request = make_request(search_options(options), options.metric, other_rows, 0);
+  request.k.reset();
+  return request;
+}
+
+// Sparse matrices are not padded either: those of two vectorizers give a column two meanings.
+void check_widths(const MatrixView& corpus, const MatrixView& queries) {
+  if (columns_of(corpus) == columns_of(queries)) return;
+  throw Error(fmt::format("the data has {} columns, but the queries have {}", columns_of(corpus),
+                          columns_of(queries)));
+}
+
+void check_fold_width(int width) {
+  constexpr int kMaxFoldWidth = 1 << 14;
+  if (width >= 0 && width % 64 == 0 && width <= kMaxFoldWidth) return;
+  throw UsageError(fmt::format("{} must be a multiple of 64, up to {}, not {}",
+                               option("fold_width"), kMaxFoldWidth, width));
+}
+
+void refuse_graph_options(const Options& options) {
+  if (options.include_self)
+    throw UsageError(option("include_self") + " applies to graphs, not searches");
+  if (!options.groups.empty())
+    throw UsageError(option("groups") + " applies to graphs, not searches");
+}
+
+void check_part(const Part& part, const std::string& name) {
+  check_view(part.rows, name);
+  const std::int64_t rows = rows_of(part.rows);
+  check_groups(part.groups, rows);
+  if (!part.thresholds.empty() && std::ssize(part.thresholds) != rows) {
+    throw Error(fmt::format("there are {} thresholds for {} rows", part.thresholds.size(), rows));
+  }
+  if (!part.positions.empty() && std::ssize(part.positions) != rows) {
+    throw Error(fmt::format("there are {} positions for {} rows", part.positions.size(), rows));
+  }
+  if (std::ranges::any_of(part.positions,
+                          [](int position) { return position < 0 || position >= kMaxRows; }))
+    throw Error("a position is negative or too large, so it is not from `join_within`");
+  if (std::ranges::any_of(part.thresholds, [](double value) { return std::isnan(value); })) {
+    throw Error("a threshold is NaN");
+  }
+}
+
+}  // namespace nearkin

@@ -1,0 +1,36 @@
+// Checks what a caller asks for, before any work is done.
+#pragma once
+
+#include "planner/plan.hpp"
+
+namespace nearkin {
+
+struct Request {
+  Goal goal;
+  // The length of every list in the result, unless it is ragged.
+  std::optional<std::int64_t> k;
+  // With `include_self` and k = 1, no other row is wanted.
+  bool wants_others = true;
+
+  // Of equal rows, no more than these can be in a list, or need one of their own.
+  std::int64_t kept_copies() const { return goal.is_capped() ? goal.k + 1 : kEveryCopy; }
+};
+
+// Between a reported value and its key, either way.
+inline double flip_for(Metric metric, double value) {
+  return metric == Metric::dot ? 0.0 - value : value;
+}
+
+SearchOptions search_options(const Options& options);
+
+Request graph_request(std::int64_t rows, const Options& options);
+Request search_request(std::int64_t corpus_rows, Metric metric, const SearchOptions& options);
+// For a part of a distributed job, which may have any number of rows.
+Request part_request(std::int64_t other_rows, const Options& options);
+
+void check_widths(const MatrixView& corpus, const MatrixView& queries);
+void check_fold_width(int width);
+void refuse_graph_options(const Options& options);
+void check_part(const Part& part, const std::string& name);
+
+}  // namespace nearkin

@@ -1,0 +1,72 @@
+// What all the jobs on one matrix share: its device, its plan and the worker that runs that plan.
+//
+//   matrix -> rows -> plan -> survey -> copies set aside -> order -> tree
+//             `------- set_up, or Setup::check ---------'  `- Setup::build -'
+#pragma once
+
+#include "backends/target.hpp"
+#include "search/job.hpp"
+
+namespace nearkin {
+
+// What is known of the jobs that a matrix is being set up for.
+struct JobShape {
+  Goal goal;
+  std::int64_t queries = 0;
+  bool is_graph = false;
+  bool has_groups = false;
+};
+
+// A matrix, and how to tell its rows apart.
+struct Input {
+  MatrixView matrix;
+  bool is_queries = false;
+  std::int64_t kept_copies = kEveryCopy;
+  // Rows with one label are not neighbours. Without any, each row has its own, and queries none.
+  Array<int> labels = {};
+  // Only equal rows with one of these are copies. They are at least as fine as the labels.
+  std::span<const std::int64_t> copy_labels = {};
+  // Sees the survey, while its hashes are of the values alone.
+  std::function<void(const Survey&)> on_survey = {};
+};
+
+// Nothing in it but the meter changes once it is made.
+class Setup {
+ public:
+  struct WithRows {
+    std::unique_ptr<const Setup> setup;
+    CheckedRows checked;
+  };
+  // The matrix must outlive the checked rows. The fields of `SearchOptions` are not kept.
+  static WithRows set_up(const Input& data, const Options& options, const JobShape& shape);
+
+  // For the other side of a search.
+  CheckedRows check(const Input& queries) const;
+  // See `Part` for `positions`.
+  Corpus build(CheckedRows checked, std::span<const int> positions = {}) const;
+  Corpus build(CheckedRows checked, Arrangement arrangement) const;
+
+  const Plan& plan() const { return plan_; }
+  const Target& target() const { return target_; }
+  Resources resources() const;
+  Stats describe(const Job& job, const Found& found) const;
+
+ private:
+  Rows make_rows(const Input& input, bool may_stay) const;
+  CheckedRows check(const Input& input, Rows rows) const;
+
+  Options options_;
+  int metric_ = 0;
+  bool is_sparse_ = false;
+  std::int64_t columns_ = 0;
+  ColumnIds column_ids_;
+  Target target_;
+  Plan plan_;
+  mutable MemoryMeter meter_;
+  std::unique_ptr<Worker> worker_;
+};
+
+// The target that `set_up` starts from.
+Target target_for(const MatrixView& data, const Options& options, const JobShape& shape);
+
+}  // namespace nearkin

@@ -1,0 +1,190 @@
+// The CPU's inner loops. Each instruction set has its own build of them, chosen at run time.
+// Their files get their own compiler flags, so they share no inline function with other code.
+#pragma once
+
+#include <cstdint>
+
+#include "math/axis.h"
+#include "math/bound.h"
+
+namespace nearkin::cpu {
+
+// Sketches are multiplied as groups of `a` rows with strips of `b` rows, four columns a step:
+//
+//   a: [row][step][4] signed        b: [strip][step][kStripRows][4] plus 128
+constexpr int kGroupRows = 8;
+constexpr int kStripRows = 32;
+constexpr int kStepBytes = 4;
+constexpr int kLeafStrips = kLeafRows / kStripRows;
+
+struct PlainRows {
+  const std::int8_t* bytes;
+  const int* sums;  // Of each row's bytes.
+  int width;
+};
+
+// What the filter knows of each row besides its sketch; see `Limits`.
+struct RowLimits {
+  const int* needs;
+  const int* halves;
+  const int* labels;
+};
+
+struct Hit {
+  std::uint16_t a;
+  std::uint16_t b;
+  int product;
+};
+
+// Some rows of `a` against one strip.
+struct FilterTask {
+  PlainRows a;
+  RowLimits a_limits;
+  const std::uint8_t* chosen;  // It is read to the end of a group.
+  int num_chosen;
+  const std::uint8_t* strip;
+  RowLimits b_limits;
+  Hit* hits;             // With room for every pair.
+  bool wants_rows_only;  // Then a row that has several hits may get fewer, but at least one.
+};
+
+// One leaf's rows along an axis; see math/axis.h.
+struct AxisRows {
+  const float* places;
+  const float* reaches;  // Each row's `weight1`, or minus infinity if it has no list.
+  float spread;
+};
+
+// What `choose_rows` found: how far the rows of `a` lie and reach, and how many bits it set.
+struct Contact {
+  float place;
+  float farthest;
+  int count;
+};
+
+// Scores a group of rows against one of several leaves, by how near their rows look. Of the rows
+// that lie `period` apart only the best is kept, with the number of its lap in the lowest bits.
+struct ScoreTask {
+  PlainRows a;
+  const int* a_labels;
+  float a_unit;  // The size of a step.
+  const std::uint8_t* leaf;
+  const float* halves;
+  const float* units;
+  const int* labels;
+  int first;    // The leaf's first row, among those of all the leaves.
+  int period;   // A power of two.
+  float* tops;  // `period` for each row of the group. They start at minus infinity.
+};
+
+constexpr int kMostLaps = 64;
+
+// A dense row as it is stored.
+struct DenseRow {
+  const void* values;
+  double mean;
+  bool is_float64;
+  const void* next = values;  // A row like it, to fetch meanwhile.
+};
+
+// The exact kernel compares rows of `a` with a strip of `b`. Both hold operands, padded with
+// zeros to whole lanes:
+//
+//   a: [row][column], an even number of rows        b: [column][kExactRows]
+constexpr int kExactRows = 8;
+
+struct ExactHit {
+  double key;
+  int a;
+  int b;
+};
+
+struct ExactTask {
+  int metric;
+  std::int64_t columns;
+  const double* a;
+  const double* a_norms;
+  const double* a_cutoffs;
+  int a_rows;
+  const double* b;
+  const double* b_norms;
+  const double* b_cutoffs;
+  ExactHit* hits;  // Gets the pairs with a key up to either row's cutoff.
+};
+
+// Some of a column's rows in a segment. A last pack is filled up with rows that no one reads.
+constexpr int kPackPostings = 4;
+constexpr int kSpareSums = 8192;
+
+struct Postings {
+  std::uint64_t rows;  // 16 bits each, from the lowest up.
+  float values[kPackPostings];
+};
+
+constexpr Postings kNoPostings{kSpareSums * 0x0001'0001'0001'0001U + 0x0003'0002'0001'0000U, {}};
+
+struct PostingList {
+  int begin;
+  int end;
+  float weight;
+};
+
+struct DenseColumn {
+  int slot;
+  float weight;
+};
+
+// One row's products with a segment are scanned in chunks. Rows r, r + 16, ... of a chunk make a
+// lane, and a first test holds the lane's largest product against its least limits.
+constexpr int kScanLanes = 16;
+constexpr int kLaneRows = 8;
+constexpr int kScanRows = kScanLanes * kLaneRows;
+
+struct ScanHit {
+  int b;
+  float product;
+};
+
+struct ScanTask {
+  float* sums;  // -0 where no column is shared. The scan resets them to that.
+  const float* dense_values;
+  const DenseColumn* dense;
+  int num_dense;
+  float a_need;
+  float a_half;
+  const float* b_needs;
+  const float* b_halves;
+  const float* least_needs;  // By chunk and lane.
+  const float* least_halves;
+  int begin;  // The scan moves it on, to `stride` or past the chunk that brings `most_hits`.
+  int stride;
+  int most_hits;
+  ScanHit* hits;
+};
+
+// Those that find hits return how many.
+struct Kernels {
+  double product_speed;  // Relative to AVX-512 without VNNI.
+  int (*filter)(const FilterTask& task);
+  void (*score)(const ScoreTask& task);
+  // The products of one row with at least the first `rows` of a leaf, times `unit`.
+  void (*place)(PlainRows axis, const std::uint8_t* leaf, int rows, float unit, float* places);
+  // For each strip of `b`, which lies further along the axis, a bit for each row of `a` that the
+  // axis does not part from it.
+  Contact (*choose_rows)(AxisRows a, AxisRows b, std::uint64_t (*masks)[kLeafRows / 64]);
+  // Finds the rows with the best of one row's `tops`: `wanted` or a few more, if there are.
+  int (*nearest)(const float* tops, int period, int wanted, int* found);
+  double (*dense_sum)(int metric, const DenseRow& x, const DenseRow& y, std::int64_t columns);
+  int (*exact)(const ExactTask& task);
+  double (*sparse_key)(const Space& space, const SparseRow& x, const RowFacts& x_facts,
+                       const SparseRow& y, const RowFacts& y_facts);
+  void (*scatter)(const Postings* postings, const PostingList* lists, int count, float* sums);
+  int (*scan)(ScanTask& task);
+};
+
+extern const Kernels kVnniKernels;
+extern const Kernels kAvx512Kernels;
+extern const Kernels kAvx2Kernels;
+extern const Kernels kPortableKernels;
+
+}  // namespace nearkin::cpu

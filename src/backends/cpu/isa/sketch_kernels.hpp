@@ -1,0 +1,292 @@
+// The kernels on 8-bit sketches, written once for any instruction set. Besides what
+// float_kernels.hpp needs, `Isa` supplies:
+//
+//   Ints, and `signs(ints)`: a bit for each negative lane
+//   kPassVectors             the vectors of a strip that a group's sums have registers for
+//   unpack(ints)             one step of a vector of `b` rows, ready to be multiplied
+//   add_products(sums, b, a) adds four products to each lane; `a` is one step in every lane
+//   kSpeed                   see `Kernels::product_speed`
+//   kBias                    what those products take to be added to each byte of `b`
+#pragma once
+
+#include "backends/cpu/isa/sparse_kernels.hpp"
+#include "backends/cpu/isa/sparse_key.hpp"
+
+namespace nearkin::cpu {
+
+template <class Isa>
+struct SketchKernels {
+  using Ints = typename Isa::Ints;
+  using Floats = typename Isa::Floats;
+  static constexpr int kLanes = sizeof(Ints) / sizeof(int);
+  static constexpr int kVectors = Isa::kPassVectors;
+  static constexpr int kPassRows = kVectors * kLanes;
+  static constexpr std::uint64_t kRowBits = (std::uint64_t{1} << kPassRows) - 1;
+  static constexpr int kStepStride = kStripRows * kStepBytes;
+
+  static Ints ints_at(const void* source) { return FloatKernels<Isa>::template load<Ints>(source); }
+  static Floats floats_at(const void* source) {
+    return FloatKernels<Isa>::template load<Floats>(source);
+  }
+  template <class Vector>
+  static void store(void* target, Vector vector) {
+    __builtin_memcpy(target, &vector, sizeof(vector));
+  }
+
+  // Starting here takes off the bias. Sums may wrap on the way.
+  static Ints first_sums(int byte_sum) {
+    return static_cast<int>(0U - Isa::kBias * static_cast<unsigned>(byte_sum)) + Ints{};
+  }
+
+  static Ints step_at(const std::int8_t* bytes) {
+    int word = 0;
+    __builtin_memcpy(&word, bytes, sizeof(word));
+    return word + Ints{};
+  }
+
+  // The products of a group of rows with `kPassRows` rows of a strip, all in registers.
+  [[gnu::always_inline]] static void sum_group(const PlainRows& a, const std::uint8_t* chosen,
+                                               const std::uint8_t* b,
+                                               Ints (&sums)[kGroupRows][kVectors]) {
+    const std::int8_t* rows[kGroupRows];
+    const std::int64_t width = a.width;
+#pragma GCC unroll 8
+    for (int row = 0; row < kGroupRows; ++row) {
+      rows[row] = a.bytes + chosen[row] * width;
+#pragma GCC unroll 4
+      for (int at = 0; at < kVectors; ++at) sums[row][at] = first_sums(a.sums[chosen[row]]);
+    }
+    std::int64_t column = 0;
+    do {
+      decltype(Isa::unpack(Ints{})) values[kVectors];
+#pragma GCC unroll 4
+      for (int at = 0; at < kVectors; ++at)
+        values[at] = Isa::unpack(ints_at(b + at * sizeof(Ints)));
+#pragma GCC unroll 8
+      for (int row = 0; row < kGroupRows; ++row) {
+        const Ints step = step_at(rows[row] + column);
+#pragma GCC unroll 4
+        for (int at = 0; at < kVectors; ++at) Isa::add_products(sums[row][at], values[at], step);
+      }
+      b += kStepStride;
+      column += kStepBytes;
+    } while (column < width);
+  }
+
+  static int filter(const FilterTask& shared_task) {
+    const FilterTask task = shared_task;  // A copy, which the stores below cannot alias.
+    int count = 0;
+    for (int first = 0; first < task.num_chosen; first += kGroupRows) {
+      for (int first_b = 0; first_b < kStripRows; first_b += kPassRows) {
+        Ints sums[kGroupRows][kVectors];
+        sum_group(task.a, task.chosen + first, task.strip + first_b * kStepBytes, sums);
+        const auto fails = [&](Ints products, int row, int b) {
+          const int a = task.chosen[first + row];
+          const Ints for_a = task.a_limits.needs[a] + ints_at(task.b_limits.halves + b);
+          const Ints for_b = task.a_limits.halves[a] + ints_at(task.b_limits.needs + b);
+          return products < (for_a < for_b ? for_a : for_b);
+        };
+        int products[kGroupRows][kPassRows];
+        Ints all_fail = ~Ints{};
+#pragma GCC unroll 8
+        for (int row = 0; row < kGroupRows; ++row) {
+#pragma GCC unroll 4
+          for (int at = 0; at < kVectors; ++at) {
+            all_fail &= fails(sums[row][at], row, first_b + at * kLanes);
+          }
+        }
+        if (Isa::signs(~all_fail) == 0) [[likely]] {
+          continue;
+        }
+        std::uint64_t masks[kGroupRows * kPassRows / 64] = {};
+#pragma GCC unroll 8
+        for (int row = 0; row < kGroupRows; ++row) {
+#pragma GCC unroll 4
+          for (int at = 0; at < kVectors; ++at) {
+            const int b = first_b + at * kLanes;
+            const int label = task.a_limits.labels[task.chosen[first + row]];
+            const Ints is_out =
+                fails(sums[row][at], row, b) | (ints_at(task.b_limits.labels + b) == label);
+            const int pair = row * kPassRows + at * kLanes;
+            masks[pair / 64] |= std::uint64_t{Isa::signs(~is_out)} << pair % 64;
+            store(&products[row][at * kLanes], sums[row][at]);
+          }
+        }
+        for (unsigned word = 0; word < sizeof(masks) / sizeof(masks[0]); ++word) {
+          for (std::uint64_t mask = masks[word]; mask != 0;) {
+            const unsigned pair = 64 * word + __builtin_ctzll(mask);
+            mask &=
+                task.wants_rows_only ? ~(kRowBits << pair % 64 / kPassRows * kPassRows) : mask - 1;
+            const int row = first + static_cast<int>(pair / kPassRows);
+            task.hits[count] = {task.chosen[row],
+                                static_cast<std::uint16_t>(first_b + pair % kPassRows),
+                                products[pair / kPassRows][pair % kPassRows]};
+            count += row < task.num_chosen ? 1 : 0;
+          }
+        }
+      }
+    }
+    return count;
+  }
+
+  // Where row `row` of a leaf starts.
+  static const std::uint8_t* row_in(const std::uint8_t* leaf, int width, std::int64_t row) {
+    return leaf + row / kStripRows * kStripRows * width + row % kStripRows * kStepBytes;
+  }
+
+  static void score(const ScoreTask& shared_task) {
+    static constexpr std::uint8_t kFirstGroup[kGroupRows] = {0, 1, 2, 3, 4, 5, 6, 7};
+    const ScoreTask task = shared_task;
+    for (int first = 0; first < kLeafRows; first += kPassRows) {
+      Ints sums[kGroupRows][kVectors];
+      sum_group(task.a, kFirstGroup, row_in(task.leaf, task.a.width, first), sums);
+      const int lap = (task.first + first) >> __builtin_ctz(task.period);
+      float* tops = task.tops + ((task.first + first) & (task.period - 1));
+#pragma GCC unroll 8
+      for (int row = 0; row < kGroupRows; ++row, tops += task.period) {
+#pragma GCC unroll 4
+        for (int at = 0; at < kVectors; ++at) {
+          const int b = first + at * kLanes;
+          const Floats plain = Isa::multiply_add(__builtin_convertvector(sums[row][at], Floats),
+                                                 task.a_unit * floats_at(task.units + b),
+                                                 -floats_at(task.halves + b));
+          // This makes padding's minus infinity a NaN, which is no better.
+          const auto scores =
+              reinterpret_cast<Floats>((reinterpret_cast<Ints>(plain) & -kMostLaps) | lap);
+          const Floats top = floats_at(tops + at * kLanes);
+          const Floats better = scores > top ? scores : top;
+          store(tops + at * kLanes, ints_at(task.labels + b) != task.a_labels[row] ? better : top);
+        }
+      }
+    }
+  }
+
+  static void place(PlainRows axis, const std::uint8_t* leaf, int rows, float unit, float* places) {
+    constexpr int kSums = 4;
+    for (int first = 0; first < rows; first += kSums * kLanes) {
+      const std::uint8_t* b = row_in(leaf, axis.width, first);
+      Ints sums[kSums];
+#pragma GCC unroll 8
+      for (Ints& sum : sums) sum = first_sums(axis.sums[0]);
+      for (int column = 0; column < axis.width; column += kStepBytes, b += kStepStride) {
+        const Ints step = step_at(axis.bytes + column);
+#pragma GCC unroll 8
+        for (int at = 0; at < kSums; ++at) {
+          Isa::add_products(sums[at], Isa::unpack(ints_at(row_in(b, axis.width, at * kLanes))),
+                            step);
+        }
+      }
+#pragma GCC unroll 8
+      for (int at = 0; at < kSums; ++at) {
+        store(places + first + at * kLanes, __builtin_convertvector(sums[at], Floats) * unit);
+      }
+    }
+  }
+
+  static Floats lesser(Floats x, Floats y) { return x < y ? x : y; }
+
+  template <class Vector>
+  static float least_of(Vector vector) {
+    if constexpr (sizeof(Vector) == 4 * sizeof(float)) {
+      const float low = vector[0] < vector[1] ? vector[0] : vector[1];
+      const float high = vector[2] < vector[3] ? vector[2] : vector[3];
+      return low < high ? low : high;
+    } else {
+      // NOLINTNEXTLINE(modernize-use-using): g++ drops a dependent size from an alias.
+      typedef float Half __attribute__((vector_size(sizeof(Vector) / 2)));
+      Half halves[2];
+      __builtin_memcpy(halves, &vector, sizeof(vector));
+      return least_of<Half>(halves[0] < halves[1] ? halves[0] : halves[1]);
+    }
+  }
+
+  // The least of `value_at(row)`, which gives a vector of rows.
+  template <class ValueAt>
+  static float least_over(int first, int count, const ValueAt& value_at) {
+    Floats least = value_at(first);
+    for (int at = kLanes; at < count; at += kLanes) least = lesser(least, value_at(first + at));
+    return least_of(least);
+  }
+
+  static Contact choose_rows(AxisRows a, AxisRows b, std::uint64_t (*masks)[kLeafRows / 64]) {
+    // Seen from `b`, the axis points the other way.
+    float a_farthest[kLeafRows];
+    float b_farthest[kLeafRows];
+    for (int row = 0; row < kLeafRows; ++row) {
+      a_farthest[row] = farthest_place(a.places[row], a.reaches[row], b.spread);
+      b_farthest[row] = -farthest_place(-b.places[row], b.reaches[row], a.spread);
+    }
+    const float a_front =
+        -least_over(0, kLeafRows, [&](int at) { return -floats_at(a.places + at); });
+    const float a_reach =
+        -least_over(0, kLeafRows, [&](int at) { return -floats_at(a_farthest + at); });
+    int count = 0;
+    for (int strip = 0; strip < kLeafStrips; ++strip) {
+      const int first = strip * kStripRows;
+      const float front =
+          least_over(first, kStripRows, [&](int at) { return floats_at(b.places + at); });
+      const float reach =
+          least_over(first, kStripRows, [&](int at) { return floats_at(b_farthest + at); });
+      for (std::uint64_t& mask : masks[strip]) mask = 0;
+      if (a_reach < front && a_front < reach) continue;
+#pragma GCC unroll 16
+      for (int at = 0; at < kLeafRows; at += kLanes) {
+        const unsigned mask = Isa::at_least(floats_at(a_farthest + at), front - Floats{}) |
+                              Isa::at_least(floats_at(a.places + at), reach - Floats{});
+        masks[strip][at / 64] |= std::uint64_t{mask} << at % 64;
+      }
+      for (const std::uint64_t mask : masks[strip]) count += __builtin_popcountll(mask);
+    }
+    return {a_front, a_reach, count};
+  }
+
+  static int nearest(const float* tops, int period, int wanted, int* found) {
+    const Floats never = -__builtin_inff() - Floats{};
+    const auto top_at = [&](int at) { return floats_at(tops + at); };
+    // Bisects for a score that just enough rows reach.
+    float low =
+        least_over(0, period, [&](int at) { return top_at(at) == never ? -never : top_at(at); });
+    float high = -least_over(0, period, [&](int at) { return -top_at(at); });
+    for (int step = 0; step < 24; ++step) {
+      const float middle = (low + high) / 2;
+      int count = 0;
+      for (int at = 0; at < period; at += kLanes) {
+        count += __builtin_popcount(Isa::at_least(top_at(at), middle - Floats{}));
+      }
+      (count >= wanted ? low : high) = middle;
+      if (count >= wanted && count <= wanted + wanted / 16) break;
+    }
+    int count = 0;
+    for (int first = 0; first < period; first += 64) {
+      std::uint64_t mask = 0;
+#pragma GCC unroll 16
+      for (int at = 0; at < 64; at += kLanes) {
+        mask |= std::uint64_t{Isa::at_least(top_at(first + at), low - Floats{})} << at;
+      }
+      for (; mask != 0; mask &= mask - 1) {
+        const int at = first + __builtin_ctzll(mask);
+        found[count++] = (__builtin_bit_cast(int, tops[at]) & (kMostLaps - 1)) * period + at;
+      }
+    }
+    return count;
+  }
+};
+
+template <class Isa>
+constexpr Kernels kernels_for() {
+  using Sketch = SketchKernels<Isa>;
+  using Float = FloatKernels<Isa>;
+  return {Isa::kSpeed,
+          Sketch::filter,
+          Sketch::score,
+          Sketch::place,
+          Sketch::choose_rows,
+          Sketch::nearest,
+          Float::dense_sum,
+          Float::exact,
+          SparseKey<Isa>::key,
+          SparseKernels<Isa>::scatter,
+          SparseKernels<Isa>::scan};
+}
+
+}  // namespace nearkin::cpu

@@ -1,0 +1,53 @@
+// The filter for gathered rows. A run names one leaf of `b`, the *target*, and some leaves of `a`
+// whose marked rows may have neighbours in it. Only those rows' lists take part.
+//
+// A work-group takes a run. It turns the masks into a list of rows, and multiplies batches of
+// GROUP_SIZE of them with the target, so that the product is full however few rows a leaf has left.
+// gather_mma.cl or gather_plain.cl comes first, and supplies `Target` and `filter_batch`.
+
+typedef struct {
+  BatchMemory batch;
+  ushort rows[32 * GROUP_SIZE];  // Counted from the run's first partner.
+  uint num_rows;
+} GatherMemory;
+
+FUNCTION void filter_gathered_runs(FILTER_PARAMETERS, RUN_PARAMETERS, int steps,
+                                   LOCAL GatherMemory* memory) {
+  if (thread_index() == 0) memory->batch.num_hits = 0;
+  for (int at = group_index(); at < task.round.num_runs; at += num_groups()) {
+    const TileRun run = runs[at];
+    Target target;
+    load_target(PASS_FILTER, steps, run.leaf, &target);
+    for (int first = 0; first < kBranchLeaves * kMaskWords; first += GROUP_SIZE) {
+      const int word = first + thread_index();
+      const bool is_marked = (run.open >> word / kMaskWords & 1) != 0;
+      uint bits = is_marked ? masks[(long)run.masks * kBranchLeaves * kMaskWords + word] : 0;
+      if (thread_index() == 0) memory->num_rows = 0;
+      sync_group();
+      for (uint next = atomic_add(&memory->num_rows, popcount(bits)); bits != 0; ++next) {
+        const int bit = highest_bit(bits);
+        bits ^= 1U << bit;
+        memory->rows[next] =
+            (ushort)(word / kMaskWords * kLeafRows + row_of_mask(word % kMaskWords, bit));
+      }
+      sync_group();
+      const int count = memory->num_rows;
+      for (int done = 0; done < count; done += GROUP_SIZE) {
+        filter_batch(PASS_FILTER, steps, &target, run.first_partner * kLeafRows,
+                     memory->rows + done, min(count - done, (int)GROUP_SIZE), &memory->batch);
+      }
+      sync_group();  // The list may now be replaced.
+    }
+  }
+  if (thread_index() == 0) counts[group_index()] = memory->batch.num_hits;
+}
+
+KERNEL filter_gathered(FILTER_PARAMETERS, RUN_PARAMETERS) {
+  SHARED GatherMemory memory;
+  filter_gathered_runs(PASS_FILTER, runs, masks, counts, 1, &memory);
+}
+
+KERNEL filter_gathered_wide(FILTER_PARAMETERS, RUN_PARAMETERS) {
+  SHARED GatherMemory memory;
+  filter_gathered_runs(PASS_FILTER, runs, masks, counts, kMostGatheredSteps, &memory);
+}

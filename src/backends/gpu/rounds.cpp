@@ -1,0 +1,54 @@
+#include "backends/gpu/rounds.hpp"
+
+#include "tuning/constants.hpp"
+
+#include <algorithm>
+
+namespace nearkin::gpu {
+
+void RoundSizer::learn(std::int64_t units, double fullness, double seconds) {
+  const auto done = static_cast<double>(units);
+  by_room_ = fullness > 0 ? done * tuning::kAimedFullness / fullness : INFINITY;
+  if (fullness > 1) return;
+  // A small round's time is mostly latency, and says little about a large one's.
+  const double by_time = done * tuning::kRoundSeconds / std::max(seconds, 1e-6);
+  by_time_ = seconds > tuning::kRoundSeconds / 16 ? by_time : std::max(by_time, by_time_);
+}
+
+std::int64_t RoundSizer::most_units() const {
+  return static_cast<std::int64_t>(std::max(std::min({by_time_, by_room_, 1e9}), 1.0));
+}
+
+void Backlog::start() {
+  first_ = 0;
+  tiles_left_ = 0;
+  for (const TileRun& run : runs) tiles_left_ += count_bits(run.open);
+  num_tiles_ = static_cast<double>(tiles_left_);
+}
+
+const Backlog::Round& Backlog::next(std::int64_t most_tiles, std::int64_t wanted_runs,
+                                    std::int64_t most_runs) {
+  // As few equal rounds as will do.
+  const std::int64_t tiles = (tiles_left_ - 1) / ((tiles_left_ - 1) / most_tiles + 1) + 1;
+  const std::int64_t run_tiles =
+      std::bit_floor(std::clamp<std::uint64_t>(tiles / wanted_runs, 1, kBranchLeaves));
+  round_.runs.clear();
+  round_.tiles = 0;
+  last_ = first_;
+  rest_ = runs[last_];
+  while (round_.tiles < tiles && std::ssize(round_.runs) < most_runs) {
+    while (rest_.open == 0) rest_ = runs[++last_];
+    const auto most = static_cast<int>(std::min(run_tiles, tiles - round_.tiles));
+    round_.runs.push_back(take_tiles(rest_, most));
+    round_.tiles += count_bits(round_.runs.back().open);
+  }
+  return round_;
+}
+
+void Backlog::finish_round() {
+  first_ = last_;
+  runs[first_] = rest_;
+  tiles_left_ -= round_.tiles;
+}
+
+}  // namespace nearkin::gpu

@@ -1,0 +1,59 @@
+#include "corpus/corpus.hpp"
+
+#include <algorithm>
+
+#include "platform/parallel.hpp"
+
+namespace nearkin {
+
+bool Arrangement::is_valid(std::int64_t rows) const {
+  if (std::ssize(positions) != rows || (!order.empty() && order.back() == kNoRow)) return false;
+  for (std::int64_t at = 0; at < std::ssize(order); ++at) {
+    const bool starts_leaf = at % kLeafRows == 0;
+    const bool is_right = order[at] == kNoRow
+                              ? !starts_leaf
+                              : order[at] >= 0 && order[at] < rows && positions[order[at]] == at &&
+                                    (starts_leaf || order[at - 1] != kNoRow);
+    if (!is_right) return false;
+  }
+  return std::ranges::all_of(positions, [&](int position) {
+    return position >= 0 && position < std::ssize(order) && order[position] != kNoRow;
+  });
+}
+
+Arrangement arrange(const CheckedRows& checked, Array<int> order) {
+  constexpr std::int64_t kGrainRows = 1 << 12;
+  if (std::ssize(order) > kMaxRows)
+    throw Error("the rows and the gaps in their order are too many");
+  Array<int> positions(checked.rows.count);
+  parallel_for(std::ssize(order), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) {
+      if (order[at] != kNoRow) positions[order[at]] = static_cast<int>(at);
+    }
+  });
+  parallel_for(checked.rows.count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      if (checked.stand_ins[row] != row) positions[row] = positions[checked.stand_ins[row]];
+    }
+  });
+  return {std::move(order), std::move(positions)};
+}
+
+Corpus::Corpus(CheckedRows checked, Arrangement arrangement, int metric, bool has_boxes)
+    : Arrangement(std::move(arrangement)),
+      rows(std::move(checked.rows)),
+      facts(std::move(checked.survey.facts)),
+      sizes(std::move(checked.survey.sizes)),
+      empty_rows(checked.survey.empty_rows),
+      repeated_rows(checked.repeated_rows),
+      has_negative(checked.survey.has_negative),
+      tree({rows, facts, metric}, order, has_boxes) {}
+
+std::int64_t Slice::entries() const {
+  if (!corpus->rows.is_sparse) return count * corpus->rows.columns;
+  std::int64_t total = 0;
+  for (std::int64_t at = 0; at < count; ++at) total += corpus->rows.length(row(at));
+  return total;
+}
+
+}  // namespace nearkin

@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "corpus/coordinates.hpp"
+#include "corpus/order/order.hpp"
+#include "math/boxes.h"
+#include "platform/parallel.hpp"
+
+namespace nearkin {
+namespace {
+
+constexpr std::int64_t kGrainRows = 1 << 13;
+
+template <int kColumns>
+struct Point {
+  std::array<double, kColumns> values;
+  int row;
+};
+
+// By the differences within a few pairs of points.
+template <int kColumns>
+int widest_column(std::span<const Point<kColumns>> points) {
+  const std::size_t stride =
+      std::max<std::size_t>(points.size() / (points.size() > 1024 ? 64 : 16), 1);
+  std::array<double, kColumns> spreads{};
+  for (std::size_t at = stride; at < points.size(); at += stride) {
+    const auto& other = points[(at + points.size() / 2) % points.size()].values;
+    for (int column = 0; column < kColumns; ++column)
+      spreads[column] += std::abs(points[at].values[column] - other[column]);
+  }
+  return static_cast<int>(std::ranges::max_element(spreads) - spreads.begin());
+}
+
+// Moves the points that are `is_early` to the front, and returns their number. Unlike the
+// library's, it has no branch to mispredict.
+template <class Point, class IsEarly>
+std::size_t partition(std::span<Point> points, const IsEarly& is_early) {
+  std::size_t count = 0;
+  for (Point& point : points) {
+    const bool goes_early = is_early(point);
+    std::swap(point, points[count]);
+    count += goes_early ? 1 : 0;
+  }
+  return count;
+}
+
+// As `std::nth_element`, with pivots that a sample puts close to the cut.
+template <class Point>
+void select(std::span<Point> points, std::size_t cut, int column) {
+  std::array<double, 255> sample{};
+  while (cut > 0 && cut < points.size()) {
+    const std::size_t size = points.size() > 4096 ? sample.size() : points.size() > 128 ? 15 : 1;
+    for (std::size_t at = 0; at < size; ++at)
+      sample[at] = points[(2 * at + 1) * points.size() / (2 * size)].values[column];
+    // The pivot errs toward the middle, so that the cut falls in the smaller part.
+    const std::size_t rank = (cut * size * 7 / points.size() + size / 2) / 8;
+    std::nth_element(sample.begin(), sample.begin() + rank, sample.begin() + size);
+    const double pivot = sample[rank];
+    std::size_t count = partition(points, [&](const Point& p) { return p.values[column] < pivot; });
+    if (count == 0) {
+      count = partition(points, [&](const Point& p) { return p.values[column] == pivot; });
+      if (count >= cut) return;
+    }
+    points = cut < count ? points.first(count) : points.subspan(count);
+    cut -= cut < count ? 0 : count;
+  }
+}
+
+template <int kColumns>
+void halve(std::span<Point<kColumns>> points) {
+  if (points.size() <= kBoxRows) return;
+  const std::size_t cut = std::bit_floor(points.size() - 1);
+  select(points, cut, widest_column<kColumns>(points));
+  if (points.size() <= kGrainRows) {
+    halve(points.first(cut));
+    return halve(points.subspan(cut));
+  }
+  parallel_for(2, 1, [&](std::int64_t half, std::int64_t /*end*/) {
+    halve(half == 0 ? points.first(cut) : points.subspan(cut));
+  });
+}
+
+template <int kColumns>
+Array<int> order_points(const CheckedRows& checked, int metric) {
+  const Coordinates coordinates{checked.rows, checked.survey.facts, metric};
+  Array<Point<kColumns>> points(checked.size());
+  parallel_for(checked.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) {
+      points[at] = {{}, checked.kept[at]};
+      coordinates.read(points[at].row, {},
+                       std::span(points[at].values).first(checked.rows.columns));
+    }
+  });
+  halve<kColumns>(points);
+  Array<int> order(checked.size());
+  parallel_for(checked.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) order[at] = points[at].row;
+  });
+  return order;
+}
+
+}  // namespace
+
+Array<int> order_by_columns(const CheckedRows& checked, int metric) {
+  if (checked.rows.columns <= 3) return order_points<3>(checked, metric);
+  return order_points<kMostBoxColumns>(checked, metric);
+}
+
+}  // namespace nearkin

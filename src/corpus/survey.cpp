@@ -1,0 +1,182 @@
+#include "corpus/survey.hpp"
+
+#include <fmt/format.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <exception>
+#include <mutex>
+
+#include "corpus/coordinates.hpp"
+#include "platform/parallel.hpp"
+
+namespace nearkin {
+namespace {
+
+constexpr int kColumnBits = 21;
+
+// Rows with one heaviest column are often near, and a near row tightens a threshold at once.
+// The norm comes first, since the rows of a leaf share a scale.
+std::uint32_t sparse_key(int metric, const RowFacts& facts, int heaviest_column) {
+  // The factor keeps unit rows, whose norms differ by rounding, off the edge between two classes.
+  const double square = uses_unit_rows(metric) ? 1 : facts.norm;
+  const auto exponent =
+      static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(1.4 * square) >> 52);
+  return exponent << kColumnBits | (heaviest_column & ((1U << kColumnBits) - 1));
+}
+
+struct Extremes {
+  double peak = 0;  // As `peak_of`.
+  std::size_t peak_at = 0;
+  bool has_negative = false;
+};
+
+// A sparse row is short, so the end of each loop over it costs a mispredicted branch. One loop
+// therefore finds all three.
+Extremes extremes_of(std::span<const double> values) {
+  std::int64_t peak = 0;
+  std::size_t peak_at = 0;
+  std::int64_t signs = 0;
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const auto bits = std::bit_cast<std::int64_t>(values[at]);
+    const std::int64_t magnitude = bits & INT64_MAX;
+    const std::size_t is_heavier = magnitude > peak ? 1 : 0;
+    peak_at = std::max(peak_at, at * is_heavier);
+    peak = std::max(peak, magnitude);
+    signs |= bits;
+  }
+  return {std::bit_cast<double>(peak), peak_at, signs < 0};
+}
+
+std::uint64_t hash_row(const Rows& rows, std::int64_t row, std::span<const double> values) {
+  const std::uint64_t of_columns =
+      rows.is_sparse ? XXH3_64bits(rows.ids + rows.offsets[row], values.size() * sizeof(int)) : 0;
+  return XXH3_64bits(values.data(), values.size_bytes()) ^ of_columns;
+}
+
+void check_finite(const Rows& rows, std::int64_t row, std::span<const double> values) {
+  const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
+  if (bad == values.end()) return;
+  const std::int64_t at = bad - values.begin();
+  refuse_value(rows.name, row, rows.is_sparse ? rows.ids[rows.offsets[row] + at] : at, *bad);
+}
+
+// A long row arrives while the one before is worked on, if it is not asked for all at once.
+[[gnu::always_inline]] inline void fetch_quarter(const Rows& rows, std::int64_t before,
+                                                 int quarter) {
+  if (!has_long_rows(rows) || before + 1 == rows.count) return;
+  const std::size_t bytes = rows.columns * rows.value_bytes() / 4;
+  prefetch_all(static_cast<const std::byte*>(rows.address(before + 1)) + quarter * bytes, bytes);
+}
+
+// Fills in the arrays of a survey for some rows, and keeps their totals.
+class Surveyor {
+ public:
+  Surveyor(const Rows& rows, int metric, std::span<const double> centre, Survey& survey)
+      : rows_(rows), metric_(metric), centre_(centre), survey_(survey) {}
+
+  Survey totals;
+
+  void add(std::int64_t row) {
+    values_.resize(rows_.length(row));
+    rows_.read(row, values_.data());
+    rows_.is_sparse ? add_sparse(row) : add_dense(row);
+  }
+
+ private:
+  void add_dense(std::int64_t row) {
+    fetch_quarter(rows_, row, 0);
+    const double stored_peak = peak_of(values_);
+    clear_signs_of_zeros(values_);
+    fetch_quarter(rows_, row, 1);
+    survey_.hashes[row] = hash_row(rows_, row, values_);
+    fetch_quarter(rows_, row, 2);
+    const RowFacts facts = dense_facts(metric_, values_);
+    accept(row, facts, stored_peak);
+    to_coordinates(metric_, facts.mean, unit_factor(metric_, facts.norm), centre_, values_);
+    fetch_quarter(rows_, row, 3);
+    const RowSize size = survey_.sizes[row] = size_of(values_);
+    survey_.sort_keys[row] = scale_key(size.peak);
+  }
+
+  void add_sparse(std::int64_t row) {
+    const Extremes extremes = extremes_of(values_);
+    survey_.hashes[row] = hash_row(rows_, row, values_);
+    const RowFacts facts = sparse_facts(metric_, static_cast<double>(rows_.columns), values_);
+    accept(row, facts, extremes.peak);
+    totals.has_negative |= extremes.has_negative;
+    const std::int64_t heaviest =
+        rows_.offsets[row] + (has(metric_, kPresence) ? 0 : extremes.peak_at);
+    survey_.sort_keys[row] = values_.empty() ? 0 : sparse_key(metric_, facts, rows_.ids[heaviest]);
+  }
+
+  void accept(std::int64_t row, RowFacts facts, double stored_peak) {
+    if (!std::isfinite(stored_peak)) check_finite(rows_, row, values_);
+    check_range(rows_, metric_, row, stored_peak, facts.norm);
+    facts.id = facts.label = static_cast<int>(row);
+    survey_.facts[row] = facts;
+    totals.empty_rows += stored_peak == 0 ? 1 : 0;
+  }
+
+  const Rows& rows_;
+  int metric_;
+  std::span<const double> centre_;
+  Survey& survey_;
+  Array<double> values_;
+};
+
+}  // namespace
+
+void check_range(const Rows& rows, int metric, std::int64_t row, double peak, double norm) {
+  // Cosine multiplies two squared norms, so fourth powers must stay within float64.
+  if (!has(metric, kPresence) && peak != 0 && (peak < 1e-70 || peak > 1e70)) {
+    throw Error(fmt::format(
+        "the largest magnitude in row {} of {} is {}, outside the range of 1e-70 to 1e70 "
+        "in which float64 distances are exact; rescale the values",
+        row, rows.name, peak));
+  }
+  if (has(metric, kLessMean) && norm > 0 && norm < 1e-150) {
+    throw Error(
+        fmt::format("row {} of {} differs from its mean by less than 1e-75, too little for a "
+                    "correlation in float64; rescale the values",
+                    row, rows.name));
+  }
+}
+
+std::uint32_t scale_key(double peak) {
+  return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(1.1 * peak) >> 51);
+}
+
+Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre) {
+  Survey survey;
+  survey.facts.resize(rows.count);
+  survey.hashes.resize(rows.count);
+  survey.sort_keys.resize(rows.count);
+  survey.sizes.resize(rows.is_sparse ? 0 : rows.count);
+  std::mutex mutex;
+  std::int64_t first_bad_range = rows.count;
+  std::exception_ptr first_error;
+  const std::int64_t grain = rows.is_sparse ? 1024 : 1 + (1 << 15) / (rows.columns + 16);
+  parallel_for(rows.count, grain, [&](std::int64_t begin, std::int64_t end) {
+    try {
+      Surveyor surveyor(rows, metric, centre, survey);
+      for (std::int64_t row = begin; row < end; ++row) surveyor.add(row);
+      const Survey& totals = surveyor.totals;
+      const std::scoped_lock lock(mutex);
+      survey.empty_rows += totals.empty_rows;
+      survey.has_negative |= totals.has_negative;
+    } catch (const Error&) {
+      // The message names the first bad row, whichever thread finds one first.
+      const std::scoped_lock lock(mutex);
+      if (begin < first_bad_range) first_error = std::current_exception();
+      first_bad_range = std::min(first_bad_range, begin);
+    }
+  });
+  if (first_error) std::rethrow_exception(first_error);
+  return survey;
+}
+
+}  // namespace nearkin

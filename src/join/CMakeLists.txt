@@ -1,1 +1,0 @@
-target_sources(nearkin PRIVATE store.cpp)

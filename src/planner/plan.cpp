@@ -1,0 +1,55 @@
+#include "planner/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "corpus/order/order.hpp"
+#include "math/boxes.h"
+#include "platform/numbers.hpp"
+#include "tuning/constants.hpp"
+#include "tuning/optimizations.hpp"
+
+namespace nearkin {
+
+Array<int> order_for(const Plan& plan, const CheckedRows& checked, const Capabilities& device) {
+  if (plan.order == Order::columns) return order_by_columns(checked, plan.space.metric);
+  if (plan.order != Order::cluster || checked.size() <= kLeafRows) return checked.kept;
+  count(Optimization::tree, checked.size());
+  return order_by_cluster(checked, plan.space.metric, plan.has_groups, device.strip_rows);
+}
+
+Space space_for(int metric, std::int64_t columns, bool is_sparse, double usual_peak, Route route) {
+  // A sparse query may have any number of entries, up to 2^31.
+  return {.width = static_cast<double>(columns),
+          .prescale = std::ldexp(1.0, 10 - std::ilogb(usual_peak)),
+          .slack = is_sparse ? 0x1p-20 : 0x1p-46 * static_cast<double>(columns + 16),
+          .metric = metric,
+          .is_quantized = route == Route::quantized ? 1 : 0};
+}
+
+bool takes_boxes(std::int64_t rows, std::int64_t columns, const PlanRequest& request) {
+  const bool fits = columns >= 1 && columns <= kMostBoxColumns;
+  if (request.route == Route::boxes && !fits) refuse_route(Route::boxes, "is for 1 to 8 columns");
+  if (request.route != Route::automatic) return request.route == Route::boxes;
+  // Unit rows of so few columns, and sets, are mostly ties, which no box rules out.
+  const int metric = request.metric;
+  if (has(metric, kPresence) || (uses_unit_rows(metric) && columns < 3)) return false;
+  // The filter has no use for magnitudes, nor for an order under a negated product.
+  const bool is_narrow =
+      columns <= tuning::kMostBoxedColumns || has(metric, kMagnitudes | kNegated);
+  // The tree costs as much as comparing each row with a few dozen queries.
+  return fits && is_narrow && rows > kLeafRows && request.queries >= 32 &&
+         is_on(Optimization::box_route);
+}
+
+int padded_width(std::int64_t columns, const PlanRequest& request) {
+  return static_cast<int>(round_up(std::max<std::int64_t>(columns, 1), request.device.width_step));
+}
+
+void refuse_route(Route route, const char* reason) {
+  throw UsageError(fmt::format("the {} route {}", name_of(route), reason));
+}
+
+}  // namespace nearkin

@@ -1,0 +1,53 @@
+// Runs one job: it lays out the blocks within the memory that it has, joins them, and starts again
+// with smaller ones if less is there than was promised.
+#pragma once
+
+#include <optional>
+
+#include "search/checkpoint.hpp"
+#include "search/runner.hpp"
+
+namespace nearkin {
+
+// A worker, and the memory that its jobs may use.
+struct Resources {
+  const Plan& plan;
+  const Worker& worker;
+  MemoryMeter& meter;
+  bool is_host;                // Whether the corpus and the lists count as working memory.
+  std::size_t memory;          // 0 allows most of what is free.
+  std::size_t max_allocation;  // Of one buffer.
+  std::function<std::size_t()> free_bytes;
+};
+
+// A corpus whose rows are to get neighbours.
+struct Queries {
+  const Corpus& corpus;
+  // For each row, the key that its neighbours must reach, or none.
+  std::span<const double> thresholds = {};
+};
+
+struct Job {
+  Queries a;
+  const Corpus& b;  // In a graph, that of `a`.
+  // If set, the rows of another `b` get their neighbours in `a` too, within these thresholds.
+  std::optional<std::span<const double>> b_thresholds = {};
+  Goal goal;
+  const LoadedBlocks* loaded_b = nullptr;
+  Checkpoint* checkpoint = nullptr;
+};
+
+struct Found {
+  std::unique_ptr<Store> of_a;
+  std::unique_ptr<Store> of_b;
+  Tally tally;
+  std::int64_t block_rows = 0;
+};
+
+// With `loaded_b`, it throws `OutOfMemory` at the first shortage, so that the caller can drop them.
+Found run_job(const Resources& resources, const Job& job, Monitor& monitor);
+
+// All the blocks of a corpus for later searches, or none if they would take over half the memory.
+LoadedBlocks load_corpus(const Resources& resources, const Corpus& corpus);
+
+}  // namespace nearkin

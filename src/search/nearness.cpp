@@ -1,0 +1,95 @@
+#include "search/nearness.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "platform/radix_sort.hpp"
+
+namespace nearkin {
+namespace {
+
+using Node = Subtree::Node;
+
+// Without boxes, nodes count as near if they are at like shares of their blocks, going round at the
+// end. Every leaf of either block is then in as many tiles as the others, and all thresholds
+// tighten together.
+double distance(const Subtree& a, const Node& of_a, const Subtree& b, const Node& of_b) {
+  if (&a == &b && of_a.id == of_b.id) return 0;
+  if (a.tree.has_boxes())
+    return squared_distance(a.tree.centre(of_a.id), b.tree.centre(of_b.id)) + 1e-300;
+  const double turns = std::abs(0.5 * (of_a.first_leaf + of_a.end_leaf) / a.num_leaves() -
+                                0.5 * (of_b.first_leaf + of_b.end_leaf) / b.num_leaves());
+  return std::min(turns, 1 - turns) + 1e-300;
+}
+
+// Keeps the `count` candidates that are nearest to a node, in order.
+void keep_nearest(const Subtree& a, const Node& node, const Subtree& b, std::size_t count,
+                  std::vector<Node>& candidates) {
+  const int label = a.tree.nodes[node.id].label;
+  std::vector<std::pair<double, int>> ranked;
+  ranked.reserve(candidates.size());
+  for (int at = 0; const Node& other : candidates) {
+    if (label == kMixedLabels || label != b.tree.nodes[other.id].label)
+      ranked.emplace_back(distance(a, node, b, other), at);
+    ++at;
+  }
+  const auto end = ranked.begin() + static_cast<int>(std::min(count, ranked.size()));
+  std::ranges::nth_element(ranked, end);
+  std::sort(ranked.begin(), end);
+  std::vector<Node> kept;
+  kept.reserve(end - ranked.begin());
+  for (const auto& [distance, at] : std::span(ranked.begin(), end)) kept.push_back(candidates[at]);
+  candidates = std::move(kept);
+}
+
+}  // namespace
+
+std::vector<std::vector<int>> nearest_leaves(const Subtree& a, const Subtree& b, int count) {
+  // A leaf looks through the leaves of a few branches, out of those that are near its own.
+  const std::size_t few = b.tree.has_boxes() ? count / 6 : 3;
+  std::vector<std::vector<int>> partners(a.num_leaves());
+  parallel_for(std::ssize(a.branches), 1, [&](std::int64_t branch, std::int64_t /*end*/) {
+    const Node& own = a.nodes[a.branches[branch]];
+    std::vector<Node> near_branch;
+    for (const int other : b.branches) near_branch.push_back(b.nodes[other]);
+    keep_nearest(a, own, b, 8 * few, near_branch);
+    parallel_for(own.num_leaves(), 8, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t at = begin; at < end; ++at) {
+        const Node leaf = a.leaf(own.first_leaf + static_cast<int>(at));
+        std::vector<Node> branches = near_branch;
+        keep_nearest(a, leaf, b, few, branches);
+        if (&a == &b && std::ranges::count(branches, own.id, &Node::id) == 0)
+          branches.push_back(own);
+        std::vector<Node> leaves;
+        for (const Node& other : branches) {
+          for (int n = other.first_leaf; n < other.end_leaf; ++n) leaves.push_back(b.leaf(n));
+        }
+        keep_nearest(a, leaf, b, count, leaves);
+        for (const Node& other : leaves) partners[leaf.first_leaf].push_back(other.first_leaf);
+      }
+    });
+  });
+  return partners;
+}
+
+std::vector<RankedPair> rank_pairs(const Subtree& a, const Subtree& b,
+                                   std::span<const NodePair> pairs) {
+  Array<Ranked> sorted = sort_by_key(std::ssize(pairs), [&](std::int64_t at) {
+    const double square = distance(a, a.nodes[pairs[at].a], b, b.nodes[pairs[at].b]);
+    return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(square) >> 32);
+  });
+  std::vector<std::uint32_t> met(a.nodes.size());
+  for (Ranked& item : sorted) {
+    const auto [p, q] = pairs[item.index];
+    item.key = met[p]++;
+    if (&a == &b && p != q) item.key = std::min(item.key, met[q]++);
+  }
+  radix_sort(sorted);
+  std::vector<RankedPair> ranked;
+  ranked.reserve(pairs.size());
+  for (const Ranked& item : sorted)
+    ranked.push_back({pairs[item.index], static_cast<int>(item.key)});
+  return ranked;
+}
+
+}  // namespace nearkin

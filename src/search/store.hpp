@@ -1,0 +1,72 @@
+// The host's copy of the neighbours found so far for the rows of one side, by position.
+#pragma once
+
+#include <algorithm>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "corpus/corpus.hpp"
+#include "math/list.h"
+#include "planner/plan.hpp"
+#include "search/monitor.hpp"
+
+namespace nearkin {
+
+// Lists of up to this size are put in order without a sort.
+constexpr int kShortList = 32;
+
+// Unlike other shortages of memory, smaller blocks do not cure it.
+class ResultTooLarge : public OutOfMemory {
+ public:
+  using OutOfMemory::OutOfMemory;
+};
+
+inline constexpr auto is_nearer = [](const Entry& a, const Entry& b) {
+  return comes_before(a.key, a.id, b);
+};
+
+class Store {
+ public:
+  Store(const Goal& goal, Array<double> thresholds, const Monitor& monitor);
+
+  bool is_capped() const { return is_capped_; }
+  // Entries per list. Without a cap a list is one placeholder, and neighbours are edges.
+  int list_size() const { return list_size_; }
+  std::int64_t size() const { return std::ssize(thresholds_); }
+  std::size_t bytes() const { return size() * (sizeof(double) + list_size_ * sizeof(Entry)); }
+
+  // The largest key that each list admits at the start.
+  const double* thresholds(std::int64_t position) const { return thresholds_.data() + position; }
+  // A list is undefined until `clear` or a back end has written it.
+  Entry* list(std::int64_t position) { return entries_.data() + position * list_size_; }
+  const Entry* list(std::int64_t position) const { return entries_.data() + position * list_size_; }
+  void clear(std::int64_t begin, std::int64_t count);
+
+  // For each leaf, at least the largest key that any of its lists admits.
+  std::vector<double> leaf_cutoffs;
+  // Sets those from the lists of whole leaves.
+  void read_cutoffs(std::int64_t begin, std::int64_t count);
+
+  // Any thread may add edges. Throws `OutOfMemory` before the result outgrows the machine.
+  void add_edges(std::span<const Entry> edges);
+  std::vector<Array<Entry>>& edges() { return edges_; }
+  const std::vector<Array<Entry>>& edges() const { return edges_; }
+
+ private:
+  bool is_capped_;
+  int list_size_;
+  Array<double> thresholds_;
+  Array<Entry> entries_;
+  const Monitor& monitor_;
+
+  std::mutex mutex_;
+  std::vector<Array<Entry>> edges_;
+  std::size_t num_edges_ = 0;
+  std::size_t room_ = 0;
+};
+
+// Throws `OutOfMemory` if a result of this size would not fit in the host's memory.
+void check_result_fits(double bytes);
+
+}  // namespace nearkin

@@ -1,0 +1,30 @@
+#include "search/worker.hpp"
+
+namespace nearkin {
+
+std::int64_t tiles_in(std::span<const Patch> patches) {
+  std::int64_t tiles = 0;
+  for (const Patch& patch : patches) tiles += patch.num_tiles();
+  return tiles;
+}
+
+std::vector<TileRun> runs_of(std::span<const Patch> patches, int most_tiles) {
+  std::vector<TileRun> runs;
+  for (const Patch& patch : patches) {
+    for (int at = 0; at < kBranchLeaves; ++at) {
+      TileRun run{patch.a_first + at, patch.b_first, patch.open[at], 0};
+      while (run.open != 0) runs.push_back(take_tiles(run, most_tiles));
+    }
+  }
+  return runs;
+}
+
+Tally& Tally::operator+=(const Tally& other) {
+  candidates += other.candidates;
+  tiled_pairs += other.tiled_pairs;
+  multiplied_pairs += other.multiplied_pairs;
+  filter_seconds += other.filter_seconds;
+  return *this;
+}
+
+}  // namespace nearkin

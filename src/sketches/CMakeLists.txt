@@ -1,0 +1,1 @@
+target_sources(nearkin PRIVATE projection.cpp sketch.cpp)

@@ -1,0 +1,1 @@
+target_sources(nearkin PRIVATE optimizations.cpp)

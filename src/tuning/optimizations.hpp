@@ -1,0 +1,47 @@
+// A counter and an off switch for each optimisation, so that a test can see it run and a benchmark
+// can price it. None changes a result. They hold for the whole process, and are no user's options:
+// `NEARKIN_OFF=axes,mixing` in the environment switches those off.
+#pragma once
+
+#include <cstdint>
+
+namespace nearkin {
+
+// Each comment says what is counted.
+enum class Optimization : std::uint8_t {
+  copies,           // Rows set aside as surplus copies.
+  tree,             // Rows put in order by cluster.
+  box_route,        // Rows that descended a tree of small boxes.
+  boxes,            // Pairs of nodes parted by their boxes or labels.
+  axes,             // Pairs of branches, or of larger nodes, parted along an axis.
+  leaf_axes,        // Tiles tested along an axis.
+  gathering,        // Tiles whose rows were gathered after that test.
+  near_first,       // Tiles taken ahead of their branches.
+  seeding,          // Pairs rescored ahead of the others, for looking nearest.
+  shortlists,       // Leaves of rows in groups that were seeded from a shortlist.
+  mixing,           // Plans that mix columns.
+  projection,       // Tiles tested by their projection first.
+  exact_fallback,   // Strips or rounds that went to the exact kernel as too much passed the filter.
+  maxima,           // Sparse rows tested against the maxima of several rows first.
+  counted_overlap,  // Threads that read Jaccard keys off the inverted index's products.
+  sparse_seeds,     // Sparse rows whose thresholds started from the shortest rows.
+  sorted_pairs,     // Pairs sorted for the cache before a device rescored them.
+  small_heaps,      // Launches that kept lists in shared memory.
+  loading_ahead,    // Blocks loaded beside a join.
+};
+
+// `tree`, `axes` and `gathering` can be forced where they would not pay, so that small tests reach
+// them.
+enum class Switch : std::uint8_t { on, off, forced };
+
+bool is_on(Optimization optimization);
+bool is_forced(Optimization optimization);
+void switch_to(Optimization optimization, Switch position);
+
+void count(Optimization optimization, std::int64_t amount = 1);
+std::int64_t count_of(Optimization optimization);
+
+// Whether it is on, in which case `amount` is counted.
+bool use(Optimization optimization, std::int64_t amount = 1);
+
+}  // namespace nearkin

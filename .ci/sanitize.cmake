@@ -2,7 +2,7 @@
 # The release build goes without, and so finds any #include that is missing.
 
 function(nearkin_precompile)
-  foreach(target nearkin nearkin_cli)
+  foreach(target nearkin nearkin_commands)
     target_precompile_headers(${target} PRIVATE
       <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional>
       <span> <stop_token> <variant> <vector> <fmt/format.h>)

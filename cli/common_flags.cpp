@@ -46,15 +46,21 @@ std::vector<std::int64_t> skipped_rows(const Arguments& arguments) {
 
 }  // namespace
 
+Flag data_flag(const char* name) {
+  return {name, "",
+          "a matrix file, a folder or quoted pattern of Parquet shards, or - for standard input"};
+}
+
 FlagGroup reading_flags() {
   std::string formats;
   for (const io::FileFormat& format : io::formats()) formats += format.name + ", ";
   return {
       "Reading",
       {{"--format", "F", formats + "where neither the name nor the content tells"},
-       {"--transpose", "", "columns are the items, as in 10x Genomics files"},
+       {"--key", "PATH", "HDF5: the matrix, such as train or obsm/X_pca, where there are several"},
+       {"--transpose", "", "columns are the items, as in 10x Genomics' matrix.mtx"},
        {"--use-columns", "LIST", "the features: names, or positions from 0, negative from the end"},
-       {"--skip-columns", "LIST", "delimited text: columns that are no features"},
+       {"--skip-columns", "LIST", "delimited text, Parquet: columns that are no features"},
        {"--skip-rows", "LIST", "delimited text: lines to leave out, from 0, negative from the end"},
        {"--header", "yes|no", "delimited text: whether a first line of numbers is a header"},
        {"--decimal", "point|comma", "delimited text: the decimal mark, where it is in doubt"},
@@ -82,7 +88,9 @@ ReadOptions read_options(const Arguments& arguments) {
                       .skip_rows = skipped_rows(arguments),
                       .delimiter = delimiter_of(arguments),
                       .quoted_newlines = either(arguments, "--quoted-newlines", "yes", "no"),
-                      .encoding = arguments.text("--encoding").value_or("")};
+                      .encoding = arguments.text("--encoding").value_or(""),
+                      .key = arguments.text("--key"),
+                      .query_key = arguments.text("--query-key")};
   if (const auto keep = either(arguments, "--totals", "keep", "skip")) {
     options.totals = *keep ? Totals::keep : Totals::skip;
   }

@@ -9,6 +9,9 @@
 
 namespace nearkin::cli {
 
+// The positional argument that names a matrix.
+Flag data_flag(const char* name);
+
 // --format, --transpose, --skip-columns and so on.
 FlagGroup reading_flags();
 ReadOptions read_options(const Arguments& arguments);

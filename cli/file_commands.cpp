@@ -16,7 +16,7 @@ namespace {
 
 FlagGroup file_reading_flags() {
   FlagGroup group = reading_flags();
-  group.flags.push_back({"--id-column", "C", "delimited text: a column of names, to leave out"});
+  group.flags.push_back({"--id-column", "C", "a column of names, to leave out"});
   group.flags.push_back(threads_flag());
   group.flags.push_back({"--quiet", "", "no notes"});
   return group;
@@ -72,9 +72,7 @@ void run_convert(const Arguments& arguments) {
 Command info_command() {
   return {.name = "info",
           .summary = "Show a file's format, shape, entries, and empty and repeated rows.",
-          .groups = {{"Arguments",
-                      {{"DATA", "", "a matrix file, or - for standard input"},
-                       {"--json", "", "print JSON"}}},
+          .groups = {{"Arguments", {data_flag("DATA"), {"--json", "", "print JSON"}}},
                      file_reading_flags()},
           .examples = {"nearkin info table.csv --skip-columns=label",
                        "nearkin info matrix.mtx.gz --transpose --json"},
@@ -85,7 +83,7 @@ Command convert_command() {
   return {.name = "convert",
           .summary = "Write a matrix in another format.",
           .groups = {{"Arguments",
-                      {{"IN", "", "a matrix file, or - for standard input"},
+                      {data_flag("IN"),
                        {"OUT", "", "ending in " + io::extensions_for(Content::matrix)},
                        {"--dtype", "T",
                         "float32, which rounds, or float64; without it no value ever changes"}}},

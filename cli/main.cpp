@@ -1,3 +1,5 @@
+#include "main.hpp"
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -32,7 +34,9 @@ void hold_closed_streams() {
   if (held >= 0) close(held);
 }
 
-int run(int argc, const char* const* argv) {
+}  // namespace
+
+int main(int argc, const char* const* argv) {
   try {
     hold_closed_streams();
     watch_signals();
@@ -52,7 +56,4 @@ int run(int argc, const char* const* argv) {
   }
 }
 
-}  // namespace
 }  // namespace nearkin::cli
-
-int main(int argc, char** argv) { return nearkin::cli::run(argc, argv); }

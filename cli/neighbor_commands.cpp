@@ -8,6 +8,7 @@
 
 #include "common_flags.hpp"
 #include "io/format.hpp"
+#include "io/shards.hpp"
 #include "json.hpp"
 #include "nearkin/graphs.hpp"
 #include "outputs.hpp"
@@ -144,14 +145,27 @@ Inputs read_inputs(const Arguments& arguments, const ReadOptions& reading) {
     }
   }
   if (const auto path = arguments.text("--ids")) {
+    inputs.corpus.row_ids.reset();
     inputs.corpus.row_names =
         one_per_row(read_names(*path, reading.encoding), *path, inputs.corpus, reading.max_rows);
   }
   if (const auto path = arguments.text("--query-ids"); path && inputs.queries) {
+    inputs.queries->row_ids.reset();
     inputs.queries->row_names =
         one_per_row(read_names(*path, reading.encoding), *path, *inputs.queries, {});
   }
   return inputs;
+}
+
+// Of a file or its shards. A pipe has none.
+std::uintmax_t bytes_in(const std::string& path) {
+  std::uintmax_t total = 0;
+  for (const std::filesystem::path& file : io::files_of(path)) {
+    std::error_code error;
+    const std::uintmax_t bytes = std::filesystem::file_size(file, error);
+    if (!error) total += bytes;
+  }
+  return total;
 }
 
 // Starts the device meanwhile, if the input is large.
@@ -159,10 +173,8 @@ Inputs read_and_warm_up(const Arguments& arguments, const ReadOptions& reading,
                         const Options& options, Seconds& seconds) {
   const Stopwatch clock;
   std::jthread starter;
-  std::error_code error;
-  const std::uintmax_t bytes =
-      std::filesystem::file_size(arguments.text("DATA").value_or(""), error);
-  if (!error && bytes >= kLargeFileBytes) starter = std::jthread([&] { warm_up(options); });
+  if (bytes_in(arguments.text("DATA").value_or("")) >= kLargeFileBytes)
+    starter = std::jthread([&] { warm_up(options); });
   try {
     Inputs inputs = read_inputs(arguments, reading);
     seconds.read = clock.seconds();
@@ -228,10 +240,8 @@ void run(const Arguments& arguments) {
   if (symmetry) found = made_symmetric(found, *symmetry, options.threads);
 
   const Stopwatch clock;
-  const WriteOptions writing{
-      .row_names = (inputs.queries ? *inputs.queries : inputs.corpus).row_names,
-      .neighbor_names = inputs.corpus.row_names,
-      .threads = options.threads};
+  const WriteOptions writing = write_options(inputs.queries ? *inputs.queries : inputs.corpus,
+                                             inputs.corpus, options.threads);
   if (files.indices != nullptr) write_indices(*files.indices, found, writing);
   if (files.distances != nullptr) write_distances(*files.distances, found, writing);
   if (files.graph != nullptr) write_graph(*files.graph, found, writing);
@@ -246,7 +256,7 @@ void run(const Arguments& arguments) {
 
 // `own` has the flags that only one of the two commands takes.
 std::vector<FlagGroup> flags_with(FlagGroup own) {
-  own.flags.insert(own.flags.begin(), {"DATA", "", "a matrix file, or - for standard input"});
+  own.flags.insert(own.flags.begin(), data_flag("DATA"));
   FlagGroup device = device_flags();
   device.flags.push_back({"--memory", "SIZE",
                           "working memory, such as 2GiB: the device's, or on the CPU what is used "
@@ -269,7 +279,7 @@ std::vector<FlagGroup> flags_with(FlagGroup own) {
              io::extensions_for(Content::graph)},
         {"--indices", "FILE", "a table of rows x k: " + io::extensions_for(Content::indices)},
         {"--distances", "FILE", "a table of rows x k: " + io::extensions_for(Content::distances)},
-        {"--id-column", "C", "delimited text: the column that names the rows in an edge list"},
+        {"--id-column", "C", "the column that names the rows in an edge list"},
         {"--ids", "FILE", "names for the rows of DATA, one a line"},
         {"--stats", "FILE", "the device, plan, memory and times, as JSON"},
         {"--quiet", "", "no progress bar, notes or summary"},
@@ -303,14 +313,16 @@ Command graph_command() {
 }
 
 Command search_command() {
-  return {.name = "search",
-          .summary = "Find each query's nearest rows of DATA.",
-          .groups = flags_with({"Arguments",
-                                {{"QUERIES", "", "a matrix file with the same columns"},
-                                 {"--query-ids", "FILE", "names for the queries, one a line"}}}),
-          .examples = {"nearkin search base.fvecs queries.fvecs -k 100 --indices truth.ivecs",
-                       "nearkin search train.svm test.svm --metric cosine -o matches.csv"},
-          .run = run};
+  return {
+      .name = "search",
+      .summary = "Find each query's nearest rows of DATA.",
+      .groups = flags_with({"Arguments",
+                            {{"QUERIES", "", "a matrix file with the same columns"},
+                             {"--query-key", "PATH", "HDF5: the matrix in QUERIES, such as test"},
+                             {"--query-ids", "FILE", "names for the queries, one a line"}}}),
+      .examples = {"nearkin search base.fvecs queries.fvecs -k 100 --indices truth.ivecs",
+                   "nearkin search train.svm test.svm --metric cosine -o matches.csv"},
+      .run = run};
 }
 
 }  // namespace nearkin::cli

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "io/links.hpp"
+#include "io/shards.hpp"
 #include "signals.hpp"
 
 namespace nearkin::cli {
@@ -28,7 +29,11 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 
 }  // namespace
 
-Outputs::Outputs(std::vector<std::string> inputs) : inputs_(std::move(inputs)) {}
+Outputs::Outputs(const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    for (const fs::path& file : io::files_of(input)) inputs_.push_back(file);
+  }
+}
 
 Outputs::~Outputs() {
   for (OutputFile& file : files_) untrack(file);
@@ -38,7 +43,7 @@ OutputFile& Outputs::add(const std::string& path) {
   const auto named = [](const fs::path& name, const char* stream) {
     return name == "-" ? fs::path(stream) : name;
   };
-  for (const std::string& input : inputs_) {
+  for (const fs::path& input : inputs_) {
     if (is_same_file(named(path, "/dev/stdout"), named(input, "/dev/stdin"))) {
       throw UsageError(fmt::format("{} is an input, and would be overwritten",
                                    path == "-" ? "standard output" : path));
@@ -65,6 +70,14 @@ void Outputs::commit() {
   run_without_signals([&] {
     for (OutputFile& file : files_) file.commit();
   });
+}
+
+WriteOptions write_options(const Dataset& rows, const Dataset& neighbors, int threads) {
+  return {.row_names = rows.row_names,
+          .neighbor_names = neighbors.row_names,
+          .threads = threads,
+          .row_ids = rows.row_ids,
+          .neighbor_ids = neighbors.row_ids};
 }
 
 }  // namespace nearkin::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <list>
 #include <string>
 #include <vector>
@@ -11,7 +12,7 @@ namespace nearkin::cli {
 // The files that a command writes. They appear together, and a signal leaves none of them.
 class Outputs {
  public:
-  explicit Outputs(std::vector<std::string> inputs);
+  explicit Outputs(const std::vector<std::string>& inputs);
   Outputs(const Outputs&) = delete;
   Outputs& operator=(const Outputs&) = delete;
   ~Outputs();
@@ -24,8 +25,11 @@ class Outputs {
   void commit();
 
  private:
-  std::vector<std::string> inputs_;
+  std::vector<std::filesystem::path> inputs_;
   std::list<OutputFile> files_;
 };
+
+// Writes the rows that asked, and their neighbours, under the names or ids that they have.
+WriteOptions write_options(const Dataset& rows, const Dataset& neighbors, int threads);
 
 }  // namespace nearkin::cli

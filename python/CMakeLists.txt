@@ -8,10 +8,12 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(nearkin_python STABLE_ABI NB_SUPPRESS_WARNINGS
   module/arrays.cpp module/files.cpp module/graph.cpp module/graphs.cpp module/module.cpp
-  module/ops.cpp module/parts.cpp module/waiting.cpp)
+  module/ops.cpp module/parts.cpp module/waiting.cpp
+  module/command.cpp module/extras.cpp)
 target_include_directories(nearkin_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
+set_source_files_properties(module/command.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
 target_compile_definitions(nearkin_python PRIVATE NEARKIN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(nearkin_python PRIVATE nearkin fmt::fmt)
+target_link_libraries(nearkin_python PRIVATE nearkin nearkin_commands fmt::fmt)
 # Other modules in the process have CUDA runtimes of their own.
 target_link_options(nearkin_python PRIVATE LINKER:--exclude-libs,ALL)
 
@@ -28,5 +30,4 @@ endforeach()
 if(SKBUILD)
   set_target_properties(nearkin_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS nearkin_python DESTINATION nearkin COMPONENT python)
-  install(TARGETS nearkin_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 endif()

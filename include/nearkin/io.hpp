@@ -34,6 +34,9 @@ enum class Format : std::uint8_t {
   u8bin,
   i8bin,
   csr,
+  /// These two work only in the Python package and its command, through pyarrow and h5py.
+  parquet,
+  hdf5,
 };
 
 const char* name_of(Format format);
@@ -46,9 +49,9 @@ struct ReadOptions {
   Format format = Format::automatic;
   /// The file's columns are the items. This applies after the choice of columns, before `max_rows`.
   bool transpose = false;
-  /// Delimited text: names, or positions from 0, negative from the end.
+  /// Delimited text and Parquet: names, or positions from 0, negative from the end.
   std::vector<std::string> skip_columns = {};
-  /// Delimited text: the column that names the rows. It is never a feature.
+  /// Delimited text, Parquet and AnnData: the column that names the rows. It is never a feature.
   std::optional<std::string> id_column = {};
   std::optional<std::int64_t> max_rows = {};
   /// The width of a sparse matrix whose last columns may be empty.
@@ -75,7 +78,14 @@ struct ReadOptions {
   std::optional<bool> quoted_newlines = {};
   /// Of text without a byte-order mark, as iconv names it. Empty, the bytes are taken as they are.
   std::string encoding = {};
+  /// HDF5: the path of the matrix in a file that holds several, and the same for the queries' file.
+  std::optional<std::string> key = {};
+  std::optional<std::string> query_key = {};
 };
+
+/// The names of rows in the type that their file gave them, which Parquet output keeps. Only the
+/// format knows what it points to.
+using TypedIds = std::shared_ptr<const void>;
 
 /// A matrix, and what else its file told.
 struct Dataset {
@@ -83,7 +93,7 @@ struct Dataset {
   /// columns in each row, and int32 indices unless they need more or the file stores int64.
   Matrix matrix;
   Format format = Format::automatic;
-  /// From `ReadOptions::id_column`, or the words of a word2vec file.
+  /// From `ReadOptions::id_column`, the words of a word2vec file, or the names of cells.
   std::vector<std::string> row_names;
   /// From the header, if there is one.
   std::vector<std::string> column_names;
@@ -95,6 +105,8 @@ struct Dataset {
   std::optional<int> index_base;
   /// The file holds a plain list of numbers, which `matrix` has as one column or one row.
   bool one_dimensional = false;
+  /// Whoever replaces `row_names` resets this.
+  TypedIds row_ids;
 };
 
 /// The file is empty, or has only comments or a header.
@@ -159,10 +171,32 @@ class OutputFile {
 struct WriteOptions {
   /// Matrices: float32, which rounds, or float64. Unset, a value that would change is an error.
   std::optional<Scalar> type = {};
-  /// Edge lists: names to print for the rows, and for the rows that are their neighbours.
+  /// Edge lists and tables: names to print for the rows, and for the rows that are their
+  /// neighbours.
   std::span<const std::string> row_names = {};
   std::span<const std::string> neighbor_names = {};
   int threads = 0;
+  /// These take the place of the names in a format that keeps their type.
+  TypedIds row_ids = {};
+  TypedIds neighbor_ids = {};
+};
+
+/// Row numbers are written as `WriteOptions::row_names` or `neighbor_names`, where those are given.
+enum class Holds : std::uint8_t { numbers, rows, neighbors };
+
+struct ResultColumn {
+  std::string name;
+  Holds holds = Holds::numbers;
+  /// An int64 or float64 for each line. A column of `rows` without values has each line's own row.
+  Values values = {};
+};
+
+/// A result in named columns, such as a cluster for each row.
+struct ResultTable {
+  std::int64_t rows = 0;
+  std::vector<ResultColumn> columns;
+  /// Row i has the lines from `offsets[i]` up to `offsets[i + 1]`. Without offsets, it has line i.
+  std::span<const std::int64_t> offsets = {};
 };
 
 /// The writers take host memory, choose the format by the file's extension, and do not commit.
@@ -173,12 +207,14 @@ void write_array(OutputFile& file, Values values, std::int64_t count,
 /// Tables of rows x k: `.txt`, `.tsv`, `.csv`, `.npy`, and `.ivecs` or `.fvecs`.
 void write_indices(OutputFile& file, const Neighbors& graph, const WriteOptions& options = {});
 void write_distances(OutputFile& file, const Neighbors& graph, const WriteOptions& options = {});
-/// `.npz`, `.mtx`, an edge list (`.tsv`, `.txt`, `.csv`), or big-ann ground truth (`.ibin`).
+/// `.npz`, `.mtx`, an edge list (as for `write_table`), or big-ann ground truth (`.ibin`).
 void write_graph(OutputFile& file, const Neighbors& graph, const WriteOptions& options = {});
+/// Text with a header (`.tsv`, `.txt`, `.csv`), or `.parquet`.
+void write_table(OutputFile& file, const ResultTable& table, const WriteOptions& options = {});
 
-enum class Content : std::uint8_t { matrix, array, indices, distances, graph, ragged_graph };
+enum class Content : std::uint8_t { matrix, array, indices, distances, graph, ragged_graph, table };
 
-/// Throws the `UsageError` that the writer would, so that a caller can fail before a long job.
+/// Throws the error that the writer would, so that a caller can fail before a long job.
 void check_extension(const std::filesystem::path& path, Content content);
 
 }  // namespace nearkin

@@ -7,9 +7,10 @@
 #include <algorithm>
 
 #include "arrays.hpp"
+#include "extras.hpp"
 #include "io/column_names.hpp"
 #include "io/format.hpp"
-#include "io/text/lines.hpp"
+#include "io/source.hpp"
 #include "nearkin/io.hpp"
 #include "platform/option_names.hpp"
 #include "platform/scalar.hpp"
@@ -20,22 +21,6 @@ namespace {
 
 using namespace nb::literals;
 using Names = std::vector<std::string>;
-
-// `place` is the file, for the message about a name that is not UTF-8.
-nb::list to_python(const Names& names, const std::filesystem::path& place) {
-  nb::list texts;
-  for (const std::string& name : names) {
-    PyObject* const text = PyUnicode_DecodeUTF8(name.data(), std::ssize(name), nullptr);
-    if (text == nullptr) {
-      PyErr_Clear();
-      throw Error(place.string() + ": the name " + io::quote(name) +
-                  " is not UTF-8; give the file's encoding, as with " +
-                  option("encoding", "cp1252"));
-    }
-    texts.append(nb::steal(text));
-  }
-  return texts;
-}
 
 // One array or a CSR matrix's three. They are writable unless they may be a mapped file.
 template <class... Access>
@@ -83,6 +68,7 @@ ReadOptions read_options(const nb::dict& keywords) {
   take("decimal", options.decimal);
   take("quoted_newlines", options.quoted_newlines);
   take("encoding", options.encoding);
+  take("key", options.key);
   take("threads", options.threads);
   return options;
 }
@@ -99,12 +85,31 @@ nb::tuple read(const std::filesystem::path& path, const nb::dict& keywords, bool
   for (const std::string& note : dataset.notes) {
     notes.append(nb::bytes(note.data(), note.size()).attr("decode")("utf-8", "replace"));
   }
-  const bool is_text = io::format_of(dataset.format).storage == io::Storage::text;
+  nb::object ids = with_names ? ids_in(dataset.row_ids) : nb::none();
+  nb::list column_names;
+  io::with_place(path, {}, [&] {
+    if (ids.is_none()) ids = to_python(dataset.row_names);
+    column_names = to_python(dataset.column_names);
+  });
+  const io::Storage storage = io::format_of(dataset.format).storage;
+  const bool is_own = storage == io::Storage::text || storage == io::Storage::external;
   const Matrix& matrix = dataset.matrix;
-  return nb::make_tuple(is_text ? arrays_of<>(matrix) : arrays_of<nb::ro>(matrix),
-                        nb::make_tuple(matrix.rows(), matrix.columns()),
-                        to_python(dataset.row_names, path), to_python(dataset.column_names, path),
-                        notes);
+  return nb::make_tuple(is_own ? arrays_of<>(matrix) : arrays_of<nb::ro>(matrix),
+                        nb::make_tuple(matrix.rows(), matrix.columns()), ids, column_names, notes);
+}
+
+// Checks that a result can be written there, and tells whether its ids can keep their type.
+bool keeps_types(const std::filesystem::path& path) {
+  const Format format = io::format_of_extension(io::extension_of(path));
+  if (format != Format::parquet) return false;
+  check_extension(path, Content::table);
+  return true;
+}
+
+// From a list of text, or else from an Arrow column.
+std::pair<Names, TypedIds> names_or_ids(const nb::object& ids) {
+  if (nb::isinstance<nb::list>(ids)) return {nb::cast<Names>(ids), {}};
+  return {{}, hold_ids(ids)};
 }
 
 template <class T>
@@ -115,7 +120,9 @@ Array<T> copy_of(const HostVector<T>& vector) {
 void write(const std::filesystem::path& path, const HostVector<std::int64_t>& offsets,
            const HostVector<std::int64_t>& indices, const HostVector<double>& distances,
            std::int64_t corpus_rows, std::optional<std::int64_t> k, const std::string& metric,
-           const Names& row_names, const Names& neighbor_names) {
+           const nb::object& row_ids, const nb::object& neighbor_ids) {
+  const auto rows = names_or_ids(row_ids);
+  const auto neighbors = names_or_ids(neighbor_ids);
   without_gil([&] {
     const Neighbors graph{static_cast<std::int64_t>(offsets.size()) - 1,
                           corpus_rows,
@@ -134,7 +141,11 @@ void write(const std::filesystem::path& path, const HostVector<std::int64_t>& of
       throw Error("the arrays were changed, and no longer make a graph");
     }
     OutputFile file(path);
-    write_graph(file, graph, {.row_names = row_names, .neighbor_names = neighbor_names});
+    write_graph(file, graph,
+                {.row_names = rows.first,
+                 .neighbor_names = neighbors.first,
+                 .row_ids = rows.second,
+                 .neighbor_ids = neighbors.second});
     file.commit();
   });
 }
@@ -145,6 +156,7 @@ void bind_files(nb::module_& module) {
   set_option_style(OptionStyle::keywords);
   module.def("is_named_like_id", io::is_named_like_id, "name"_a);
   module.def("read", read, "path"_a, "options"_a, "with_names"_a);
+  module.def("keeps_types", keeps_types);
   module.def("write", write);
 }
 

@@ -69,5 +69,7 @@ NB_MODULE(_core, module) {
   bind_finished_graphs(module);
   bind_parts(module);
   bind_files(module);
+  bind_extras(module);
+  bind_command(module);
   bind_ops(module);
 }

@@ -17,6 +17,8 @@ void bind_graphs(nb::module_& module);
 void bind_finished_graphs(nb::module_& module);
 void bind_parts(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_extras(nb::module_& module);
+void bind_command(nb::module_& module);
 void bind_ops(nb::module_& module);
 
 }  // namespace nearkin::python

@@ -8,17 +8,10 @@
 """
 
 import importlib
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import _core
 from ._core import Error
-from ._devices import BackendInfo, DeviceInfo, devices
-from ._files import Dataset, load, load_dataset
-from ._graph import knn_graph, radius_graph, search
-from ._index import Index
-from ._neighbors import Neighbors, Stats
-from ._umap import umap_knn
 
 __all__ = [
     "BackendInfo",
@@ -39,14 +32,38 @@ __all__ = [
 ]
 __version__ = _core.version
 
+# Everything else is imported on first use. The command then starts without NumPy, whose threads
+# would take the signals that it waits for.
 if TYPE_CHECKING:
     from . import dask as dask
     from . import ops as ops
     from . import scanpy as scanpy
     from . import sklearn as sklearn
+    from ._devices import BackendInfo, DeviceInfo, devices
+    from ._files import Dataset, load, load_dataset
+    from ._graph import knn_graph, radius_graph, search
+    from ._index import Index
+    from ._neighbors import Neighbors, Stats
+    from ._umap import umap_knn
 else:
+    _MODULES = ["dask", "ops", "scanpy", "sklearn"]
+    _HOMES = {
+        "_devices": ["BackendInfo", "DeviceInfo", "devices"],
+        "_files": ["Dataset", "load", "load_dataset"],
+        "_graph": ["knn_graph", "radius_graph", "search"],
+        "_index": ["Index"],
+        "_neighbors": ["Neighbors", "Stats"],
+        "_umap": ["umap_knn"],
+    }
 
-    def __getattr__(name: str) -> ModuleType:
-        if name in ("dask", "ops", "scanpy", "sklearn"):
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
             return importlib.import_module(f"{__name__}.{name}")
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(f"{__name__}.{home}"), name)
+                return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

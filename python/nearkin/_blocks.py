@@ -72,12 +72,11 @@ def sliceable(matrix: MatrixLike, name: str) -> Any:
     return array
 
 
-def _whole_rows(pieces: list[Any], columns: int) -> Any:
-    """Joins the pieces of a block, and pads a sparse one, whose width a correlation depends on."""
+def _whole_rows(pieces: list[Any]) -> Any:
+    """Joins the pieces of a block."""
     if not any(map(sparse.issparse, pieces)):
         return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
-    csr = pieces[0].tocsr() if len(pieces) == 1 else sparse.hstack(pieces, format="csr")
-    return sparse.csr_matrix((csr.data, csr.indices, csr.indptr), shape=(csr.shape[0], columns))
+    return pieces[0].tocsr() if len(pieces) == 1 else sparse.hstack(pieces, format="csr")
 
 
 def _scatter(client: Client, blocks: Iterable[Any]) -> list[Future] | None:
@@ -91,7 +90,7 @@ def _scatter(client: Client, blocks: Iterable[Any]) -> list[Future] | None:
         return None
 
 
-def spread(client: Client, matrix: Any, block_rows: int, columns: int, direct: bool) -> list[Block]:
+def spread(client: Client, matrix: Any, block_rows: int, direct: bool) -> list[Block]:
     """A Dask array keeps its own blocks. Dask can make each again if its worker is lost.
 
     The exception is a matrix in memory that goes `direct` to the workers, past the scheduler.
@@ -106,11 +105,11 @@ def spread(client: Client, matrix: Any, block_rows: int, columns: int, direct: b
     spans = [(at, *span) for at, span in enumerate(itertools.pairwise(cuts)) if span[0] < span[1]]
     futures = None
     if direct and not isinstance(matrix, da.Array):
-        futures = _scatter(client, (_whole_rows(pieces[at], columns) for at, _, _ in spans))
+        futures = _scatter(client, (_whole_rows(pieces[at]) for at, _, _ in spans))
     if futures is None:
         make = dask.delayed(_whole_rows, name="nearkin-block", pure=False)
         with large_graphs():
-            futures = client.compute([make(pieces[at], columns) for at, _, _ in spans])
+            futures = client.compute([make(pieces[at]) for at, _, _ in spans])
     return [Block(begin, end, rows) for (_, begin, end), rows in zip(spans, futures, strict=True)]
 
 

@@ -83,18 +83,24 @@ def _pandas_cells(column: Any, name: str) -> _Cells:
     return cells
 
 
-def _check_lengths(lengths: NDArray[np.integer[Any]], name: str) -> None:
+def _check_lengths(
+    lengths: NDArray[np.integer[Any]], name: str, first_row: int = 0, width: int | None = None
+) -> None:
     if (lengths < 0).any():
-        raise _core.Error(f"row {np.argmax(lengths < 0)} of {name} has no vector")
-    if (differs := lengths != lengths[:1]).any():
+        raise _core.Error(f"row {first_row + np.argmax(lengths < 0)} of {name} has no vector")
+    if (differs := lengths != (lengths[:1] if width is None else width)).any():
         row = np.argmax(differs)
-        raise _core.Error(
-            f"row {row} of {name} has {lengths[row]} values, but row 0 has {lengths[0]}"
-        )
+        other = f"row 0 has {lengths[0]}" if width is None else f"the first has {width}"
+        raise _core.Error(f"row {first_row + row} of {name} has {lengths[row]} values, but {other}")
 
 
-def column_values(column: Any, name: str) -> NDArray[Any]:
-    """A number for each row, or from a column of vectors a matrix."""
+def column_values(
+    column: Any, name: str, first_row: int = 0, width: int | None = None
+) -> NDArray[Any]:
+    """A number for each row, or from a column of vectors a matrix.
+
+    A piece of a longer column starts at `first_row`, and its vectors must have a known `width`.
+    """
     try:
         if is_instance(column, "pandas", "Series"):
             values, nulls, lengths = _pandas_cells(column, name)
@@ -103,7 +109,7 @@ def column_values(column: Any, name: str) -> NDArray[Any]:
         if values.ndim > 1:  # From vectors of vectors, or a struct of polars.
             raise TypeError("nested values")
         if lengths is not None:
-            _check_lengths(lengths, name)
+            _check_lengths(lengths, name, first_row, width)
         width = 1 if lengths is None else int(lengths.max(initial=0))
         if width == 0 and len(column) > 0:
             raise _core.Error(f"the vectors of {name} are empty")
@@ -118,5 +124,5 @@ def column_values(column: Any, name: str) -> NDArray[Any]:
             f"{name} holds {kind}, not numbers; name the features with use_columns="
         ) from None
     if len(nulls):
-        raise _core.Error(f"row {nulls[0] // width} of {name} has a missing value")
+        raise _core.Error(f"row {first_row + nulls[0] // width} of {name} has a missing value")
     return values if lengths is None else values.reshape(len(lengths), width)

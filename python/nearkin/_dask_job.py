@@ -22,6 +22,7 @@ from ._arrays import MatrixLike, as_groups
 from ._blocks import Block, Side, aligned
 from ._neighbors import Neighbors, from_core
 from ._options import JobOptions, Progress, integer, reporting, search_options
+from ._tables import check_same_width
 
 _BLOCK_BYTES = 1 << 30
 _PREPARED_BYTES = 1 << 28
@@ -97,7 +98,7 @@ class Job:
             queries = data if self.is_graph else _blocks.sliceable(Q, "the queries")
         self.threads = self._threads()
         self.groups = as_groups(groups, data.shape[0])
-        self.columns = max(data.shape[1], queries.shape[1])
+        check_same_width(data, queries)
         matrices = [self._cut(matrix) for matrix in ([data] if self.is_graph else [data, queries])]
         in_memory = not all(isinstance(matrix, da.Array) for matrix in (data, queries))
         # A job with a checkpoint is long, and gains nothing from a quick start.
@@ -118,7 +119,7 @@ class Job:
             self.to_prepare = {
                 b.begin
                 for _, b in phases[1]
-                if pays_to_prepare(data.shape[0], self.columns, b.end - b.begin, self.threads)
+                if pays_to_prepare(data.shape[0], data.shape[1], b.end - b.begin, self.threads)
             }
         try:
             with reporting(progress) as report:
@@ -148,7 +149,7 @@ class Job:
         return matrix, self.block_rows or max(math.ceil(matrix.shape[0] / count), 1024)
 
     def _spread(self, matrices: list[tuple[Any, int]], direct: bool) -> _Blocks:
-        found = [_blocks.spread(self.client, *cut, self.columns, direct) for cut in matrices]
+        found = [_blocks.spread(self.client, *cut, direct) for cut in matrices]
         return found[0], [] if self.is_graph else found[1]
 
     def _phases(self, corpus: list[Block], askers: list[Block]) -> _Phases:

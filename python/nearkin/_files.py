@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import warnings
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._labels import as_list
 from ._options import FilePath, integer
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ _CHOICES = {
 
 class ReadOptions(TypedDict, total=False):
     format: str
+    key: str | None
     transpose: bool
     use_columns: _Columns | None
     skip_columns: _Columns
@@ -51,13 +54,14 @@ class Dataset:
     """A matrix and what else its file told.
 
     Attributes:
-        ids: the names of the rows, from `id_column` or the words of a word2vec file.
+        ids: the names of the rows, from `id_column`, the words of a word2vec file or the names of
+            cells. Those from Parquet or a column of AnnData keep their type, and others are text.
         column_names: from the header, if there is one.
         notes: what the reader decided, such as which columns it left out.
     """
 
     matrix: NDArray[Any] | csr_matrix
-    ids: list[str]
+    ids: list[Any]
     column_names: list[str]
     notes: list[str]
 
@@ -65,7 +69,8 @@ class Dataset:
 def load(path: FilePath, **options: Unpack[ReadOptions]) -> NDArray[Any] | csr_matrix:
     """Reads a matrix in any format that the command reads, as a NumPy array or a SciPy matrix.
 
-    It warns of what it leaves out, such as a column of text. See `load_dataset` for the options.
+    `path` may be a folder or a pattern of Parquet shards. It warns of what it leaves out, such as a
+    column of text. See `load_dataset` for the options.
     """
     dataset = _read("load", path, options)
     for note in dataset.notes:
@@ -78,10 +83,11 @@ def load_dataset(path: FilePath, **options: Unpack[ReadOptions]) -> Dataset:
 
     Args:
         format: needed only where neither the name nor the content tells.
+        key: HDF5: the matrix, such as "train" or "obsm/X_pca", where there are several.
         transpose: the file's columns are the items.
         use_columns: the features, as names or as positions from 0, negative from the end.
-        skip_columns: delimited text: columns that are no features.
-        id_column: delimited text: the column that names the rows.
+        skip_columns: delimited text and Parquet: columns that are no features.
+        id_column: delimited text, Parquet and AnnData: the column that names the rows.
         skip_rows: delimited text: a list of lines to leave out, from 0, negative from the end.
         max_rows: only the first rows.
         columns: the width of a sparse matrix.
@@ -93,8 +99,8 @@ def load_dataset(path: FilePath, **options: Unpack[ReadOptions]) -> Dataset:
         quoted_newlines: delimited text: whether quotes join lines that may each be a row.
         encoding: of text, such as "latin1". The default is UTF-8, or what a byte-order mark says.
         threads: by default, every core that the process may use.
-        mmap: leaves a binary file's values on the disk. They are then read-only, and the file must
-            not change while they are in use.
+        mmap: leaves the values of a binary file other than Parquet or HDF5 on the disk. They are
+            then read-only, and the file must not change while they are in use.
     """
     return _read("load_dataset", path, options)
 
@@ -137,10 +143,12 @@ def _for_core(name: str, value: Any) -> object:
 def _read(call: str, path: FilePath, options: Mapping[str, object]) -> Dataset:
     if unknown := options.keys() - ReadOptions.__optional_keys__:
         raise TypeError(f"{call}() got an unexpected keyword argument {min(unknown)!r}")
-    if path != "-":
+    if path != "-" and not any(glob.iglob(os.fspath(path))):
         os.stat(path)  # For the usual FileNotFoundError.
     given = {name: _for_core(name, value) for name, value in options.items() if value is not None}
     arrays, shape, ids, column_names, notes = _core.read(path, given, call == "load_dataset")
+    if not isinstance(ids, list):
+        ids = as_list(ids[: shape[0]], "ids")
     if not given.get("mmap"):
         arrays = tuple(np.require(array, requirements="W") for array in arrays)
     if len(arrays) == 1:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
+from ._options import FilePath
 
 
 def _plain(label: Any) -> Any:
@@ -24,6 +25,8 @@ def as_list(labels: Any, name: str) -> list[Any]:
         labels = labels.reshape(-1)
     if type(labels) is np.ndarray and labels.dtype.kind in "fMm":
         return list(labels)  # As Python's values, these would print with other digits.
+    if hasattr(labels, "to_pylist"):
+        labels = labels.to_pylist()
     items = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     return items if set(map(type, items)) <= {int, str} else list(map(_plain, items))
 
@@ -40,9 +43,18 @@ def as_arrow(ids: Any, name: str, rows: int) -> Any:
         ids = ids.to_arrow()
     elif not isinstance(ids, pa.Array | pa.ChunkedArray):
         has_type = hasattr(ids, "to_numpy") or isinstance(ids, np.ndarray)
-        ids = pa.array(ids if has_type and np.ndim(ids) == 1 else as_list(ids, name))
+        ids = ids if has_type and np.ndim(ids) == 1 else as_list(ids, name)
+        try:
+            ids = pa.array(ids)
+        except OverflowError:  # Such as 64-bit hashes.
+            ids = pa.array(ids, pa.uint64())
     if ids.type == pa.string_view():  # Arrow cannot take from those.
         ids = ids.cast(pa.large_string())
     if len(ids) != rows:
         raise _core.Error(f"there are {len(ids)} {name} for {rows} rows")
     return ids
+
+
+def for_file(path: FilePath, ids: Any, name: str, rows: int) -> Any:
+    """Ids as the library's writers take them: in their own type if the format keeps that."""
+    return as_arrow(ids, name, rows) if _core.keeps_types(path) else as_names(ids, name)

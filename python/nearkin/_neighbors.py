@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._labels import as_arrow, as_names
+from ._labels import as_arrow, for_file
 from ._options import FilePath, integer
 
 if TYPE_CHECKING:
@@ -123,15 +123,15 @@ class Neighbors:
         ids: Iterable[object] | None = None,
         query_ids: Iterable[object] | None = None,
     ) -> None:
-        """Writes `.npz`, `.mtx`, `.ibin` or an edge list (`.tsv`, `.csv`), as the command does.
+        """Writes `.npz`, `.mtx`, `.ibin` or an edge list (`.parquet`, `.tsv`, `.csv`).
 
         An edge list names the rows of the data by `ids`, and the rows that asked by `query_ids`.
-        In a graph, `ids` serves for both.
+        In a graph, `ids` serves for both. In Parquet they keep their type.
         """
-        names = [] if ids is None else as_names(ids, "ids")
+        names = [] if ids is None else for_file(path, ids, "ids", self.shape[1])
         own_names = names if self._is_graph else []
         if query_ids is not None:
-            own_names = as_names(query_ids, "query_ids")
+            own_names = for_file(path, query_ids, "query_ids", self.shape[0])
         _core.write(
             path,
             self.indptr,

@@ -177,6 +177,13 @@ def check_same_names(ours: list[str] | None, theirs: list[str] | None) -> None:
             raise _core.Error(f"the queries have the column {their!r} where the data has {our!r}")
 
 
+def check_same_width(corpus: MatrixLike, queries: MatrixLike) -> None:
+    """Sparse matrices are not padded: those of two vectorizers give one column two meanings."""
+    widths = [width for side in (corpus, queries) for width in getattr(side, "shape", ())[1:]]
+    if len(widths) == 2 and abs(widths[0] - widths[1]) > 0:  # Dask has NaN for an unknown one.
+        raise _core.Error(f"the data has {widths[0]} columns, but the queries have {widths[1]}")
+
+
 def queries_for(corpus: Features, Q: MatrixLike) -> MatrixLike:
     """The matrix of `Q`, whose columns must be those of `corpus`."""
     chosen = corpus.chosen if is_frame(Q) else None
@@ -184,12 +191,7 @@ def queries_for(corpus: Features, Q: MatrixLike) -> MatrixLike:
     check_same_names(corpus.names, queries.names)
     if is_column(Q) and len(Q) == 0 and hasattr(corpus.values, "shape"):
         return np.empty((0, corpus.values.shape[-1]))  # A column without vectors has no width.
-    # Sparse matrices are not padded: those of two vectorizers give one column two meanings.
-    widths = [
-        width for side in (corpus, queries) for width in getattr(side.values, "shape", ())[1:]
-    ]
-    if len(widths) == 2 and abs(widths[0] - widths[1]) > 0:  # Dask has NaN for an unknown one.
-        raise _core.Error(f"the data has {widths[0]} columns, but the queries have {widths[1]}")
+    check_same_width(corpus.values, queries.values)
     return queries.values
 
 

@@ -31,14 +31,6 @@ bool is_arff(std::string_view content) {
 }  // namespace
 
 const char* advice_on_foreign(std::string_view content, const ReadOptions& options) {
-  if (content.starts_with("\x89HDF")) {
-    return "this is HDF5, which nearkin reads through Python: "
-           "nearkin.knn_graph(h5py.File(path)['train'][:]), or anndata.read_h5ad(path).X";
-  }
-  if (content.starts_with("PAR1") && content.ends_with("PAR1")) {
-    return "this is Parquet, which nearkin reads through Python: "
-           "nearkin.knn_graph(pandas.read_parquet(path).to_numpy())";
-  }
   if (content.starts_with("version https://git-lfs")) {
     return "this is a Git LFS pointer, not the file that it stands for; get that with git lfs pull";
   }

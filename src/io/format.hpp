@@ -24,8 +24,10 @@ struct Request {
   bool is_array = false;
   // For `read_datasets`, which compares even the column names that a comment gives.
   bool is_compared = false;
-  // For a reader that hands the file to another library. "-" is standard input.
-  std::filesystem::path path = {};
+  // These are the queries of `read_datasets`.
+  bool is_queries = false;
+  // For `Storage::external`: the file or its shards, or none if the content is only in memory.
+  std::span<const std::filesystem::path> files = {};
 
   // The rows of the file that are wanted. A reader may stop there, and need not.
   std::int64_t max_rows() const {
@@ -49,6 +51,8 @@ enum class Storage : std::uint8_t {
   binary,
   // Binary that starts with a count, which can look like any signature.
   bare,
+  // Binary that another library reads, into memory that the caller may write to.
+  external,
 };
 
 // How sure the content makes a format. Only `certain` overrules the file's extension.
@@ -63,6 +67,8 @@ struct FileFormat {
   std::string description;
   Storage storage = Storage::binary;
   std::function<Match(std::string_view content)> match = {};
+  // Throws if what reads and writes it is not installed.
+  std::function<void()> require = [] {};
 
   // The fields of `ReadOptions` that `read` obeys, of those that not every format has.
   std::vector<std::string> options = {};
@@ -74,6 +80,8 @@ struct FileFormat {
   std::vector<Content> contents = {};
   std::function<void(OutputFile&, const MatrixView&, Conversion)> write_matrix = {};
   std::function<void(OutputFile&, const DenseView&, Conversion)> write_array = {};
+  std::function<void(OutputFile&, const ResultTable&, const WriteOptions&)> write_table = {};
+  // Without this, a graph goes to `write_table` as an edge list.
   std::function<void(OutputFile&, const Neighbors&, const WriteOptions&)> write_graph = {};
   // The type of its values, if it has only one.
   std::optional<Scalar> stored_type = {};
@@ -82,13 +90,16 @@ struct FileFormat {
 // The format at position n is `Format(n + 1)`.
 const std::deque<FileFormat>& formats();
 const FileFormat& format_of(Format format);
-// Adds a format at run time, while no other thread reads or writes a file.
+// Adds a format at run time, or replaces that of the same name, while no other thread reads or
+// writes a file.
 Format register_format(FileFormat format);
 
 // In lower case, without the dot.
 std::string extension_of(const std::filesystem::path& path);
 // `Format::automatic` if no format has it.
 Format format_of_extension(std::string_view extension);
+// Whether `format.options` has `keyword`.
+bool obeys(const FileFormat& format, std::string_view keyword);
 // Such as ".txt .npy", for the formats that can be written with `content`.
 std::string extensions_for(Content content);
 

@@ -18,6 +18,8 @@ FileFormat npz_format();
 FileFormat vecs_format(const char* name, Scalar type);
 FileFormat bin_format(const char* name, Scalar type);
 FileFormat big_ann_csr_format();
+FileFormat parquet_format();
+FileFormat hdf5_format();
 
 namespace {
 
@@ -35,7 +37,9 @@ std::deque<FileFormat>& registry() {
                                      bin_format("ibin", Scalar::int32),
                                      bin_format("u8bin", Scalar::uint8),
                                      bin_format("i8bin", Scalar::int8),
-                                     big_ann_csr_format()};
+                                     big_ann_csr_format(),
+                                     parquet_format(),
+                                     hdf5_format()};
   return list;
 }
 
@@ -48,8 +52,10 @@ const FileFormat& format_of(Format format) {
 }
 
 Format register_format(FileFormat format) {
-  registry().push_back(std::move(format));
-  return static_cast<Format>(formats().size());
+  const auto at = std::ranges::find(formats(), format.name, &FileFormat::name) - formats().begin();
+  if (at == std::ssize(formats())) registry().emplace_back();
+  registry()[at] = std::move(format);
+  return static_cast<Format>(at + 1);
 }
 
 std::string extension_of(const std::filesystem::path& path) {
@@ -63,6 +69,10 @@ Format format_of_extension(std::string_view extension) {
     }
   }
   return Format::automatic;
+}
+
+bool obeys(const FileFormat& format, std::string_view keyword) {
+  return std::ranges::count(format.options, keyword) > 0;
 }
 
 std::string extensions_for(Content content) {

@@ -1,10 +1,13 @@
 // The public readers, which check the options and make two files agree.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cctype>
 
 #include "io/source.hpp"
 #include "io/text/lines.hpp"
+#include "io/text/number.hpp"
 #include "platform/parallel.hpp"
 
 namespace nearkin {
@@ -29,6 +32,17 @@ void check_values(const ReadOptions& options) {
           "delimiter", "an ASCII character that is no letter, quote, line end or part of a number");
 }
 
+void check_option_applies(const char* keyword, const Source& source) {
+  if (obeys(format_of(source.format()), keyword)) return;
+  std::vector<std::string_view> fitting;
+  for (const FileFormat& format : formats()) {
+    if (obeys(format, keyword)) fitting.push_back(format.description);
+  }
+  throw UsageError(fmt::format("{} is for {}, but {} has the format {}", option(keyword),
+                               fmt::join(fitting, " or "), source.name(),
+                               name_of(source.format())));
+}
+
 // An option that fits neither of a job's files would be ignored, and give a wrong result.
 void check_options_apply(const ReadOptions& options, const Source& one, const Source& other) {
   const std::pair<const char*, bool> are_set[] = {
@@ -41,16 +55,25 @@ void check_options_apply(const ReadOptions& options, const Source& one, const So
       {"totals", options.totals.has_value()},
       {"quoted_newlines", options.quoted_newlines.has_value()},
       {"index_base", options.index_base.has_value()}};
-  for (const auto& entry : are_set) {
-    const auto obeys = [&](const FileFormat& format) {
-      return std::ranges::count(format.options, entry.first) > 0;
-    };
-    if (!entry.second || obeys(format_of(one.format())) || obeys(format_of(other.format())))
-      continue;
-    throw UsageError(fmt::format("{} is for {}, but {} has the format {}", option(entry.first),
-                                 std::ranges::find_if(formats(), obeys)->description, one.name(),
-                                 name_of(one.format())));
+  for (const auto& [keyword, is_set] : are_set) {
+    if (is_set && !obeys(format_of(other.format()), keyword)) check_option_applies(keyword, one);
   }
+  if (options.key) check_option_applies("key", one);
+  if (options.query_key) check_option_applies("query_key", other);
+}
+
+// The options for one of a job's two files. Beside a table, a plain array has none of the names
+// that `use_columns` gives, and is taken whole.
+ReadOptions options_for(const Source& source, const Source& other, ReadOptions options) {
+  const auto has_names = [](const Source& any) {
+    const FileFormat& format = format_of(any.format());
+    return obeys(format, "use_columns") || format.storage == Storage::external;
+  };
+  const auto is_name = [](const std::string& word) { return !to_integer(word); };
+  if (!has_names(source) && has_names(other) && std::ranges::any_of(options.use_columns, is_name)) {
+    options.use_columns.clear();
+  }
+  return options;
 }
 
 Dataset read_one(const fs::path& path, const Request& request) {
@@ -108,11 +131,12 @@ std::pair<Dataset, Dataset> read_datasets(const std::filesystem::path& corpus,
     const io::Source query_source(queries, options);
     io::check_options_apply(options, corpus_source, query_source);
     // The queries come first: they are usually the smaller file, and one may be parsed again.
-    ReadOptions query_options = options;
+    ReadOptions query_options = io::options_for(query_source, corpus_source, options);
     query_options.max_rows.reset();
-    const io::Request query_request{.options = query_options, .is_compared = true};
+    const io::Request query_request{
+        .options = query_options, .is_compared = true, .is_queries = true};
     result.second = query_source.parse(query_request);
-    ReadOptions corpus_options = options;
+    ReadOptions corpus_options = io::options_for(corpus_source, query_source, options);
     if (result.second.index_base == 0) corpus_options.index_base = 0;
     result.first = corpus_source.parse({.options = corpus_options, .is_compared = true});
     if (result.first.index_base == 0 && result.second.index_base == 1) {

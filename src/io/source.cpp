@@ -9,6 +9,7 @@
 #include "io/compression.hpp"
 #include "io/foreign.hpp"
 #include "io/rows.hpp"
+#include "io/shards.hpp"
 #include "io/sparse.hpp"
 #include "io/text/encoding.hpp"
 #include "io/text/lines.hpp"
@@ -20,12 +21,6 @@ namespace fs = std::filesystem;
 
 std::string display_name(const fs::path& path) {
   return path == "-" ? "standard input" : path.string();
-}
-
-Bytes load(const fs::path& path, const ReadOptions& options) {
-  Bytes bytes;
-  with_place(path, bytes, [&] { bytes = load_file(path, options.stop); });
-  return bytes;
 }
 
 bool is_stored_as(Format format, Storage storage) {
@@ -41,12 +36,13 @@ Format format_of_name(const fs::path& path) {
   return extension == "txt" ? Format::automatic : format_of_extension(extension);
 }
 
-std::pair<Format, Match> best_match(Storage storage, std::string_view content) {
+std::pair<Format, Match> best_match(bool is_text, std::string_view content) {
   std::pair best{Format::automatic, Match::no};
   for (std::size_t at = 0; at < formats().size(); ++at) {
     const FileFormat& format = formats()[at];
-    const Match match =
-        format.storage == storage && format.match ? format.match(content) : Match::no;
+    const Match match = (format.storage == Storage::text) == is_text && format.match
+                            ? format.match(content)
+                            : Match::no;
     if (match > best.second) best = {static_cast<Format>(at + 1), match};
   }
   return best;
@@ -83,14 +79,16 @@ Matrix with_integers_as_int64(const Matrix& matrix) {
   return is_exact ? narrowed(matrix, Scalar::int64) : matrix;
 }
 
-// `use_columns`, for a format that has no names for its columns.
-Matrix with_columns(const Matrix& matrix, std::span<const std::string> words) {
-  const auto* const dense = std::get_if<DenseView>(&matrix.view());
+// `use_columns`, for a format that reads all of its columns.
+void keep_columns(Dataset& dataset, std::span<const std::string> words) {
+  const auto* const dense = std::get_if<DenseView>(&dataset.matrix.view());
   if (dense == nullptr)
     fail("{} is for dense matrices, and this one is sparse", option("use_columns"));
+  const std::vector<std::string> names = std::exchange(dataset.column_names, {});
   std::vector<std::int64_t> columns;
   for (const std::string& word : words) {
-    columns.push_back(static_cast<std::int64_t>(find_column(word, {}, dense->columns)));
+    columns.push_back(static_cast<std::int64_t>(find_column(word, names, dense->columns)));
+    if (!names.empty()) dataset.column_names.push_back(names[columns.back()]);
   }
   const auto item_bytes = static_cast<std::int64_t>(size_of(dense->values.type));
   const auto copy = std::make_shared<Array<char>>(dense->rows * columns.size() * item_bytes);
@@ -102,7 +100,8 @@ Matrix with_columns(const Matrix& matrix, std::span<const std::string> words) {
                         out);
     }
   }
-  return {DenseView{{copy->data(), dense->values.type}, dense->rows, std::ssize(columns)}, copy};
+  dataset.matrix = {DenseView{{copy->data(), dense->values.type}, dense->rows, std::ssize(columns)},
+                    copy};
 }
 
 void apply_shape_options(Dataset& dataset, const ReadOptions& options) {
@@ -117,7 +116,9 @@ void apply_shape_options(Dataset& dataset, const ReadOptions& options) {
   if (options.transpose) {
     matrix = transposed(matrix);
     std::swap(dataset.row_names, dataset.column_names);
-    if (!options.id_column) dataset.row_names.clear();
+    dataset.row_ids.reset();
+    if (!options.id_column && is_stored_as(dataset.format, Storage::text))
+      dataset.row_names.clear();
   }
   if (!matrix.is_sparse() && matrix.columns() == 0 && matrix.rows() > 0) fail("it has no columns");
   if (options.max_rows && *options.max_rows < matrix.rows()) {
@@ -153,23 +154,36 @@ void with_place(const fs::path& path, const Bytes& bytes, const std::function<vo
   }
 }
 
-Source::Source(const fs::path& path, const ReadOptions& options)
-    : Source(path, load(path, options), options) {}
+Source::Source(const fs::path& path, const ReadOptions& options) : path_(path) {
+  with_place(path_, bytes_, [&] {
+    files_ = find_shards(path_);
+    if (files_.empty()) {
+      bytes_ = load_file(path_, options.stop);
+      recognize(options);
+      if (bytes_.is_mapped && path_ != "-") files_ = {path_};
+    } else if (options.format == Format::automatic || options.format == Format::parquet) {
+      format_ = Format::parquet;
+    } else {
+      fail("only Parquet comes in shards; for {}, name a file", name_of(options.format));
+    }
+  });
+}
 
 Source::Source(fs::path path, Bytes content, const ReadOptions& options)
-    : path_(std::move(path)),
-      bytes_(std::move(content)),
-      format_(options.format != Format::automatic ? options.format : format_of_name(path_)) {
-  with_place(path_, bytes_, [&] {
-    unpack(options);
-    recognize_binary(options);
-    if (format_ != Format::automatic && !is_stored_as(format_, Storage::text)) return;
-    if (is_binary(bytes_.view, options.encoding)) fail_on_binary(bytes_);
-    bytes_ = as_text(bytes_, options.encoding);
-    // Between colons, any numbers would pass for index:value pairs.
-    if (options.delimiter == ':' && format_ == Format::automatic) format_ = Format::csv;
-    if (options.format == Format::automatic && options.delimiter != ':') recognize_text();
-  });
+    : path_(std::move(path)), bytes_(std::move(content)) {
+  with_place(path_, bytes_, [&] { recognize(options); });
+}
+
+void Source::recognize(const ReadOptions& options) {
+  format_ = options.format != Format::automatic ? options.format : format_of_name(path_);
+  unpack(options);
+  recognize_binary(options);
+  if (format_ != Format::automatic && !is_stored_as(format_, Storage::text)) return;
+  if (is_binary(bytes_.view, options.encoding)) fail_on_binary(bytes_);
+  bytes_ = as_text(bytes_, options.encoding);
+  // Between colons, any numbers would pass for index:value pairs.
+  if (options.delimiter == ':' && format_ == Format::automatic) format_ = Format::csv;
+  if (options.format == Format::automatic && options.delimiter != ':') recognize_text();
 }
 
 std::string Source::name() const { return display_name(path_); }
@@ -183,7 +197,7 @@ void Source::unpack(const ReadOptions& options) {
 
 void Source::recognize_binary(const ReadOptions& options) {
   const bool is_bare = is_stored_as(format_, Storage::bare);
-  const auto [format, match] = best_match(Storage::binary, bytes_.view);
+  const auto [format, match] = best_match(/*is_text=*/false, bytes_.view);
   if (match == Match::certain) {
     if (options.format == Format::automatic && !is_bare) format_ = format;
   } else if (const char* const advice = advice_on_foreign(bytes_.view, options)) {
@@ -193,7 +207,7 @@ void Source::recognize_binary(const ReadOptions& options) {
 
 // Text that looks like nothing else is delimited.
 void Source::recognize_text() {
-  const auto [format, match] = best_match(Storage::text, bytes_.view);
+  const auto [format, match] = best_match(/*is_text=*/true, bytes_.view);
   const bool is_named = format_ != Format::automatic;
   if (match == Match::certain || (match == Match::likely && !is_named)) format_ = format;
   if (format_ == Format::automatic) format_ = Format::csv;
@@ -207,12 +221,14 @@ void Source::recognize_text() {
 Dataset Source::parse(Request request) const {
   const FileFormat& format = format_of(format_);
   const bool is_text = format.storage == Storage::text;
-  request.path = path_;
+  request.files = files_;
   Dataset dataset;
   with_place(path_, bytes_, [&] {
+    format.require();
     dataset = format.read(bytes_, request);
     dataset.format = format_;
-    if (dataset.matrix.rows() == 0 && (is_text || bytes_.view.empty())) {
+    if (dataset.matrix.rows() == 0 &&
+        (is_text || format.storage == Storage::external || bytes_.view.empty())) {
       throw NoRows(name() + ": the file has 0 rows of numbers");
     }
     // Delimited text tells integers by their spelling, and the other text formats by their value.
@@ -220,9 +236,7 @@ Dataset Source::parse(Request request) const {
       dataset.matrix = with_integers_as_int64(dataset.matrix);
     }
     const std::vector<std::string>& used = request.options.use_columns;
-    if (!used.empty() && std::ranges::count(format.options, "use_columns") == 0) {
-      dataset.matrix = with_columns(dataset.matrix, used);
-    }
+    if (!used.empty() && !obeys(format, "use_columns")) keep_columns(dataset, used);
     apply_shape_options(dataset, request.options);
   });
   for (std::string& note : dataset.notes) note = fmt::format("{}: {}", name(), note);

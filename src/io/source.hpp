@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "io/format.hpp"
 
@@ -23,11 +24,14 @@ class Source {
   Dataset parse(Request request) const;
 
  private:
+  void recognize(const ReadOptions& options);
   void unpack(const ReadOptions& options);
   void recognize_binary(const ReadOptions& options);
   void recognize_text();
 
   std::filesystem::path path_;
+  // Those of `Request`. Shards have no `bytes_`.
+  std::vector<std::filesystem::path> files_;
   Bytes bytes_;
   Format format_ = Format::automatic;
 };

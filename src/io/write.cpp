@@ -4,6 +4,7 @@
 #include <array>
 
 #include "io/source.hpp"
+#include "io/table.hpp"
 #include "io/writing.hpp"
 #include "platform/parallel.hpp"
 
@@ -19,7 +20,8 @@ const FileFormat& format_for(const std::filesystem::path& path, Content content)
                                  "a table of indices",
                                  "a table of distances",
                                  "a graph",
-                                 "the result of a radius search"};
+                                 "the result of a radius search",
+                                 "a table"};
   const std::string extension = io::extension_of(path);
   // Such as /dev/stdout. A matrix has no format that always suits it.
   if (extension.empty() && content != Content::matrix) return io::format_of(Format::csv);
@@ -30,6 +32,7 @@ const FileFormat& format_for(const std::filesystem::path& path, Content content)
                                  path.string(), kContents.at(static_cast<std::size_t>(content)),
                                  io::extensions_for(content)));
   }
+  io::with_place(path, {}, io::format_of(format).require);
   return io::format_of(format);
 }
 
@@ -52,6 +55,41 @@ io::Conversion conversion_for(const MatrixView& matrix, const WriteOptions& opti
     throw UsageError(option("dtype") + " must be float32 or float64");
   }
   return {options.type.value_or(io::type_of(matrix)), options.type == Scalar::float32};
+}
+
+ResultTable edge_list_of(const Neighbors& graph, const WriteOptions& options) {
+  if ((!options.row_names.empty() && std::ssize(options.row_names) != graph.rows) ||
+      (!options.neighbor_names.empty() &&
+       std::ssize(options.neighbor_names) != graph.corpus_rows)) {
+    throw UsageError("an edge list needs a name for every row, or none");
+  }
+  return {.rows = graph.rows,
+          .columns = {{"row", Holds::rows},
+                      {"neighbor", Holds::neighbors, graph.indices.data()},
+                      {"distance", Holds::numbers, graph.distances.data()}},
+          .offsets = graph.offsets};
+}
+
+void check_column(const ResultTable& table, const ResultColumn& column,
+                  const WriteOptions& options) {
+  const auto refuse = [&](const char* fault) {
+    throw UsageError(fmt::format("the column '{}' needs {}", column.name, fault));
+  };
+  const std::int64_t lines = io::lines_of(table);
+  const std::int64_t names = std::ssize(io::names_for(column, options));
+  if (lines == 0) return;
+  if (column.values.data == nullptr) {
+    if (column.holds != Holds::rows) refuse("values");
+    if (names > 0 && names != table.rows) refuse("a name for every row, or none");
+    return;
+  }
+  if (column.values.type != (io::holds_integers(column) ? Scalar::int64 : Scalar::float64)) {
+    refuse("int64 values, or float64 for plain numbers");
+  }
+  for (std::int64_t line = 0; names > 0 && line < lines; ++line) {
+    const std::int64_t row = io::integer_at(column, 0, line);
+    if (row < 0 || row >= names) refuse("a name for every row, or none");
+  }
 }
 
 }  // namespace
@@ -88,7 +126,19 @@ void write_distances(OutputFile& file, const Neighbors& graph, const WriteOption
 
 void write_graph(OutputFile& file, const Neighbors& graph, const WriteOptions& options) {
   with_format(file, graph.k ? Content::graph : Content::ragged_graph, options,
-              [&](const FileFormat& format) { format.write_graph(file, graph, options); });
+              [&](const FileFormat& format) {
+                if (format.write_graph) {
+                  format.write_graph(file, graph, options);
+                } else {
+                  format.write_table(file, edge_list_of(graph, options), options);
+                }
+              });
+}
+
+void write_table(OutputFile& file, const ResultTable& table, const WriteOptions& options) {
+  for (const ResultColumn& column : table.columns) check_column(table, column, options);
+  with_format(file, Content::table, options,
+              [&](const FileFormat& format) { format.write_table(file, table, options); });
 }
 
 }  // namespace nearkin

@@ -117,27 +117,32 @@ void check_dense_size(const MatrixView& matrix, bool needs_columns) {
   if (columns == 0 && needs_columns) fail("this format cannot hold rows without columns");
 }
 
-void write_binary_rows(OutputFile& file, const MatrixView& matrix, Conversion conversion,
-                       bool with_lengths) {
+void append_binary_rows(Buffer& out, const MatrixView& matrix, std::int64_t begin, std::int64_t end,
+                        Conversion conversion, bool with_lengths) {
   const std::int64_t columns = columns_of(matrix);
   const auto* const dense = std::get_if<DenseView>(&matrix);
   const bool as_it_is = dense != nullptr && dense->values.type == conversion.type &&
                         (!conversion.round || conversion.type == Scalar::float32);
-  const auto format = [&](std::int64_t begin, std::int64_t end, Buffer& out) {
-    const auto length = static_cast<std::int32_t>(columns);
-    std::vector<double> values(columns);
-    for (std::int64_t row = begin; row < end; ++row) {
-      if (with_lengths) std::memcpy(out.extend(sizeof length), &length, sizeof length);
-      char* const place = out.extend(columns * size_of(conversion.type));
-      if (as_it_is) {
-        copy_row(*dense, row, place);
-      } else {
-        read_dense_row(matrix, row, values);
-        conversion.apply(values, place);
-      }
+  const auto length = static_cast<std::int32_t>(columns);
+  std::vector<double> values(columns);
+  for (std::int64_t row = begin; row < end; ++row) {
+    if (with_lengths) std::memcpy(out.extend(sizeof length), &length, sizeof length);
+    char* const place = out.extend(columns * size_of(conversion.type));
+    if (as_it_is) {
+      copy_row(*dense, row, place);
+    } else {
+      read_dense_row(matrix, row, values);
+      conversion.apply(values, place);
     }
-  };
-  write_rows(file, rows_of(matrix), rows_of(matrix) * columns, format);
+  }
+}
+
+void write_binary_rows(OutputFile& file, const MatrixView& matrix, Conversion conversion,
+                       bool with_lengths) {
+  write_rows(file, rows_of(matrix), rows_of(matrix) * columns_of(matrix),
+             [&](std::int64_t begin, std::int64_t end, Buffer& out) {
+               append_binary_rows(out, matrix, begin, end, conversion, with_lengths);
+             });
 }
 
 DenseView table_of(const Neighbors& graph, Values values) {

@@ -70,6 +70,8 @@ Matrix as_csr(const MatrixView& matrix, Conversion conversion);
 void check_dense_size(const MatrixView& matrix, bool needs_columns);
 
 // The values alone, row by row.
+void append_binary_rows(Buffer& out, const MatrixView& matrix, std::int64_t begin, std::int64_t end,
+                        Conversion conversion, bool with_lengths = false);
 void write_binary_rows(OutputFile& file, const MatrixView& matrix, Conversion conversion,
                        bool with_lengths = false);
 

@@ -43,6 +43,8 @@ def make_input(path, command, is_array):
 def run_example(line, command):
     if re.search(r"--backend[ =](cuda|opencl)", line):
         pytest.skip("it needs a GPU")
+    if re.search(r"\.(parquet|h5|hdf5)", line):
+        pytest.skip("tests/python runs it, with the command that pip installs")
     shutil.copytree(ROOT / "examples", "examples", dirs_exist_ok=True)
     words = line.split(" #")[0].split()
     name = words[words.index("nearkin") + 1]

@@ -235,8 +235,14 @@ def test_a_compression_bomb_is_refused(nearkin):
 
 
 def test_formats_that_need_another_tool_say_so(nearkin):
-    assert "h5py" in nearkin("info -", status=1, input=b"\x89HDF\r\n\x1a\n").stderr
-    assert "read_parquet" in nearkin("info -", status=1, input=b"PAR1\0PAR1").stderr
+    hdf5, parquet = "pip install '.[hdf5]'", "pip install '.[arrow]'"
+    assert hdf5 in nearkin("info -", status=1, input=b"\x89HDF\r\n\x1a\n").stderr
+    assert parquet in nearkin("info -", status=1, input=b"PAR1\0PAR1").stderr
+    assert parquet in nearkin("graph absent.csv -o pairs.parquet", status=1).stderr
+    Path("shards").mkdir()
+    assert "no Parquet shards" in nearkin("info shards", status=1).stderr
+    Path("shards/a.parquet").touch()
+    assert parquet in nearkin("info shards", status=1).stderr
     with zipfile.ZipFile("book.xlsx", "w") as book:
         book.writestr("[Content_Types].xml", "")
     assert "CSV" in nearkin("info book.xlsx", status=1).stderr

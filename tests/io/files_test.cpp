@@ -46,7 +46,8 @@ TEST_F(Files, TheListOfFormatsFollowsTheirEnum) {
       {Format::csv, "csv"},        {Format::npy, "npy"},       {Format::npz, "npz"},
       {Format::fvecs, "fvecs"},    {Format::ivecs, "ivecs"},   {Format::bvecs, "bvecs"},
       {Format::fbin, "fbin"},      {Format::ibin, "ibin"},     {Format::u8bin, "u8bin"},
-      {Format::i8bin, "i8bin"},    {Format::csr, "csr"}};
+      {Format::i8bin, "i8bin"},    {Format::csr, "csr"},       {Format::parquet, "parquet"},
+      {Format::hdf5, "hdf5"}};
   for (const auto& [format, name] : cases) EXPECT_EQ(parse_format(name), format) << name;
 }
 
@@ -113,6 +114,23 @@ TEST_F(Files, ArraysKeepEveryDigit) {
     EXPECT_THAT(std::span(static_cast<const std::int64_t*>(data), 2), ElementsAre(INT64_MAX, -1));
   }
   EXPECT_THROW(read_matrix(path("a.npy")), Error);
+}
+
+TEST_F(Files, ATableNamesItsRowsInAnyColumn) {
+  const std::vector<std::string> names{"a", "b,c"};
+  std::vector<std::int64_t> others{1, 0};
+  const std::vector<double> weights{0.5, 2};
+  const ResultTable table{.rows = 2,
+                          .columns = {{"row", Holds::rows},
+                                      {"number", Holds::numbers, others.data()},
+                                      {"weight", Holds::numbers, weights.data()},
+                                      {"other", Holds::rows, others.data()}}};
+  OutputFile file(path("a.csv"));
+  write_table(file, table, {.row_names = names});
+  file.commit();
+  EXPECT_EQ(content_of("a.csv"), "row,number,weight,other\na,1,0.5,\"b,c\"\n\"b,c\",0,2,a\n");
+  others[0] = 2;
+  EXPECT_THROW(write_table(file, table, {.row_names = names}), UsageError);
 }
 
 TEST_F(Files, AnOlderFileStaysUntilTheCommitAndKeepsItsModeAndLinks) {

@@ -208,7 +208,7 @@ void write_columns(OutputFile& file, const DenseView& dense, Conversion conversi
     column.columns = 1;
     column.values.data =
         static_cast<const char*>(dense.values.data) + at * dense.column_stride * item_bytes;
-    write_text_table(file, column, conversion);
+    write_text_matrix(file, column, conversion);
   }
 }
 

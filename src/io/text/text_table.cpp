@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/table.hpp"
 #include "io/text/number.hpp"
 #include "io/writing.hpp"
 
@@ -19,7 +20,7 @@ bool is_formula(std::string_view name) {
   return !to_number(name) && !(is_signed && std::ranges::all_of(name.substr(1), is_digit));
 }
 
-void append_name(Buffer& out, std::string_view name, char separator) {
+void append_name(Buffer& out, std::string_view name, char separator, char after) {
   const std::string_view special = separator == ',' ? ",;\"\t\r\n" : "\"\t\r\n";
   const bool needs_quotes = name.empty() || name.find_first_of(special) != std::string_view::npos ||
                             name.front() == ' ' || name.back() == ' ';
@@ -30,12 +31,12 @@ void append_name(Buffer& out, std::string_view name, char separator) {
     *out.extend(1) = c;
   }
   if (needs_quotes) out.append("\"");
-  *out.extend(1) = separator;
+  *out.extend(1) = after;
 }
 
 }  // namespace
 
-void write_text_table(OutputFile& file, const MatrixView& matrix, Conversion conversion) {
+void write_text_matrix(OutputFile& file, const MatrixView& matrix, Conversion conversion) {
   check_dense_size(matrix, true);
   const char separator = separator_of(file);
   const std::int64_t columns = columns_of(matrix);
@@ -65,31 +66,32 @@ void write_text_table(OutputFile& file, const MatrixView& matrix, Conversion con
   write_rows(file, rows_of(matrix), rows_of(matrix) * columns, format);
 }
 
-void write_edge_list(OutputFile& file, const Neighbors& graph, const WriteOptions& options) {
-  if ((!options.row_names.empty() && std::ssize(options.row_names) != graph.rows) ||
-      (!options.neighbor_names.empty() &&
-       std::ssize(options.neighbor_names) != graph.corpus_rows)) {
-    throw UsageError("an edge list needs a name for every row, or none");
-  }
+void write_text_table(OutputFile& file, const ResultTable& table, const WriteOptions& options) {
   const char separator = separator_of(file);
-  file.write(fmt::format("row{0}neighbor{0}distance\n", separator));
-  const auto format = [&](std::int64_t begin, std::int64_t end, Buffer& out) {
-    const auto append_row = [&](std::int64_t row, std::span<const std::string> names) {
-      if (names.empty()) {
-        out.append_number(row, separator);
+  const auto after = [&](const ResultColumn& column) {
+    return &column == &table.columns.back() ? '\n' : separator;
+  };
+  Buffer header;
+  for (const ResultColumn& column : table.columns)
+    append_name(header, column.name, separator, after(column));
+  file.write(header.view());
+  const auto append_line = [&](std::int64_t row, std::int64_t line, Buffer& out) {
+    for (const ResultColumn& column : table.columns) {
+      if (!holds_integers(column)) {
+        out.append_number(static_cast<const double*>(column.values.data)[line], after(column));
+      } else if (const auto names = names_for(column, options); !names.empty()) {
+        append_name(out, names[integer_at(column, row, line)], separator, after(column));
       } else {
-        append_name(out, names[row], separator);
-      }
-    };
-    for (std::int64_t row = begin; row < end; ++row) {
-      for (std::int64_t at = graph.offsets[row]; at < graph.offsets[row + 1]; ++at) {
-        append_row(row, options.row_names);
-        append_row(graph.indices[at], options.neighbor_names);
-        out.append_number(graph.distances[at], '\n');
+        out.append_number(integer_at(column, row, line), after(column));
       }
     }
   };
-  write_rows(file, graph.rows, std::ssize(graph.indices), format);
+  write_rows(file, table.rows, lines_of(table),
+             [&](std::int64_t begin, std::int64_t end, Buffer& out) {
+               for (std::int64_t row = begin, line = first_line_of(table, row); row < end; ++row) {
+                 for (; line < first_line_of(table, row + 1); ++line) append_line(row, line, out);
+               }
+             });
 }
 
 }  // namespace nearkin::io

@@ -104,10 +104,10 @@ FileFormat csv_format() {
                       "delimiter", "decimal", "totals", "quoted_newlines"},
           .read = read,
           .contents = {Content::matrix, Content::array, Content::indices, Content::distances,
-                       Content::graph, Content::ragged_graph},
-          .write_matrix = write_text_table,
-          .write_array = write_text_table,
-          .write_graph = write_edge_list};
+                       Content::graph, Content::ragged_graph, Content::table},
+          .write_matrix = write_text_matrix,
+          .write_array = write_text_matrix,
+          .write_table = write_text_table};
 }
 
 }  // namespace nearkin::io

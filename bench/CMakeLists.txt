@@ -1,7 +1,8 @@
 add_executable(warm_call EXCLUDE_FROM_ALL warm_call.cpp)
 target_link_libraries(warm_call PRIVATE nearkin)
 
-if(NEARKIN_HAS_CUDA)
+# Its rival is CUB 3.0, whose calls the toolkits before 13.0 do not all have.
+if(NEARKIN_HAS_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13.0)
   add_executable(ops_gpu EXCLUDE_FROM_ALL ops_gpu.cpp ops_cub.cu)
   target_include_directories(ops_gpu PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(ops_gpu PRIVATE nearkin fmt::fmt CUDA::cudart_static)

@@ -89,6 +89,17 @@ def _holds_numbers(field: Any) -> bool:
     return any(test(kind) for test in tests)
 
 
+def _without_decimals(piece: Any) -> Any:
+    """Decimal fractions go through text, so that they are rounded exactly as they are there."""
+    is_vector = _is_vector(piece)
+    item = _plain(piece.type).value_type if is_vector else piece.type
+    if not pa.types.is_decimal(item) or item.scale <= 0:
+        return piece
+    for step in pa.string(), pa.float64():
+        piece = piece.cast(pa.list_(step) if is_vector else step)
+    return piece
+
+
 @dataclass
 class _Choice:
     features: list[str]
@@ -197,17 +208,23 @@ class _Filling:
         self.choice, self.request = choice, request
         try:
             with groups[0].shard.open() as file:
-                row = next(file.iter_batches(1, [groups[0].number], choice.features))
-            cells = [
-                column_values(row.column(name), f"column {name!r}") for name in choice.features
-            ]
+                cells = [self._first_cell(groups[0], file, name) for name in choice.features]
         except (pa.ArrowException, OSError, _core.Error) as error:
             raise groups[0].shard.fault(error) from None
-        self.widths = [cell.size for cell in cells]
+        self.widths = [cell.shape[1] if cell.ndim == 2 else 1 for cell in cells]
         self.starts = [0, *itertools.accumulate(self.widths)]
         types = {cell.dtype for cell in cells}
         shape = groups[-1].first + groups[-1].rows, self.starts[-1]
         self.matrix = np.empty(shape, types.pop() if len(types) == 1 else np.float64)
+
+    @staticmethod
+    def _first_cell(group: _Group, file: Any, name: str) -> NDArray[Any]:
+        """For a column of single numbers, an empty array does as well."""
+        field = group.shard.schema.field(name)
+        piece = (
+            next(group.pieces(file, name, 1))[1] if _is_vector(field) else pa.nulls(0, field.type)
+        )
+        return column_values(_without_decimals(piece), f"column {name!r}")
 
     def add(self, group: _Group) -> list[Any]:
         """Fills the group's rows, and returns the pieces of its ids."""
@@ -225,7 +242,9 @@ class _Filling:
         room = self.matrix[group.first :, self.starts[at] : self.starts[at + 1]]
         for done, piece in group.pieces(file, name, PIECE_VALUES // width + 1):
             self.request.check_stop()
-            values = column_values(piece, title, group.first_in_shard + done, width)
+            values = column_values(
+                _without_decimals(piece), title, group.first_in_shard + done, width
+            )
             if values.dtype != room.dtype:
                 values = as_float64(values, title)
             room[done : done + len(piece)] = values.reshape(-1, width)

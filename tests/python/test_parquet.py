@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import re
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,12 @@ def test_a_bad_vector_is_named_by_its_shard_and_row(column, fault):
     save("s/a.parquet", v=[[1, 2]])
     save("s/b.parquet", 2, v=column)
     assert refusal("s") == f"s: s/b.parquet: {fault}"
+
+
+def test_decimals_are_rounded_as_in_text():
+    save("a.parquet", x=[Decimal("0.1")], v=[[Decimal("2.675"), Decimal("1.1")]], n=[Decimal(7)])
+    assert nearkin.load("a.parquet", use_columns=[0, 1, 2]).tolist() == [[0.1, 2.675, 1.1, 7]]
+    assert "would round" in refusal(save("a.parquet", n=[Decimal(2**53 + 1)]))
 
 
 def test_bad_files():
@@ -203,8 +210,12 @@ def test_save_equals_to_arrow():
     assert not Path("b.parquet").exists()
 
 
-def test_the_matrix_is_held_once():
+@pytest.mark.parametrize("has_vectors", [True, False])
+def test_the_matrix_is_held_once(has_vectors):
     table = np.random.default_rng(0).random((100_000, 256), np.float32)
     save("small.parquet", v=vectors(table[:9]))
-    pq.write_table(pa.table({"v": vectors(table)}), "a.parquet", use_dictionary=False)
+    columns = (
+        {"v": vectors(table)} if has_vectors else {f"x{at}": table[:, at] for at in range(256)}
+    )
+    pq.write_table(pa.table(columns), "a.parquet", use_dictionary=False)
     assert peak_of_loading("small.parquet", "a.parquet") < 1.5

@@ -78,6 +78,8 @@ bool pays_to_cluster(const Sample& sample, std::int64_t rows, const PlanRequest&
   const auto fewer = static_cast<double>(std::min(rows, request.queries));
   if (fewer < tuning::kLeastOrderedRows || request.device.is_host)
     return fewer >= tuning::kLeastOrderedRows;
+  // Without a filter there are only boxes, which part nothing in many columns.
+  if (has(request.metric, kMagnitudes) && columns > tuning::kMostPartedColumns) return false;
   // A pair takes a device longer if it has no filter, or passes the filter.
   const Structure structure = structure_of(sample);
   const double slowness = has(request.metric, kMagnitudes)

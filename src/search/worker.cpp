@@ -8,8 +8,8 @@ std::int64_t tiles_in(std::span<const Patch> patches) {
   return tiles;
 }
 
-std::vector<TileRun> runs_of(std::span<const Patch> patches, int most_tiles) {
-  std::vector<TileRun> runs;
+Array<TileRun> runs_of(std::span<const Patch> patches, int most_tiles) {
+  Array<TileRun> runs;
   for (const Patch& patch : patches) {
     for (int at = 0; at < kBranchLeaves; ++at) {
       TileRun run{patch.a_first + at, patch.b_first, patch.open[at], 0};

@@ -24,6 +24,8 @@ constexpr double kLeastOrderedRowsOnDevice = 0x1p18;
 // There, a pair that passes the filter takes this many times as long as one that does not.
 constexpr double kPassedPairCost = 200;
 constexpr std::int64_t kMostOrderedColumns = 1 << 14;
+// Boxes leave out tiles of 50 principal components, and none of Fashion-MNIST's 784 pixels.
+constexpr std::int64_t kMostPartedColumns = 128;
 // A sampled row lies in a cluster if its nearest squared distance is under this share of its mean.
 constexpr double kClusteredShare = 0.4;
 // Mixing has to bring the largest coordinates down to this share.

@@ -144,13 +144,13 @@ TEST(Rounds, TakeEachTileOnceWhateverOverflows) {
   for (std::uint64_t seed = 1; seed <= 100; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Random random(seed);
-    std::vector<TileRun> runs(1 + random.below(20));
+    Array<TileRun> runs(1 + random.below(20));
     for (int leaf = 0; TileRun & run : runs)
       run = {leaf++, 0, static_cast<unsigned>(random.below(UINT32_MAX)) | 1, 0};
     gpu::Backlog backlog;
     backlog.runs = runs;
     for (backlog.start(); !backlog.is_empty();) {
-      const std::int64_t most_tiles = 1 + random.below(90);
+      const std::int64_t most_tiles = 1 + random.below(seed % 2 == 0 ? 90 : 400);
       const gpu::Backlog::Round& round = backlog.next(most_tiles, 1 + random.below(9), 12);
       ASSERT_TRUE(round.tiles >= 1 && round.tiles <= most_tiles && round.runs.size() <= 12);
       if (random.chance(0.3)) continue;

@@ -31,17 +31,20 @@ std::vector<Patch> Marks::open_patches() const {
   return open;
 }
 
-void Marks::add_gathered_runs(int direction, std::vector<TileRun>& runs) const {
+void Marks::add_gathered_runs(int direction, Array<TileRun>& runs) const {
+  std::size_t size = runs.size();
+  runs.resize(size + patches_.size() * kBranchLeaves);
   for (int at = 0; at < std::ssize(patches_); ++at) {
     const Patch& patch = patches_[at];
     for (int target = 0; target < kBranchLeaves; ++target) {
-      if (marks_[at].reached_by[direction][target] == 0) continue;
-      runs.push_back({.leaf = (direction == 0 ? patch.b_first : patch.a_first) + target,
-                      .first_partner = direction == 0 ? patch.a_first : patch.b_first,
-                      .open = marks_[at].reached_by[direction][target],
-                      .masks = (2 * at + direction) * kBranchLeaves + target});
+      runs[size] = {.leaf = (direction == 0 ? patch.b_first : patch.a_first) + target,
+                    .first_partner = direction == 0 ? patch.a_first : patch.b_first,
+                    .open = marks_[at].reached_by[direction][target],
+                    .masks = (2 * at + direction) * kBranchLeaves + target};
+      size += marks_[at].reached_by[direction][target] != 0 ? 1 : 0;
     }
   }
+  runs.resize(size);
 }
 
 Marker::Marker(const Context& context, std::int64_t capacity)
@@ -66,9 +69,10 @@ Marks Marker::mark(device::Queue& queue, const Join& join, std::span<const Patch
   const Round round{0, static_cast<int>(join.a.slice.count), static_cast<int>(join.b.slice.count),
                     0, join.of_b != nullptr ? 1 : 0};
   const device::Grid grid = context_.kernels->grid_for(std::ssize(patches) * kPatchTests);
-  std::vector<PatchMarks> marks(patches.size());
+  latest_.resize(patches.size());
+  const std::span<PatchMarks> marks = latest_;
   queue.write(patches_, patches.data(), patches.size_bytes());
-  queue.fill(marks_, std::span(marks).size_bytes(), 0);
+  queue.fill(marks_, marks.size_bytes(), 0);
   queue.launch("find_fronts", grid,
                {width, round, patches_, a.bytes, a.leaves, a.centres, a.centre_products, a_demands,
                 b.bytes, b.leaves, b.centres, b.centre_products, b_demands, fronts_});
@@ -77,10 +81,10 @@ Marks Marker::mark(device::Queue& queue, const Join& join, std::span<const Patch
       "mark_rows", masks.bytes > 0 ? grid : device::Grid{0},
       {width, round, patches_, a.bytes, a.leaves, a.centres, a.centre_products, a_demands, b.bytes,
        b.leaves, b.centres, b.centre_products, b_demands, fronts_, marks_, masks});
-  queue.read(marks_, marks.data(), std::span(marks).size_bytes());
+  queue.read(marks_, marks.data(), marks.size_bytes());
   sizer_.learn(std::ssize(patches), 0, stopwatch.seconds());
   count(Optimization::leaf_axes, tiles_in(patches));
-  return {patches, std::move(marks)};
+  return {patches, marks};
 }
 
 }  // namespace nearkin::gpu

@@ -9,8 +9,8 @@ namespace nearkin::gpu {
 // What is left of some patches.
 class Marks {
  public:
-  Marks(std::span<const Patch> patches, std::vector<PatchMarks> marks)
-      : patches_(patches), marks_(std::move(marks)) {}
+  Marks(std::span<const Patch> patches, std::span<const PatchMarks> marks)
+      : patches_(patches), marks_(marks) {}
 
   std::span<const Patch> patches() const { return patches_; }
   // The number of marked rows, over all tiles and both directions.
@@ -18,11 +18,11 @@ class Marks {
   // The tiles in which either leaf has any.
   std::vector<Patch> open_patches() const;
   // Appends the runs of gather.cl for the rows of `a`, or in direction 1 for those of `b`.
-  void add_gathered_runs(int direction, std::vector<TileRun>& runs) const;
+  void add_gathered_runs(int direction, Array<TileRun>& runs) const;
 
  private:
   std::span<const Patch> patches_;
-  std::vector<PatchMarks> marks_;
+  std::span<const PatchMarks> marks_;
 };
 
 class Marker {
@@ -32,7 +32,8 @@ class Marker {
 
   Marker(const Context& context, std::int64_t capacity);
 
-  // Takes as many of the patches as make a good launch. It waits for the queue.
+  // Takes as many of the patches as make a good launch. It waits for the queue. The marks last
+  // until the next call.
   Marks mark(device::Queue& queue, const Join& join, std::span<const Patch> patches);
 
   device::Buffer masks;  // Empty if the rows are too wide to be gathered.
@@ -43,6 +44,7 @@ class Marker {
   device::Buffer patches_;
   device::Buffer fronts_;
   device::Buffer marks_;
+  Array<PatchMarks> latest_;  // Kept, since fresh pages would take longer than a launch.
   RoundSizer sizer_;
 };
 

@@ -1,8 +1,9 @@
 #include "backends/gpu/rounds.hpp"
 
-#include "tuning/constants.hpp"
-
 #include <algorithm>
+#include <utility>
+
+#include "tuning/constants.hpp"
 
 namespace nearkin::gpu {
 
@@ -32,22 +33,29 @@ const Backlog::Round& Backlog::next(std::int64_t most_tiles, std::int64_t wanted
   const std::int64_t tiles = (tiles_left_ - 1) / ((tiles_left_ - 1) / most_tiles + 1) + 1;
   const std::int64_t run_tiles =
       std::bit_floor(std::clamp<std::uint64_t>(tiles / wanted_runs, 1, kBranchLeaves));
-  round_.runs.clear();
+  if (tiles == tiles_left_ && run_tiles == kBranchLeaves &&
+      std::cmp_less_equal(runs.size() - first_, most_runs)) {
+    last_ = runs.size() - 1;
+    rest_ = {};
+    return round_ = {std::span(runs).subspan(first_), tiles};
+  }
+  cut_runs_.clear();
   round_.tiles = 0;
   last_ = first_;
   rest_ = runs[last_];
-  while (round_.tiles < tiles && std::ssize(round_.runs) < most_runs) {
+  while (round_.tiles < tiles && std::ssize(cut_runs_) < most_runs) {
     while (rest_.open == 0) rest_ = runs[++last_];
     const auto most = static_cast<int>(std::min(run_tiles, tiles - round_.tiles));
-    round_.runs.push_back(take_tiles(rest_, most));
-    round_.tiles += count_bits(round_.runs.back().open);
+    cut_runs_.push_back(take_tiles(rest_, most));
+    round_.tiles += count_bits(cut_runs_.back().open);
   }
+  round_.runs = cut_runs_;
   return round_;
 }
 
 void Backlog::finish_round() {
-  first_ = last_;
-  runs[first_] = rest_;
+  runs[last_] = rest_;
+  first_ = last_ + (rest_.open == 0 ? 1 : 0);
   tiles_left_ -= round_.tiles;
 }
 

@@ -34,11 +34,11 @@ class Backlog {
  public:
   // Once it is empty, the next runs go here, and `start` counts them. They keep their memory, since
   // fresh pages would take longer than the runs do.
-  std::vector<TileRun> runs;
+  Array<TileRun> runs;
   void start();
 
   struct Round {
-    std::vector<TileRun> runs;
+    std::span<const TileRun> runs;
     std::int64_t tiles = 0;
   };
 
@@ -56,6 +56,7 @@ class Backlog {
   double num_tiles_ = 0;
   std::int64_t tiles_left_ = 0;
   Round round_;
+  std::vector<TileRun> cut_runs_;
   std::size_t last_ = 0;  // The run in which the round ends, and what it leaves of that.
   TileRun rest_{};
 };

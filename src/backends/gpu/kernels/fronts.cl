@@ -173,13 +173,36 @@ FUNCTION void draw_axes(TILE_PARAMETERS, Axes* axes) {
 #endif
 }
 
-// Those of the thread's two rows out of the eight from `first`. An empty position has none.
-FUNCTION void row_fronts(const Axes* axes, int first, Front fronts[kOwnPartners][2]) {
+// What a thread reads of the eight rows from `first`, a step before it needs it.
+typedef struct {
+  int first;
+  int products[2];
+  float reaches[2];
+  uint4 first_piece;
+} EightRows;
+
+FUNCTION EightRows fetch_rows(const Axes* axes, int first) {
+  EightRows rows;
+  rows.first = first % kLeafRows;
+  rows.first_piece = axes->sketches[own_index() % 4 * kLeafRows + own_partner(0) + rows.first];
+  UNROLL for (int r = 0; r < 2; ++r) {
+    const int row = rows.first + own_rows() + r;
+    rows.products[r] = axes->products[row];
+    rows.reaches[r] = axes->demands ? axes->demands[row].weight1 : -INFINITY;
+  }
+  return rows;
+}
+
+// Those of the thread's two rows out of the eight, and `next` moves on. An empty position has none.
+FUNCTION void row_fronts(const Axes* axes, EightRows* next, Front fronts[kOwnPartners][2]) {
+  const EightRows eight = *next;
+  const int first = eight.first;
+  *next = fetch_rows(axes, first + 8);
   int sums[kOwnPartners][2] = {{0}};
 #ifdef HAS_MMA
   GLOBAL const uint4* row = axes->sketches + own_index() % 4 * kLeafRows + own_partner(0) + first;
   UNROLL for (int n = 0; n < kOwnPartners / 2; ++n) {
-    multiply_pieces(axes->first_step[n], *row, sums[2 * n], sums[2 * n + 1]);
+    multiply_pieces(axes->first_step[n], eight.first_piece, sums[2 * n], sums[2 * n + 1]);
   }
 #pragma unroll 1
   for (int piece = kStepPieces; piece < axes->pieces; piece += kStepPieces) {
@@ -200,11 +223,10 @@ FUNCTION void row_fronts(const Axes* axes, int first, Front fronts[kOwnPartners]
   UNROLL for (int r = 0; r < 2; ++r) {
     const int row = first + own_rows() + r;
     const bool is_row = row < axes->bound.rows;
-    const int product = axes->products[row];
-    const float reach = is_row && axes->demands ? axes->demands[row].weight1 : -INFINITY;
+    const float reach = is_row ? eight.reaches[r] : -INFINITY;
     const float spread = is_row ? axes->bound.spread1 : -INFINITY;
     UNROLL for (int n = 0; n < kOwnPartners; ++n) {
-      const int place = axes->to[n] * sums[n][r] - axes->from[n] * product;
+      const int place = axes->to[n] * sums[n][r] - axes->from[n] * eight.products[r];
       fronts[n][r] = front_of_row((float)place * axes->units[n], reach, spread);
     }
   }
@@ -217,9 +239,10 @@ KERNEL find_fronts(TILE_PARAMETERS, GLOBAL Front* fronts) {
   if (open_partners(patches) != 0) {
     Axes axes;
     draw_axes(PASS_TILE, &axes);
+    EightRows next = fetch_rows(&axes, 0);
     for (int first = 0; first < axes.bound.rows; first += 8) {
       Front some[kOwnPartners][2];
-      row_fronts(&axes, first, some);
+      row_fronts(&axes, &next, some);
       UNROLL for (int n = 0; n < kOwnPartners; ++n) own[n] =
           foremost(own[n], foremost(some[n][0], some[n][1]));
     }
@@ -258,12 +281,13 @@ KERNEL mark_rows(TILE_PARAMETERS, GLOBAL const Front* fronts, GLOBAL PatchMarks*
     others[n] = fronts[test_at(1 - own_direction(), own_partner(n), own_leaf())];
   }
   uint rows = 0;
+  EightRows next = fetch_rows(&axes, 0);
   for (int word = own_rows(); word < own_rows() + 2; ++word) {
     uint bits[kOwnPartners] = {0};
     for (int bit = 0; bit < 32 && row_of_mask(word % 2, bit) < axes.bound.rows; bit += 2) {
       const int first = row_of_mask(word % 2, bit);
       Front some[kOwnPartners][2];
-      row_fronts(&axes, first, some);
+      row_fronts(&axes, &next, some);
       const uint are_rows = (1U << min(max(axes.bound.rows - first - own_rows(), 0), 2)) - 1;
       UNROLL for (int n = 0; n < kOwnPartners; ++n) {
         const uint two =

@@ -1,5 +1,6 @@
-// A batch of gather.cl on NVIDIA's tensor cores. Each of four warps keeps 64 rows of the target in
-// registers, and multiplies them with 8 gathered rows at a time, which wait in local memory:
+// The products of gather.cl on NVIDIA's tensor cores. Each of four warps keeps 64 rows of the
+// target in registers, and multiplies them with 8 gathered rows at a time, which wait in local
+// memory:
 //
 //   pieces: [piece][gathered row]
 //
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
   uint4 pieces[kMostGatheredSteps * (int)kStepPieces][GROUP_SIZE + 2];  // The 2 spread the banks.
   Asked asked[GROUP_SIZE];
+  float units[GROUP_SIZE];  // Of a sum, in sketch space.
   uint num_hits;
 } BatchMemory;
 
@@ -46,26 +48,40 @@ FUNCTION void load_target(FILTER_PARAMETERS, int steps, int leaf, Target* target
   }
 }
 
-FUNCTION void stage_row(FILTER_PARAMETERS, int steps, LeafBound other, int row, bool is_used,
-                        LOCAL BatchMemory* memory) {
+// A row on its way to local memory. It is fetched while the batch before it is multiplied.
+typedef struct {
+  uint4 pieces[kMostGatheredSteps * (int)kStepPieces];
+  Demand demand;
+  float steps;
+} Fetched;
+
+FUNCTION void fetch_row(FILTER_PARAMETERS, int steps, int row, Fetched* fetched) {
   GLOBAL const uint4* pieces = pieces_of(a_sketches, task.width, row);
   UNROLL for (int piece = 0; piece < steps * kStepPieces; ++piece) {
-    memory->pieces[piece][thread_index()] = pieces[piece * kLeafRows];
+    fetched->pieces[piece] = pieces[piece * kLeafRows];
+  }
+  fetched->demand = a_demands[row];
+  fetched->steps = a_leaves[row / kLeafRows].steps;
+}
+
+FUNCTION void stage_row(int steps, LeafBound other, const Fetched* fetched, bool is_used,
+                        LOCAL BatchMemory* memory) {
+  UNROLL for (int piece = 0; piece < steps * kStepPieces; ++piece) {
+    memory->pieces[piece][thread_index()] = fetched->pieces[piece];
   }
   // Axes serve no metric that has a second weight.
-  const float need = need_against(a_demands[row], 0, other.spread1, 0);
-  Asked asked;
-  asked.steps = a_leaves[row / kLeafRows].steps;
-  const float least = need * (asked.steps * other.steps) + (BIAS - BIAS_ERROR);
-  asked.least = !is_used ? INT_MAX : least > 0 ? as_int(least) : INT_MIN;
+  const float need = need_against(fetched->demand, 0, other.spread1, 0);
+  const float least = need * (fetched->steps * other.steps) + (BIAS - BIAS_ERROR);
+  const Asked asked = {fetched->steps, !is_used ? INT_MAX : least > 0 ? as_int(least) : INT_MIN};
   memory->asked[thread_index()] = asked;
+  memory->units[thread_index()] = 1.0f / (fetched->steps * other.steps);
 }
 
 FUNCTION int score_of(const Target* target, int r, Asked asked, int sum) {
   return as_int(fma(target->halves[r], asked.steps, as_float(sum)));
 }
 
-FUNCTION void add_hits(FILTER_PARAMETERS, const Target* target, int row, Asked asked,
+FUNCTION void add_hits(FILTER_PARAMETERS, const Target* target, int row, Asked asked, float unit,
                        int sums[THREAD_ROWS][2], int column, LOCAL uint* num_hits) {
   uint passed = 0;
   UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
@@ -76,18 +92,13 @@ FUNCTION void add_hits(FILTER_PARAMETERS, const Target* target, int row, Asked a
     passed ^= 1U << chosen;
     int sum = 0;
     UNROLL for (int r = 0; r < THREAD_ROWS; ++r) sum = r == chosen ? sums[r][column] : sum;
-    const Hit hit = {row, target->first_row + 8 * chosen,
-                     (as_float(sum) - BIAS) * (1.0f / (asked.steps * target->bound.steps))};
+    const Hit hit = {row, target->first_row + 8 * chosen, (as_float(sum) - BIAS) * unit};
     add_hit(PASS_FILTER, hit, num_hits);
   }
 }
 
 FUNCTION void filter_batch(FILTER_PARAMETERS, int steps, const Target* target, int first_row,
                            LOCAL const ushort* rows, int count, LOCAL BatchMemory* memory) {
-  const bool is_used = (int)thread_index() < count;
-  stage_row(PASS_FILTER, steps, target->bound, first_row + rows[is_used ? thread_index() : 0],
-            is_used, memory);
-  sync_group();
   const int quad_lane = thread_index() % 4;
   LOCAL const uint4* pieces = &memory->pieces[quad_lane][thread_index() % 32 / 4];
   LOCAL const Asked* asks = &memory->asked[2 * quad_lane];
@@ -111,10 +122,27 @@ FUNCTION void filter_batch(FILTER_PARAMETERS, int steps, const Target* target, i
     }
     if (!(passes[0] | passes[1])) continue;
     UNROLL for (int c = 0; c < 2; ++c) {
-      if (passes[c])
-        add_hits(PASS_FILTER, target, first_row + rows[first + 2 * quad_lane + c], asked[c], sums,
-                 c, &memory->num_hits);
+      if (!passes[c]) continue;
+      const int at = first + 2 * quad_lane + c;
+      add_hits(PASS_FILTER, target, first_row + rows[at], asked[c], memory->units[at], sums, c,
+               &memory->num_hits);
     }
   }
-  sync_group();  // The batch may now be replaced.
+}
+
+FUNCTION void filter_rows(FILTER_PARAMETERS, int steps, const Target* target, int first_row,
+                          LOCAL const ushort* rows, int count, LOCAL BatchMemory* memory) {
+  const int own = thread_index();
+  Fetched fetched = {0};
+  fetched.steps = 1;  // An infinite half square times 0 would be NaN, which passes.
+  if (own < count) fetch_row(PASS_FILTER, steps, first_row + rows[own], &fetched);
+  for (int done = 0; done < count; done += GROUP_SIZE) {
+    if (done > 0) sync_group();  // The last batch may now be replaced.
+    stage_row(steps, target->bound, &fetched, done + own < count, memory);
+    const int next = done + GROUP_SIZE + own;
+    if (next < count) fetch_row(PASS_FILTER, steps, first_row + rows[next], &fetched);
+    sync_group();
+    filter_batch(PASS_FILTER, steps, target, first_row, rows + done,
+                 min(count - done, (int)GROUP_SIZE), memory);
+  }
 }

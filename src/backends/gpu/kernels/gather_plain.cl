@@ -1,4 +1,5 @@
-// A batch of gather.cl without tensor cores. A thread takes a row, and goes through the target.
+// The products of gather.cl without tensor cores. A thread takes a row, and goes through the
+// target.
 
 typedef struct {
   uint num_hits;
@@ -14,10 +15,8 @@ FUNCTION void load_target(FILTER_PARAMETERS, int steps, int leaf, Target* target
   target->bound = b_leaves[leaf];
 }
 
-FUNCTION void filter_batch(FILTER_PARAMETERS, int steps, const Target* target, int first_row,
-                           LOCAL const ushort* rows, int count, LOCAL BatchMemory* memory) {
-  if (thread_index() >= count) return;
-  const int row = first_row + rows[thread_index()];
+FUNCTION void filter_row(FILTER_PARAMETERS, int steps, const Target* target, int row,
+                         LOCAL BatchMemory* memory) {
   uint4 own[kMostGatheredSteps * kStepPieces];
   UNROLL for (int piece = 0; piece < steps * kStepPieces; ++piece) {
     own[piece] = pieces_of(a_sketches, task.width, row)[piece * kLeafRows];
@@ -35,4 +34,10 @@ FUNCTION void filter_batch(FILTER_PARAMETERS, int steps, const Target* target, i
     const Hit hit = {row, other, sum * (1.0f / both_steps)};
     add_hit(PASS_FILTER, hit, &memory->num_hits);
   }
+}
+
+FUNCTION void filter_rows(FILTER_PARAMETERS, int steps, const Target* target, int first_row,
+                          LOCAL const ushort* rows, int count, LOCAL BatchMemory* memory) {
+  for (int at = thread_index(); at < count; at += GROUP_SIZE)
+    filter_row(PASS_FILTER, steps, target, first_row + rows[at], memory);
 }

@@ -65,8 +65,8 @@ constexpr std::int64_t kComponents = 32;
 constexpr std::int64_t kMostCentres = 256;
 constexpr std::int64_t kRowsPerFirstCentre = 512;
 constexpr std::int64_t kRowsPerCentre = 2048;
-// A group of at least this many rows gets leaves of its own, which then need not meet each other.
-constexpr int kLeastSeparateGroup = 1024;
+// A group of this many rows gets leaves of its own, however widely it is spread.
+constexpr int kLeastHugeGroup = 1 << 16;
 // A cut goes through a gap if under this share of the rows lie within a tenth of a standard
 // deviation of it, where a Gaussian has 0.08, and if neither side has fewer rows than this.
 constexpr double kGapShare = 0.02;
@@ -119,7 +119,7 @@ constexpr double kRoundSeconds = 0.1;
 constexpr double kAimedFullness = 0.6;
 // Rows are gathered if, in both directions together, at most this many are left for each row of a
 // leaf in an open tile.
-constexpr double most_gathered_share(int sketch_width) { return 96.0 / sketch_width; }
+constexpr double most_gathered_share(int sketch_width) { return 192.0 / sketch_width; }
 // Picoseconds for a hit, for a pair that is rescored, and for a pair in the exact kernel.
 constexpr double kHitPs = 100;
 constexpr double rescored_pair_ps(double columns) { return 100 + 1.2 * columns; }

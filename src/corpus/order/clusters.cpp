@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <unordered_map>
 
 #include "corpus/coordinates.hpp"
 #include "corpus/order/components.hpp"
@@ -51,8 +52,25 @@ FloatRows reduce(const CheckedRows& checked, int metric, std::span<Ranked> items
   return points;
 }
 
-// Adds the number of its group to the key of each row in a large one.
-void set_groups_apart(const CheckedRows& checked, std::span<Ranked> items) {
+// The mean squared distance of some points from their centre.
+struct Scatter {
+  std::vector<float> sum;
+  double squares = 0;
+  double count = 0;
+
+  void add(std::span<const float> point) {
+    sum.resize(point.size());
+    add_scaled(1, point, sum);
+    squares += product_of(point, point);
+    ++count;
+  }
+  double value() const { return (squares - product_of(sum, sum) / count) / count; }
+};
+
+// Leaves of one group need not meet each other. But a group that lies all over the data would make
+// wide leaves, so it gets its own only if it is compact or huge. Its number is added to its keys.
+void set_groups_apart(const CheckedRows& checked, const FloatRows& points,
+                      std::span<Ranked> items) {
   const auto label_at = [&](std::size_t at) {
     return checked.survey.facts[checked.kept[at]].label;
   };
@@ -62,10 +80,20 @@ void set_groups_apart(const CheckedRows& checked, std::span<Ranked> items) {
     sizes.resize(std::max<std::size_t>(sizes.size(), label_at(at) + 1));
     ++sizes[label_at(at)];
   }
-  int number = 0;
-  for (int& size : sizes) size = size >= tuning::kLeastSeparateGroup ? ++number : 0;
+  Scatter all;
+  std::unordered_map<int, Scatter> scatters;
+  for (const int at : sample_rows(points.count, points.count / 32)) {
+    all.add(points[at]);
+    if (sizes[label_at(at)] >= kLeafRows) scatters[label_at(at)].add(points[at]);
+  }
+  std::vector<int> numbers(sizes.size());
+  for (int number = 0; const auto& [label, scatter] : scatters) {
+    const bool is_compact =
+        scatter.count >= 4 && scatter.value() < tuning::kClusteredShare * all.value();
+    if (is_compact || sizes[label] >= tuning::kLeastHugeGroup) numbers[label] = ++number;
+  }
   for (std::size_t at = 0; at < items.size(); ++at)
-    items[at].key = items[at].key << 22 | sizes[label_at(at)];
+    items[at].key = items[at].key << 23 | numbers[label_at(at)];
 }
 
 // Orders items, each of which names a point. In the end, an item's key is 1 if it starts a leaf.
@@ -86,7 +114,7 @@ class Divider {
       const std::span part = items.subspan(starts[run], starts[run + 1] - starts[run]);
       // Where k-means has parted next to nothing, it would do no better a second time.
       const bool is_stuck = least > 1 && part.size() > items.size() / 16 * 15;
-      is_stuck ? halve(part) : divide(part, least == 1 && starts.size() <= 16);
+      is_stuck ? halve(part) : divide(part, least == 1 && part.size() > items.size() / 16);
     });
   }
 
@@ -239,7 +267,7 @@ Array<int> order_by_cluster(const CheckedRows& checked, int metric, bool has_gro
                             int strip_rows) {
   Array<Ranked> items(checked.size());
   const FloatRows points = reduce(checked, metric, items);
-  if (has_groups) set_groups_apart(checked, items);
+  if (has_groups) set_groups_apart(checked, points, items);
   radix_sort(items);
   Divider(points, strip_rows).divide_runs(items, 1);
   return lay_out_leaves(checked, items);

@@ -18,6 +18,7 @@ from scipy import sparse
 
 from . import _core
 from ._arrays import MatrixLike, as_matrix, check_shape, csr_parts, is_on_cuda, numbers
+from ._graph import search
 from ._options import search_options
 
 # The offsets, neighbours and distances that one block's rows found in another.
@@ -25,6 +26,7 @@ Edges = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 # The edges of each side that asked, and from a block's join with itself, the order in which later
 # tasks should take its rows. Dask copies arrays that are in anything but plain lists and tuples.
 Result = tuple[list[Edges], NDArray[np.int32] | None]
+Box = NDArray[np.float64]  # The least and the greatest value of each column.
 Prepared = NDArray[np.uint8] | None
 
 
@@ -121,6 +123,27 @@ def digest(rows: Any) -> bytes:
         found.update(values.dtype.str.encode())
         found.update(values.data)
     return found.digest()
+
+
+def box_of(rows: Any) -> Box | None:
+    """None unless the rows are dense, on the host, and within the range that a job accepts."""
+    if not isinstance(rows, np.ndarray) or rows.size == 0 or rows.dtype.kind not in "biuf":
+        return None
+    box = np.array([rows.min(axis=0), rows.max(axis=0)], np.float64)
+    return box if np.abs(box).max() <= 1e69 else None
+
+
+def distance_between(a: Box, b: Box, metric: str) -> float:
+    """At most the distance that is reported for any row in one box and any in the other.
+
+    It is computed by the same operations from no larger differences, and rounding keeps order.
+    """
+    gaps = np.maximum(a[0] - b[1], b[0] - a[1])[None]
+    gaps[gaps < 1e-69] = 0
+    if not gaps.any():
+        return 0.0
+    found = search(gaps, np.zeros_like(gaps), 1, metric=metric, backend="cpu", threads=1)
+    return float(found.distances[0, 0])
 
 
 def fetch(inputs: list[Any]) -> list[Any]:

@@ -26,6 +26,7 @@ from ._tables import check_same_width
 
 _BLOCK_BYTES = 1 << 30
 _PREPARED_BYTES = 1 << 28
+_BOXED_METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev")
 _Task = tuple[int, Block, Block]  # Its number in a checkpoint, and the blocks that it joins.
 _Phases = list[list[tuple[Block, Block]]]
 _Blocks = tuple[list[Block], list[Block]]  # Of the corpus, and of the queries of a search.
@@ -83,6 +84,8 @@ class Job:
         self.fetched: dict[int, Future] = {}  # The blocks of tasks to come, by their numbers.
         self.to_prepare: set[int] = set()
         self.prepared: dict[int, Future] = {}  # By a block's first row.
+        self.boxes: dict[Future, Future] = {}  # By a block's rows.
+        self.known_boxes: dict[Future, _blocks.Box | None] = {}
         self.task_options: dict[str, Any] = {
             **options,
             "metric": metric,
@@ -115,7 +118,9 @@ class Job:
         self.task_options["k"] = self.assembly.task_k
         if self.has_checkpoint:
             self.assembly.resume(self._fingerprint(*blocks))
-        if self.is_graph and not sparse.issparse(getattr(data, "_meta", data)):
+        is_dense = not sparse.issparse(getattr(data, "_meta", data))
+        self.has_boxes = is_dense and self.task_options["metric"] in _BOXED_METRICS
+        if self.is_graph and is_dense:
             self.to_prepare = {
                 b.begin
                 for _, b in phases[1]
@@ -182,6 +187,24 @@ class Job:
             self.prepared[b.begin] = self._call(_blocks.prepare, b.rows, side, self.task_options)
         return [a.rows, b.rows, self.prepared.get(b.begin)]
 
+    def _are_apart(self, a: Block, b: Block) -> bool:
+        """Whether the boxes around two blocks show that neither holds a neighbour for the other."""
+        if a is b or not self.boxes:
+            return False
+        if a.rows not in self.known_boxes:
+            found = self.client.gather(list(self.boxes.values()))
+            self.known_boxes = dict(zip(self.boxes, found, strict=True))
+        first, second = self.known_boxes[a.rows], self.known_boxes[b.rows]
+        if first is None or second is None:
+            return False
+        distance = _blocks.distance_between(first, second, self.task_options["metric"])
+        if self.assembly.task_k is None:
+            return bool(self.task_options["radius"] < distance)
+        return distance > 0 and all(
+            self.assembly.thresholds(block.begin, block.end).max() < distance
+            for block in ((a, b) if self.is_graph else (a,))
+        )
+
     def _submit(self, number: int, a: Block, b: Block) -> Future:
         inputs = self.fetched.pop(number, None) or self._inputs(a, b)
         if a is b:
@@ -218,18 +241,23 @@ class Job:
             tasks = [(next(numbers), a, b) for a, b in phase]
             todo.append([task for task in tasks if not self.assembly.is_done(task[0])])
         left = sum(_work(a, b) for tasks in todo for _, a, b in tasks)
+        rows = {block.rows for phase in phases for pair in phase for block in pair}
         try:
+            if self.has_boxes and len(rows) > 1:
+                self.boxes = {block: self._call(_blocks.box_of, block) for block in rows}
             report(1 - left / total if total else 1)
             for tasks, later in itertools.pairwise([*todo, []]):
                 for a, b in self._run_tasks(tasks, later):
                     left -= _work(a, b)
                     report(1 - left / total)
         finally:  # A traceback may outlive the job, and would keep all this on the workers.
-            rows = {block.rows for phase in phases for pair in phase for block in pair}
-            for future in [*rows, *self.fetched.values(), *self.prepared.values()]:
+            for future in rows:
                 future.release()
-            self.fetched.clear()
-            self.prepared.clear()
+            for futures in (self.fetched, self.prepared, self.boxes):
+                for future in futures.values():
+                    future.release()
+                futures.clear()
+            self.known_boxes.clear()
 
     def _run_tasks(self, tasks: list[_Task], later: list[_Task]) -> Iterable[tuple[Block, Block]]:
         """Submits each only when a thread will soon be free for it.
@@ -244,6 +272,10 @@ class Job:
             while True:
                 while waiting and len(running) < 2 * self.threads:
                     task = waiting.popleft()
+                    if self._are_apart(*task[1:]):
+                        self.assembly.add(task[0], [])
+                        yield task[1:]
+                        continue
                     future = self._submit(*task)
                     running[future] = task
                     completed.add(future)

@@ -57,6 +57,23 @@ def test_every_metric(client, table, metric):
     assert_same(found, nearkin.search(table, table[:40], **options))
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "chebyshev"])
+def test_blocks_that_lie_apart_are_not_sent(client, metric):
+    # The last row of each block has a neighbour in the next, tied with one in its own.
+    line = np.arange(240.0)[:, None] * [0.1, 0.3]
+    for find, sent in [
+        (lambda run, data: run.knn_graph(data, 2, metric=metric), 6 + 5),
+        (lambda run, data: run.radius_graph(data, 0.4, metric=metric), 6 + 5),
+        (lambda run, data: run.search(data, line[:30], radius=1, metric=metric), 1),
+    ]:
+        submit = nearkin._dask_job.Job._submit
+        with mock.patch.object(nearkin._dask_job.Job, "_submit", autospec=True) as spy:
+            spy.side_effect = submit
+            found = find(nearkin.dask, blocks(line, 40))
+        assert_same(found, find(nearkin, line))
+        assert spy.call_count == sent
+
+
 @pytest.mark.parametrize(
     "options",
     [

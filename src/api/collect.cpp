@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 
 #include "backends/cuda/runtime.hpp"
 #include "platform/clones.hpp"
@@ -10,8 +9,6 @@
 
 namespace nearkin {
 namespace {
-
-constexpr std::int64_t kGrainRows = 1024;
 
 // Finds each entry's place by counting those before it. Unlike a sort, this has no branch to
 // mispredict. Placeholders come last, and are left out.
@@ -48,6 +45,8 @@ void sort_list(std::span<Entry> list) {
   if (!std::ranges::is_sorted(list, is_nearer)) std::ranges::sort(list, is_nearer);
 }
 
+std::int64_t grain_rows(const Store& store) { return 1 + (1 << 14) / store.list_size(); }
+
 // Each row's neighbours in order.
 class Collector {
  public:
@@ -59,7 +58,11 @@ class Collector {
   void write(std::span<const std::int64_t> offsets, std::int64_t* indices, double* distances) const;
 
  private:
-  void group_edges();
+  void write_lists(std::span<const std::int64_t> offsets, std::int64_t* indices,
+                   double* distances) const;
+  void write_edges(std::span<const std::int64_t> offsets, std::int64_t* indices,
+                   double* keys) const;
+  void count_edges();
   // With any placeholders.
   std::span<Entry> list_at(std::int64_t position) const;
 
@@ -68,9 +71,8 @@ class Collector {
   Metric metric_;
   bool include_self_;
   const Monitor& monitor_;
-  bool is_sorted_;  // Short lists are put in order only as they are written.
-  mutable Array<Entry> edges_;
-  Array<std::int64_t> edge_offsets_;  // By position.
+  bool is_sorted_;          // Short lists are put in order only as they are written.
+  Array<int> edge_counts_;  // By position.
 };
 
 Collector::Collector(std::span<const int> positions, Store& store, Metric metric, bool include_self,
@@ -80,9 +82,9 @@ Collector::Collector(std::span<const int> positions, Store& store, Metric metric
       metric_(metric),
       include_self_(include_self),
       monitor_(monitor),
-      is_sorted_(!store.is_capped() || store.list_size() > kShortList) {
-  if (!store.is_capped()) group_edges();
-  parallel_for(is_sorted_ ? store.size() : 0, kGrainRows,
+      is_sorted_(store.list_size() > kShortList) {
+  if (!store.is_capped()) count_edges();
+  parallel_for(is_sorted_ ? store.size() : 0, grain_rows(store),
                [&](std::int64_t begin, std::int64_t end) {
                  monitor.check();
                  for (std::int64_t position = begin; position < end; ++position)
@@ -90,77 +92,114 @@ Collector::Collector(std::span<const int> positions, Store& store, Metric metric
                });
 }
 
-void Collector::group_edges() {
-  std::vector<Array<Entry>>& batches = store_.edges();
-  Array<std::int64_t> counts(store_.size());
-  parallel_for(store_.size(), kPrefixGrain, [&](std::int64_t begin, std::int64_t end) {
-    std::fill(counts.begin() + begin, counts.begin() + end, 0);
-  });
-  const auto for_each_batch = [&](const auto& visit) {
-    parallel_for(std::ssize(batches), 1, [&](std::int64_t batch, std::int64_t /*end*/) {
+void Collector::count_edges() {
+  edge_counts_.assign(store_.size(), 0);
+  const std::span<const EdgeBuckets::Bucket> buckets = store_.edges.buckets();
+  parallel_for(std::ssize(buckets), 1, [&](std::int64_t bucket, std::int64_t /*end*/) {
+    for (const Array<Entry>& chunk : buckets[bucket]) {
       monitor_.check();
-      visit(batches[batch]);
-    });
-  };
-  for_each_batch([&](const Array<Entry>& batch) {
-    for (const Entry& edge : batch) ++std::atomic_ref(counts[edge.owner]);
-  });
-  edge_offsets_ = offsets_of(store_.size(), [&](std::int64_t at) { return counts[at]; });
-  edges_.resize(edge_offsets_.back());
-  for_each_batch([&](Array<Entry>& batch) {
-    for (const Entry& edge : batch) {
-      edges_[edge_offsets_[edge.owner] + --std::atomic_ref(counts[edge.owner])] = edge;
+      for (const Entry& edge : chunk) ++edge_counts_[edge.owner];
     }
-    batch = Array<Entry>();
   });
 }
 
 std::span<Entry> Collector::list_at(std::int64_t position) const {
-  if (store_.is_capped()) return {store_.list(position), store_.list(position + 1)};
-  return {edges_.data() + edge_offsets_[position], edges_.data() + edge_offsets_[position + 1]};
+  return {store_.list(position), store_.list(position + 1)};
 }
 
 Array<std::int64_t> Collector::offsets(bool is_ragged) const {
   const std::int64_t own = include_self_ ? 1 : 0;
   return offsets_of(std::ssize(positions_), [&](std::int64_t row) {
     if (!is_ragged) return own + store_.list_size();
+    if (!store_.is_capped()) return own + edge_counts_[positions_[row]];
     const std::span<Entry> list = list_at(positions_[row]);
-    return own + std::ssize(list) -
-           (store_.is_capped() ? std::ranges::count(list, int{kPlaceholder}, &Entry::id) : 0);
+    return own + std::ssize(list) - std::ranges::count(list, int{kPlaceholder}, &Entry::id);
   });
 }
 
 void Collector::write(std::span<const std::int64_t> offsets, std::int64_t* indices,
                       double* distances) const {
-  parallel_for(std::ssize(positions_), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    monitor_.check();
+  store_.is_capped() ? write_lists(offsets, indices, distances)
+                     : write_edges(offsets, indices, distances);
+  if (!include_self_ && metric_ != Metric::dot) return;
+  parallel_for(std::ssize(positions_), 1024, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; include_self_ && row < end; ++row) {
+      indices[offsets[row]] = row;
+      distances[offsets[row]] = 0;
+    }
+    for (std::int64_t at = offsets[begin]; !include_self_ && at < offsets[end]; ++at)
+      distances[at] = flip_for(metric_, distances[at]);
+  });
+}
+
+void Collector::write_edges(std::span<const std::int64_t> offsets, std::int64_t* indices,
+                            double* keys) const {
+  EdgeBuckets& edges = store_.edges;
+  const std::int64_t own = include_self_ ? 1 : 0;
+  const std::int64_t each = edges.rows_per_bucket();
+  parallel_for(std::ssize(positions_), each, [&](std::int64_t begin, std::int64_t end) {
+    std::vector<std::int64_t> ends(&offsets[begin + 1], &offsets[end] + 1);
+    for (const Array<Entry>& chunk : edges.buckets()[begin / each]) {
+      monitor_.check();
+      for (const Entry& edge : chunk) {
+        const std::int64_t at = --ends[edges.row_at(edge.owner) - begin];
+        indices[at] = edge.id;
+        keys[at] = edge.key;
+      }
+    }
+    edges.release(begin / each);
+    std::vector<Entry> list;
     for (std::int64_t row = begin; row < end; ++row) {
-      if (!is_sorted_) {
-        const std::span<Entry> later = list_at(positions_[std::min(row + 8, end - 1)]);
-        for (std::size_t at = 0; at < later.size(); at += 4) __builtin_prefetch(&later[at]);
-        __builtin_prefetch(&later.back());
+      monitor_.check();
+      const std::int64_t first = ends[row - begin];
+      list.resize(offsets[row + 1] - first);
+      for (std::int64_t at = first; Entry & entry : list) {
+        entry = {keys[at], static_cast<int>(indices[at]), 0};
+        ++at;
       }
-      std::int64_t first = offsets[row];
-      if (include_self_) {
-        indices[first] = row;
-        distances[first++] = 0;
-      }
-      const std::span<const Entry> list = list_at(positions_[row]);
-      const std::span<double> keys(distances + first, distances + offsets[row + 1]);
-      if (!keys.empty() && keys.size() == list.size() &&
-          (is_sorted_ ? list.back() : list[0]).id == kPlaceholder)
-        throw Error(
-            "some rows got fewer than k neighbours; this is a fault in nearkin or the device");
-      if (is_sorted_) {
-        std::ranges::transform(list.first(keys.size()), indices + first, &Entry::id);
-        std::ranges::transform(list.first(keys.size()), keys.begin(), &Entry::key);
-      } else {
-        write_in_order(list, indices + first, keys.data());
-      }
-      if (metric_ != Metric::dot) continue;
-      for (double& key : keys) key = flip_for(metric_, key);
+      std::ranges::sort(list, is_nearer);
+      std::ranges::transform(list, indices + first, &Entry::id);
+      std::ranges::transform(list, keys + first, &Entry::key);
     }
   });
+  // A surplus copy gets the list of its stand-in.
+  parallel_for(std::ssize(positions_), each, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      const std::int64_t from = edges.row_at(positions_[row]);
+      if (from == row) continue;
+      std::copy(indices + offsets[from] + own, indices + offsets[from + 1],
+                indices + offsets[row] + own);
+      std::copy(keys + offsets[from] + own, keys + offsets[from + 1], keys + offsets[row] + own);
+    }
+  });
+}
+
+void Collector::write_lists(std::span<const std::int64_t> offsets, std::int64_t* indices,
+                            double* distances) const {
+  parallel_for(
+      std::ssize(positions_), grain_rows(store_), [&](std::int64_t begin, std::int64_t end) {
+        monitor_.check();
+        for (std::int64_t row = begin; row < end; ++row) {
+          if (!is_sorted_) {
+            const std::span<Entry> later = list_at(positions_[std::min(row + 8, end - 1)]);
+            for (std::size_t at = 0; at < later.size(); at += 4) __builtin_prefetch(&later[at]);
+            __builtin_prefetch(&later.back());
+          }
+          const std::int64_t first = offsets[row] + (include_self_ ? 1 : 0);
+          const std::span<const Entry> list = list_at(positions_[row]);
+          const std::span<double> keys(distances + first, distances + offsets[row + 1]);
+          if (!keys.empty() && keys.size() == list.size() &&
+              (is_sorted_ ? list.back() : list[0]).id == kPlaceholder)
+            throw Error(
+                "some rows got fewer than k neighbours; this is a fault in nearkin or the device");
+          if (is_sorted_) {
+            std::ranges::transform(list.first(keys.size()), indices + first, &Entry::id);
+            std::ranges::transform(list.first(keys.size()), keys.begin(), &Entry::key);
+          } else {
+            write_in_order(list, indices + first, keys.data());
+          }
+        }
+      });
 }
 
 }  // namespace
@@ -181,7 +220,7 @@ Neighbors collect(std::span<const int> positions, std::int64_t corpus_rows, Stor
     collector.write(result.offsets, output->indices, output->distances);
     return result;
   }
-  check_result_fits(static_cast<double>(entries) * (sizeof(std::int64_t) + sizeof(double)));
+  check_result_fits(static_cast<double>(entries - store.num_edges()) * sizeof(Entry));
   result.indices.resize(entries);
   result.distances.resize(entries);
   collector.write(result.offsets, result.indices.data(), result.distances.data());

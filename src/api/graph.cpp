@@ -20,7 +20,7 @@ struct Question {
 JobShape shape_of(const Question& question, const Request& request) {
   const Part& asking = question.queries != nullptr ? *question.queries : question.data;
   return {.goal = request.goal,
-          .queries = rows_of(asking.rows),
+          .queries = request.wants_others ? rows_of(asking.rows) : 0,
           .is_graph = question.queries == nullptr,
           .has_groups = !question.data.groups.empty()};
 }
@@ -37,7 +37,8 @@ std::pair<Neighbors, Neighbors> answer(const Question& question, const Options& 
       queries.emplace(*question.queries, options.metric,
                       question.is_mutual ? request.kept_copies() : 1, true, numbers);
     }
-    const PartInput data(question.data, options.metric, request.kept_copies(), false, numbers);
+    PartInput data(question.data, options.metric, request.kept_copies(), false, numbers);
+    data.input.is_alone = !queries;
     auto [setup, checked] = Setup::set_up(data.input, options, shape_of(question, request));
     std::optional<CheckedRows> checked_queries;
     std::vector<const CheckedRows*> sides{&checked};
@@ -65,6 +66,7 @@ std::pair<Neighbors, Neighbors> answer(const Question& question, const Options& 
             .b = b,
             .goal = request.goal,
             .checkpoint = checkpoint ? &*checkpoint : nullptr};
+    if (!request.wants_others) job.goal.limit = -INFINITY;
     if (question.is_mutual) job.b_thresholds = data.thresholds;
     return call.answer(*setup, job, request, setup->target().startup_seconds);
   });

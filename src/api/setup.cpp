@@ -116,7 +116,8 @@ CheckedRows Setup::check(const Input& input, Rows rows) const {
         survey.facts[row].label = input.labels.empty() ? kQueryLabel : input.labels[row];
     });
   }
-  return set_copies_aside(std::move(rows), std::move(survey), input.copy_labels, input.kept_copies);
+  return set_copies_aside(std::move(rows), std::move(survey), input.copy_labels, input.kept_copies,
+                          input.is_alone && is_sparse_ ? column_ids_.limit() : 0);
 }
 
 Corpus Setup::build(CheckedRows checked, std::span<const int> positions) const {

@@ -26,6 +26,9 @@ struct Input {
   Array<int> labels = {};
   // Only equal rows with one of these are copies. They are at least as fine as the labels.
   std::span<const std::int64_t> copy_labels = {};
+  // Whether its rows meet none but each other, and a surplus copy needs only its list. Rows that
+  // differ only in columns of their own are then copies too.
+  bool is_alone = false;
   // Sees the survey, while its hashes are of the values alone.
   std::function<void(const Survey&)> on_survey = {};
 };

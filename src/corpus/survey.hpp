@@ -48,8 +48,9 @@ struct CheckedRows {
 };
 
 // Keeps the first `kept_copies` of equal rows. `labels` is empty or has one for each row; only
-// rows with one label are then copies.
+// rows with one label are then copies. With `id_limit`, which bounds the ids of sparse rows, rows
+// that differ only in columns that no other row has are copies too.
 CheckedRows set_copies_aside(Rows rows, Survey survey, std::span<const std::int64_t> labels,
-                             std::int64_t kept_copies);
+                             std::int64_t kept_copies, int id_limit = 0);
 
 }  // namespace nearkin

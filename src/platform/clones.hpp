@@ -1,6 +1,7 @@
 #pragma once
 
-// Builds a plain loop for each vector width, and picks one when the program loads.
+// Builds a plain loop for each vector width, and picks one when the program loads. g++ takes such
+// a function to be `noexcept`, so it must let no exception out.
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define NEARKIN_VECTOR_CLONES [[gnu::target_clones("avx512f", "avx2", "default")]]
 namespace nearkin {

@@ -9,4 +9,8 @@ namespace nearkin {
 // array's values become undefined, and it may be used once the result is gone.
 std::future<void> touch_pages(std::span<std::byte> bytes);
 
+// Gives the system the whole pages among bytes that are about to be freed. An allocator would keep
+// them for itself.
+void release_pages(std::span<std::byte> bytes);
+
 }  // namespace nearkin

@@ -88,7 +88,8 @@ void Checkpoint::restore(Ledger& ledger, Store& store, const Corpus& corpus) {
   ledger.carry_over(saved_);
 
   const auto will_be_found_again = [&](std::int64_t position, int id) {
-    reader->expect(id >= 0 && id < corpus.rows.count && position >= 0 && position < store.size());
+    reader->expect(id >= 0 && id < corpus.rows.count && position >= 0 && position < store.size() &&
+                   store.edges.row_at(static_cast<int>(position)) != kNoRow);
     return !ledger.is_done(block_of(ledger.a_cuts, position),
                            block_of(ledger.b_cuts, corpus.positions[id]));
   };
@@ -133,8 +134,12 @@ void Checkpoint::save(const Ledger& ledger, const Corpus& a, const Corpus& b, co
 
 void write_store(CheckpointFile::Writer& writer, const Store& store) {
   writer.write_bytes(store.list(0), store.size() * store.list_size() * sizeof(Entry));
-  writer.write(std::uint64_t{store.edges().size()});
-  for (const Array<Entry>& edges : store.edges()) writer.write_array(edges);
+  std::uint64_t chunks = 0;
+  for (const EdgeBuckets::Bucket& bucket : store.edges.buckets()) chunks += bucket.size();
+  writer.write(chunks);
+  for (const EdgeBuckets::Bucket& bucket : store.edges.buckets()) {
+    for (const Array<Entry>& chunk : bucket) writer.write_array(chunk);
+  }
 }
 
 }  // namespace nearkin

@@ -6,6 +6,7 @@
 #include "platform/numbers.hpp"
 #include "platform/parallel.hpp"
 #include "search/disjoint.hpp"
+#include "search/estimate.hpp"
 #include "tuning/constants.hpp"
 
 namespace nearkin {
@@ -62,7 +63,11 @@ std::unique_ptr<Store> make_store(const Plan& plan, const Queries& queries, cons
     }
   });
   if (plan.is_sparse && !plan.has_groups) seed_thresholds(own, other, plan.space, goal, thresholds);
-  return std::make_unique<Store>(goal, std::move(thresholds), monitor);
+  auto store = std::make_unique<Store>(goal, std::move(thresholds), monitor, &own);
+  store->expected_edges = [&, &made = *store] {
+    return estimate_edges(own, other, plan.space, made);
+  };
+  return store;
 }
 
 Layout lay_out_job(const Resources& resources, const Job& job, const Pairing& pairing,
@@ -102,6 +107,10 @@ Found run_job(const Resources& resources, const Job& job, Monitor& monitor) {
     found.of_a = make_store(plan, job.a, job.b, job.goal, monitor);
     if (job.b_thresholds)
       found.of_b = make_store(plan, {job.b, *job.b_thresholds}, a, job.goal, monitor);
+    if (job.goal.limit == -INFINITY && !found.of_b) {
+      found.of_a->clear(0, a.size());
+      return found;
+    }
     const Pairing pairing{a, *found.of_a, job.b, is_graph ? found.of_a.get() : found.of_b.get()};
     Layout layout;
     try {

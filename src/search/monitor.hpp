@@ -13,7 +13,8 @@ class Monitor {
   Monitor(ProgressFunction progress, std::stop_token stop)
       : progress_(std::move(progress)), stop_(std::move(stop)) {}
 
-  // Any thread may call these three.
+  // Any thread may call these.
+  const std::stop_token& stop() const { return stop_; }
   void check() const {
     if (stop_.stop_requested()) throw Interrupted();
   }

@@ -104,6 +104,7 @@ class Runner {
 
   std::shared_ptr<const Block> load(const Visit& visit) const {
     if (!visit.is_a && run_.loaded_b != nullptr) return run_.loaded_b->blocks[visit.block];
+    const StopScope scope(run_.monitor.stop());
     return run_.worker.load(slice(visit.is_a, visit.block));
   }
 

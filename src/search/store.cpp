@@ -12,8 +12,8 @@ namespace {
 // Asking the system takes longer than a small job.
 constexpr std::size_t kSurelyFits = std::size_t{64} << 20;
 
-// An edge is held here, and again in the result, with room for the allocator's waste.
-constexpr std::size_t kBytesPerEdge = 40;
+// The result takes over from the edges in parts, so few are held twice.
+constexpr double kBytesPerEdge = 20;
 
 [[noreturn]] void refuse_result(double bytes, std::size_t room) {
   throw ResultTooLarge(fmt::format(
@@ -41,8 +41,10 @@ void check_result_fits(double bytes) {
   if (bytes > static_cast<double>(room)) refuse_result(bytes, room);
 }
 
-Store::Store(const Goal& goal, Array<double> thresholds, const Monitor& monitor)
-    : is_capped_(goal.is_capped()),
+Store::Store(const Goal& goal, Array<double> thresholds, const Monitor& monitor, const Corpus* own)
+    : edges(own != nullptr ? own->rows.count : std::ssize(thresholds),
+            own != nullptr ? own->order : std::span<const int>()),
+      is_capped_(goal.is_capped()),
       list_size_(is_capped_ ? static_cast<int>(goal.k) : 1),
       thresholds_(std::move(thresholds)),
       monitor_(monitor) {
@@ -64,16 +66,20 @@ void Store::clear(std::int64_t begin, std::int64_t count) {
   });
 }
 
-void Store::add_edges(std::span<const Entry> edges) {
-  if (edges.empty()) return;
-  const std::scoped_lock lock(mutex_);
-  num_edges_ += edges.size();
-  const std::size_t bytes = num_edges_ * kBytesPerEdge;
-  if (bytes > kSurelyFits && room_ == 0) room_ = available_memory();
-  if (room_ != 0 && bytes > room_) {
-    refuse_result(static_cast<double>(bytes) / std::max(monitor_.share(), 1e-4), room_);
+void Store::add_edges(std::span<const Entry> found) {
+  if (found.empty()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    num_edges_ += std::ssize(found);
+    const auto bytes = kBytesPerEdge * static_cast<double>(num_edges_);
+    if (bytes > kSurelyFits && room_ == 0) room_ = available_memory();
+    const double room = room_ != 0 ? static_cast<double>(room_) : INFINITY;
+    if (bytes > std::min(room / 8, 4.0 * kSurelyFits) && expected_edges)
+      expected_bytes_ = kBytesPerEdge * std::exchange(expected_edges, nullptr)();
+    if (expected_bytes_ > room) refuse_result(expected_bytes_, room_);
+    if (bytes > room) refuse_result(bytes / std::max(monitor_.share(), 1e-4), room_);
   }
-  edges_.emplace_back(edges.begin(), edges.end());
+  edges.add(found);
 }
 
 }  // namespace nearkin

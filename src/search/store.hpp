@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "corpus/corpus.hpp"
 #include "math/list.h"
 #include "planner/plan.hpp"
+#include "search/edges.hpp"
 #include "search/monitor.hpp"
 
 namespace nearkin {
@@ -28,7 +30,9 @@ inline constexpr auto is_nearer = [](const Entry& a, const Entry& b) {
 
 class Store {
  public:
-  Store(const Goal& goal, Array<double> thresholds, const Monitor& monitor);
+  // Without `own`, positions are rows.
+  Store(const Goal& goal, Array<double> thresholds, const Monitor& monitor,
+        const Corpus* own = nullptr);
 
   bool is_capped() const { return is_capped_; }
   // Entries per list. Without a cap a list is one placeholder, and neighbours are edges.
@@ -49,9 +53,11 @@ class Store {
   void read_cutoffs(std::int64_t begin, std::int64_t count);
 
   // Any thread may add edges. Throws `OutOfMemory` before the result outgrows the machine.
-  void add_edges(std::span<const Entry> edges);
-  std::vector<Array<Entry>>& edges() { return edges_; }
-  const std::vector<Array<Entry>>& edges() const { return edges_; }
+  void add_edges(std::span<const Entry> found);
+  // If it is set, it is asked once the edges are many, so that a hopeless job ends early.
+  std::function<double()> expected_edges;
+  EdgeBuckets edges;
+  std::int64_t num_edges() const { return num_edges_; }
 
  private:
   bool is_capped_;
@@ -61,9 +67,9 @@ class Store {
   const Monitor& monitor_;
 
   std::mutex mutex_;
-  std::vector<Array<Entry>> edges_;
-  std::size_t num_edges_ = 0;
+  std::int64_t num_edges_ = 0;
   std::size_t room_ = 0;
+  double expected_bytes_ = 0;
 };
 
 // Throws `OutOfMemory` if a result of this size would not fit in the host's memory.

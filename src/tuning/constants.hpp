@@ -88,7 +88,7 @@ constexpr std::int64_t kTreeBlockRows = 1 << 20;
 // The tiles that a thread runs with one unpacked leaf.
 constexpr int kTaskTiles = 16;
 // Seeds come from this many leaves, or for rows in groups from a shortlist out of many more.
-constexpr int kMostSeedLeaves = 12;
+constexpr int kMostSeedLeaves = 40;
 constexpr int kSeedLeavesWithGroups = 96;
 constexpr int kShortlistRows = 768;
 // With fewer pairs of a row and a strip left in a tile, gathering has too little to save.

@@ -10,6 +10,7 @@ namespace nearkin {
 // Each comment says what is counted.
 enum class Optimization : std::uint8_t {
   copies,           // Rows set aside as surplus copies.
+  lone_columns,     // Sparse rows that were compared without the columns that only they have.
   tree,             // Rows put in order by cluster.
   box_route,        // Rows that descended a tree of small boxes.
   boxes,            // Pairs of nodes parted by their boxes or labels.

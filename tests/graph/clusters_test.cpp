@@ -150,6 +150,22 @@ TEST_P(Clusters, ADeviceOrdersWideRowsToo) {
             plain.candidates_per_row + plain.tiled_pairs_per_row);
 }
 
+TEST_P(Clusters, RowsSoWideThatTheyComeInStretches) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU takes stretches";
+  const Table table = draw(Kind::bell, {140, 2309});
+  for (const Metric metric : {Metric::euclidean, Metric::correlation, Metric::chebyshev}) {
+    const Options options{.metric = metric, .route = Route::exact};
+    for (const Job& job : {Job{.corpus = store(table), .options = options},
+                           Job{.corpus = store(table, Storage::column_major, Scalar::float32),
+                               .queries = store(table.slice(0, 35)),
+                               .options = options}}) {
+      const Neighbors found = run(job, here(options));
+      for (std::int64_t row = 0; row < found.rows; row += 17)
+        EXPECT_EQ(list_of(found, row), reference_list(job, row));
+    }
+  }
+}
+
 TEST_P(Clusters, RowsWhoseColumnsAreMixed) {
   for (const std::int64_t columns : {16, 37, 100}) {
     const Table table = draw(Kind::leading_columns, {700, columns});

@@ -87,6 +87,36 @@ TEST_P(Pruning, BlocksThatStreamWithGatheredRows) {
   EXPECT_LT(stats.multiplied_share, 0.5);
 }
 
+TEST_P(Pruning, RowsThatDifferOnlyInColumnsOfTheirOwn) {
+  const Switched lone_columns(Optimization::lone_columns);
+  constexpr std::int64_t kCount = 300;
+  Random random(1);
+  Table table{.columns = 2 * kCount + 5, .rows = {}};
+  for (std::int64_t row = 0; row < kCount; ++row) {
+    // Some ids are shared by two rows, and some lie before the categories.
+    const Entry id{row % 50 == 1 ? row - 1 : row, row % 7 == 0 ? -0.3 : 0.1};
+    const Entry first{kCount + random.below(2), 0.7};
+    const Entry second{kCount + 2 + random.below(3), 1};
+    table.rows.push_back(row % 3 == 0 ? Row{first, second, {kCount + 5 + row, id.value}}
+                                      : Row{id, first, second});
+  }
+  for (const Metric metric : all_metrics()) {
+    Job job{.corpus = store(table, Storage::csr32), .options = {.k = 3, .metric = metric}};
+    const Neighbors found = run(job, here(job.options));
+    EXPECT_EQ(found.stats.repeated_rows, 0);
+    EXPECT_LT(found.stats.block_rows, kCount / 2);
+    const Switched off(Optimization::lone_columns, Switch::off);
+    EXPECT_EQ(difference(found, run(job, here(job.options))), "") << name_of(metric);
+  }
+  EXPECT_GT(lone_columns.uses(), 0);
+}
+
+TEST_P(Pruning, NothingIsSearchedForTheRowItself) {
+  const Neighbors found = knn_graph(store(sheet(2000)), here({.k = 1, .include_self = true}));
+  EXPECT_EQ(found.stats.multiplied_share, 0);
+  EXPECT_EQ(found.indices[1999], 1999);
+}
+
 TEST_P(Pruning, GroupsThatFollowTheClusters) {
   const Switched boxes(Optimization::boxes);
   Job job{.corpus = store(draw(Kind::sorted_clusters, {8000, 10}))};

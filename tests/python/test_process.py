@@ -47,6 +47,12 @@ def test_other_threads_run_and_a_callback_can_stop_the_search(many):
         nearkin.knn_graph(many, progress=stop_once_it_ran, **ENDLESS)
 
 
+def test_a_radius_that_takes_in_too_much_is_refused_early():
+    rows = np.random.default_rng(0).random((2_000_000, 2), np.float32)
+    with pytest.raises(MemoryError, match=r"would take about 7\d\.?\d*TiB"):
+        nearkin.radius_graph(rows, 2, backend="cpu")
+
+
 def test_ctrl_c():
     done = run_python(f"""
         import os, signal, threading

@@ -41,6 +41,12 @@ void CpuLists::publish(const Space& space, const CpuBlock& block, std::int64_t r
                                std::memory_order_relaxed);
 }
 
+void CpuLists::settle(const CpuBlock& block, std::int64_t row) {
+  if (std::exchange(rows[row].unfilled, 0) == 0) return;
+  std::ranges::make_heap(std::span(store->list(block.slice.begin + row), store->list_size()),
+                         is_nearer);
+}
+
 void CpuLists::lower(const Space& space, const CpuBlock& block, std::int64_t row, double key) {
   const std::span list(store->list(block.slice.begin + row), store->list_size());
   const auto is_taken = [](const Entry& entry) { return entry.id != kPlaceholder; };
@@ -135,9 +141,13 @@ void Scorer::keep_for(const CpuBlock& block, CpuLists& lists, std::int64_t row, 
   while (state.is_locked.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
   Entry* list = store.list(position);
   const Entry worst = list[0];
-  // While a list has placeholders, most entries leave its top as it was.
-  if (offer(list, store.list_size(), entry.key, entry.id) && is_nearer(list[0], worst))
+  if (state.unfilled > 1 && is_nearer(entry, worst)) {
+    list[state.unfilled - 1] = entry;
+    state.unfilled == 2 ? lists.settle(block, row) : void(--state.unfilled);
+  } else if (offer(list, store.list_size(), entry.key, entry.id) && is_nearer(list[0], worst)) {
+    // While a list has placeholders, most entries leave its top as it was.
     lists.publish(plan.space, block, row);
+  }
   state.is_locked.store(false, std::memory_order_release);
 }
 

@@ -85,6 +85,8 @@ struct CpuLists : Lists {
     std::atomic<double> cutoff;
     std::atomic<int> cutoff_id;
     std::atomic<bool> is_locked;
+    // A new list is filled from its end, and made a heap only once just its top is left to fill.
+    std::uint16_t unfilled;
   };
   Array<Row> rows;
   Demands demands;
@@ -99,6 +101,8 @@ struct CpuLists : Lists {
   Demand demand(std::int64_t row) const { return demands[row].load(std::memory_order_relaxed); }
   // Makes the top of a row's heap known.
   void publish(const Space& space, const CpuBlock& block, std::int64_t row);
+  // Makes a list that is still being filled a heap.
+  void settle(const CpuBlock& block, std::int64_t row);
   // Lowers the threshold of a list that is still empty, while no other thread uses it.
   void lower(const Space& space, const CpuBlock& block, std::int64_t row, double key);
 };

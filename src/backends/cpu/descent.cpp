@@ -1,6 +1,7 @@
 #include "backends/cpu/descent.hpp"
 
 #include <algorithm>
+#include <exception>
 
 #include "math/metrics.hpp"
 #include "platform/clones.hpp"
@@ -57,7 +58,7 @@ NarrowRows rows_of(const CpuBlock& block) {
   }
 }
 
-NEARKIN_VECTOR_CLONES void descend_rows(Descender& own, Range rows) {
+NEARKIN_VECTOR_CLONES std::exception_ptr descend_rows(Descender& own, Range rows) noexcept try {
   constexpr int kEuclidean = description_of(Metric::euclidean);
   constexpr std::size_t kBatchEdges = 4096;
   const int metric = own.scorer.plan.space.metric;
@@ -76,6 +77,9 @@ NEARKIN_VECTOR_CLONES void descend_rows(Descender& own, Range rows) {
     own.scorer.of_a.store->add_edges(own.edges);
     own.edges.clear();
   }
+  return nullptr;
+} catch (...) {
+  return std::current_exception();
 }
 
 }  // namespace
@@ -87,8 +91,9 @@ void descend_boxes(const Assignment& assignment) {
   run_tasks<Descender>(
       assignment, ceil_div(a.slice.count, kTaskRows), [&](Descender& own, std::int64_t task) {
         const std::int64_t begin = task * kTaskRows;
-        descend_rows(own,
-                     {begin, std::min(begin + kTaskRows, leaf_rows(a, begin / kLeafRows).end)});
+        const Range rows{begin, std::min(begin + kTaskRows, leaf_rows(a, begin / kLeafRows).end)};
+        if (const std::exception_ptr failure = descend_rows(own, rows))
+          std::rethrow_exception(failure);
       });
 }
 

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/blocks.hpp"
 #include "platform/parallel.hpp"
+#include "platform/stop.hpp"
 
 namespace nearkin::cpu {
 
@@ -29,6 +30,7 @@ void run_tasks(const Assignment& assignment, std::int64_t count, const Task& tas
   std::mutex mutex;
   parallel_for(
       std::min<std::int64_t>(count, current_threads()), 1, [&](std::int64_t, std::int64_t) {
+        const StopScope scope(assignment.stage.monitor.stop());
         Scorer scorer(assignment.plan, assignment.kernels, assignment.join);
         std::unique_ptr<Scratch> scratch;
         std::int64_t reported = 0;

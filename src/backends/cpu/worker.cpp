@@ -56,19 +56,29 @@ class CpuWorkspace final : public Workspace {
     lists->projected_demands = Demands(plan_.projection ? positions : 0);
     lists->reaches.resize(plan_.has_axes() ? positions : 0);
     lists->least_reaches.resize(lists->reaches.size() / kLeafRows);
+    const bool fills = is_new && store.list_size() > kShortList && store.list_size() <= UINT16_MAX;
+    const auto unfilled = static_cast<std::uint16_t>(fills ? store.list_size() : 0);
     parallel_for(positions, 4096, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t row = begin; row < end; ++row) {
         lists->demands[row].store(kNoDemand, std::memory_order_relaxed);
         if (plan_.projection)
           lists->projected_demands[row].store(kNoDemand, std::memory_order_relaxed);
-        if (row < slice.count)
-          lists->publish(plan_.space, static_cast<const CpuBlock&>(block), row);
+        if (row >= slice.count) continue;
+        lists->publish(plan_.space, static_cast<const CpuBlock&>(block), row);
+        lists->rows[row].unfilled = unfilled;
       }
     });
     return lists;
   }
 
-  void fetch(const Block& /*block*/, Lists& /*lists*/) override {}
+  void fetch(const Block& block, Lists& any_lists) override {
+    auto& lists = static_cast<CpuLists&>(any_lists);
+    if (lists.store->list_size() <= kShortList) return;
+    parallel_for(std::ssize(lists.rows), 256, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t row = begin; row < end; ++row)
+        lists.settle(static_cast<const CpuBlock&>(block), row);
+    });
+  }
 
   void read_cutoffs(const Block& block, Lists& any_lists) override {
     auto& lists = static_cast<CpuLists&>(any_lists);

@@ -46,7 +46,9 @@ class HybridWorkspace final : public Workspace {
     return lists;
   }
 
-  void fetch(const Block& /*block*/, Lists& /*lists*/) override {}
+  void fetch(const Block& block, Lists& lists) override {
+    host_->fetch(on_host(block), on_host(lists));
+  }
 
   void read_cutoffs(const Block& block, Lists& lists) override {
     host_->read_cutoffs(on_host(block), on_host(lists));

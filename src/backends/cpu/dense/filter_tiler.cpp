@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "backends/cpu/dense/tilers.hpp"
+#include "platform/stop.hpp"
 #include "tuning/constants.hpp"
 #include "tuning/optimizations.hpp"
 
@@ -74,6 +75,7 @@ void FilterTiler::choose_rows(std::span<const std::uint64_t> mask, int first, in
 }
 
 void FilterTiler::run_strip(Range a, const Strip& strip) {
+  if (scorer_.plan.sketch_width > 1 << 14) check_stop();
   scorer_.add_multiplied(std::int64_t{chosen_.count} * strip.size);
   if (projection_pays_) {
     std::array<std::uint64_t, kLeafRows / 64> mask{};

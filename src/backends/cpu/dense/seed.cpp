@@ -22,7 +22,7 @@ bool has_shortlists(const Plan& plan, int k) {
 
 int Seeder::leaves_for(const Plan& plan, int k) {
   if (has_shortlists(plan, k)) return kSeedLeavesWithGroups;
-  return 2 * k > Shortlist::kMostPeriod ? 0 : std::min(4 + k / 32, kMostSeedLeaves);
+  return 2 * k > Shortlist::kMostPeriod ? 0 : std::min(4 + k / 24, kMostSeedLeaves);
 }
 
 std::size_t Seeder::scratch_bytes(const Plan& plan) {
@@ -90,10 +90,8 @@ void Seeder::seed(Range rows, Range part, Shortlist& shortlist) {
     for (std::size_t at = 0; at < found.size(); ++at)
       keys_.push_back(scorer_.key(i, found[at], i, found[std::min(at + 1, found.size() - 1)]));
     scorer_.tally.candidates += std::ssize(found);
-    for (auto surplus = std::ssize(found) - k; surplus > 0; --surplus) {
-      *std::ranges::max_element(keys_) = -INFINITY;
-    }
-    scorer_.of_a.lower(scorer_.plan.space, scorer_.a, i, std::ranges::max(keys_));
+    std::ranges::nth_element(keys_, keys_.begin() + k - 1);
+    scorer_.of_a.lower(scorer_.plan.space, scorer_.a, i, keys_[k - 1]);
   }
 }
 

@@ -17,12 +17,17 @@ class ExactTiler {
 
  private:
   void run_dense(Scorer& scorer, Range a, Range b);
+  // Adds some columns to the totals of `a` with a few rows, which start at `lanes`.
+  void run_strip(Scorer& scorer, Range a, Range strip, Range columns, double* lanes);
 
   Range held_;  // The rows in `a_operands_`.
   Array<double> row_;
   Array<double> a_operands_;
   Array<double> b_operands_;
+  Array<double> lanes_;
   Array<ExactHit> hits_;
+  std::array<double, kLeafRows> a_norms_{};
+  std::array<double, kLeafRows> a_cutoffs_{};
 };
 
 // Filters by projected sketches, if any, and then by whole ones. It leaves to the exact kernel the

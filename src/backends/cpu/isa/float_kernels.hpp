@@ -95,6 +95,14 @@ struct FloatKernels {
       for (int b = 0; b < kExactRows; b += kDoubles) {
         const double* x = task.a + a * task.columns;
         Doubles sums[kRows][kLanes] = {};
+        const auto waiting = [&](int row, int lane) {
+          return task.lanes + (((a + row) * kExactRows + b) * kLanes + lane * kDoubles);
+        };
+        if (!task.is_first) {
+#pragma GCC unroll 16
+          for (int at = 0; at < kRows * kLanes; ++at)
+            sums[at / kLanes][at % kLanes] = load<Doubles>(waiting(at / kLanes, at % kLanes));
+        }
         for (std::int64_t column = 0; column < task.columns; column += kLanes) {
 #pragma GCC unroll 8
           for (int lane = 0; lane < kLanes; ++lane) {
@@ -104,6 +112,14 @@ struct FloatKernels {
                                         terms<kMetric>(x[row * task.columns + column + lane], y));
             }
           }
+        }
+        if (!task.is_last) {
+#pragma GCC unroll 16
+          for (int at = 0; at < kRows * kLanes; ++at) {
+            const Doubles sum = sums[at / kLanes][at % kLanes];
+            __builtin_memcpy(waiting(at / kLanes, at % kLanes), &sum, sizeof(sum));
+          }
+          continue;
         }
 #pragma GCC unroll 2
         for (int row = 0; row < kRows; ++row) {

@@ -110,6 +110,10 @@ struct ExactTask {
   const double* b_norms;
   const double* b_cutoffs;
   ExactHit* hits;  // Gets the pairs with a key up to either row's cutoff.
+  // Wide rows come in stretches of columns, between which each pair's `kLanes` totals wait here.
+  double* lanes;
+  bool is_first;
+  bool is_last;
 };
 
 // Some of a column's rows in a segment. A last pack is filled up with rows that no one reads.

@@ -66,8 +66,8 @@ def test_blocks_that_lie_apart_are_not_sent(client, metric):
         (lambda run, data: run.radius_graph(data, 0.4, metric=metric), 6 + 5),
         (lambda run, data: run.search(data, line[:30], radius=1, metric=metric), 1),
     ]:
-        submit = nearkin._dask_job.Job._submit
-        with mock.patch.object(nearkin._dask_job.Job, "_submit", autospec=True) as spy:
+        submit = nearkin.dask.Job._submit
+        with mock.patch.object(nearkin.dask.Job, "_submit", autospec=True) as spy:
             spy.side_effect = submit
             found = find(nearkin.dask, blocks(line, 40))
         assert_same(found, find(nearkin, line))

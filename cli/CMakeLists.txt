@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 add_library(nearkin_commands STATIC
   main.cpp parse.cpp arguments.cpp common_flags.cpp outputs.cpp signals.cpp terminal.cpp
   neighbor_commands.cpp file_commands.cpp devices_command.cpp progress.cpp summary.cpp json.cpp
-  ops_commands.cpp ops_input.cpp)
+  cluster_commands.cpp job.cpp ops_commands.cpp ops_input.cpp)
 target_include_directories(nearkin_commands PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(nearkin_commands PRIVATE NEARKIN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nearkin_commands PRIVATE

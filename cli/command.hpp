@@ -57,6 +57,8 @@ struct Command {
 
 Command graph_command();
 Command search_command();
+Command cluster_command();
+Command tree_command();
 Command info_command();
 Command convert_command();
 Command devices_command();

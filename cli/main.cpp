@@ -40,8 +40,9 @@ int main(int argc, const char* const* argv) {
   try {
     hold_closed_streams();
     watch_signals();
-    std::vector<Command> commands{graph_command(), search_command(), info_command(),
-                                  convert_command(), devices_command()};
+    std::vector<Command> commands{graph_command(),  search_command(), cluster_command(),
+                                  tree_command(),   info_command(),   convert_command(),
+                                  devices_command()};
     for (const Command& command : ops_commands()) commands.push_back(command);
     dispatch(commands, argc, argv);
     return 0;

@@ -19,24 +19,6 @@ constexpr std::int64_t kRowGrain = 1 << 14;
 // The share of rows from which empty or repeated ones are worth a warning.
 constexpr double kDominant = 0.2;
 
-std::string histogram_of(std::span<const double> values) {
-  const auto [least, most] = std::ranges::minmax(values);
-  const double step = most / kBins - least / kBins;
-  const std::size_t bins = step > 0 && std::isfinite(step) ? kBins : 1;
-  std::vector<std::int64_t> counts(bins);
-  for (const double value : values) {
-    const double place = bins == 1 ? 0 : value / step - least / step;
-    ++counts[static_cast<std::size_t>(std::clamp<double>(place, 0, kBins - 1))];
-  }
-  std::vector<std::string> labels(bins);
-  for (std::size_t at = 0; at < bins; ++at) {
-    const double from = least + step * static_cast<double>(at);
-    labels[at] = bins == 1 ? fmt::format("{:.4g}", least)
-                           : fmt::format("{:.4g} to {:.4g}", from, from + step);
-  }
-  return histogram_bars(labels, counts);
-}
-
 std::string spread_of(const Neighbors& found) {
   if (found.rows == 0) return {};
   Array<double> values(found.rows);
@@ -114,18 +96,40 @@ std::string describe_shape(const Matrix& matrix) {
                      matrix.is_sparse() ? "sparse" : "dense");
 }
 
+std::string histogram_of(std::span<const double> values) {
+  const auto [least, most] = std::ranges::minmax(values);
+  const double step = most / kBins - least / kBins;
+  const std::size_t bins = step > 0 && std::isfinite(step) ? kBins : 1;
+  std::vector<std::int64_t> counts(bins);
+  for (const double value : values) {
+    const double place = bins == 1 ? 0 : value / step - least / step;
+    ++counts[static_cast<std::size_t>(std::clamp<double>(place, 0, kBins - 1))];
+  }
+  std::vector<std::string> labels(bins);
+  for (std::size_t at = 0; at < bins; ++at) {
+    const double from = least + step * static_cast<double>(at);
+    labels[at] = bins == 1 ? fmt::format("{:.4g}", least)
+                           : fmt::format("{:.4g} to {:.4g}", from, from + step);
+  }
+  return histogram_bars(labels, counts);
+}
+
+std::string headline(const std::string& rows, const std::string& goal, Metric metric,
+                     const Stats& stats, const Seconds& seconds) {
+  return fmt::format("{}, {}, {}, on {} ({})\nread {}, startup {}, compute {}, write {}\n", rows,
+                     goal, name_of(metric), stats.device, name_of(stats.backend),
+                     format_duration(seconds.read),
+                     format_duration(seconds.startup + stats.startup_seconds),
+                     format_duration(stats.compute_seconds), format_duration(seconds.write));
+}
+
 std::string summary_of(const Matrix& corpus, bool is_search, const Neighbors& found,
                        const Seconds& seconds) {
-  const Stats& stats = found.stats;
   const std::string queries = is_search ? with_commas(found.rows) + " queries in " : "";
   const std::string goal = found.k ? fmt::format("k = {}", *found.k)
                                    : with_commas(std::ssize(found.indices)) + " neighbours";
-  return fmt::format("{}{}, {}, {}, on {} ({})\nread {}, startup {}, compute {}, write {}\n{}{}",
-                     queries, describe_shape(corpus), goal, name_of(found.metric), stats.device,
-                     name_of(stats.backend), format_duration(seconds.read),
-                     format_duration(seconds.startup + stats.startup_seconds),
-                     format_duration(stats.compute_seconds), format_duration(seconds.write),
-                     spread_of(found), warnings_of(corpus, is_search, found));
+  return headline(queries + describe_shape(corpus), goal, found.metric, found.stats, seconds) +
+         spread_of(found) + warnings_of(corpus, is_search, found);
 }
 
 }  // namespace nearkin::cli

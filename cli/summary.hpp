@@ -1,4 +1,4 @@
-// What `graph` and `search` tell about their job.
+// What the commands tell about their job.
 #pragma once
 
 #include <string>
@@ -17,6 +17,13 @@ struct Seconds {
 
 // Such as "2,002,350 x 931 sparse".
 std::string describe_shape(const Matrix& matrix);
+
+// Of at least one value.
+std::string histogram_of(std::span<const double> values);
+
+// Two lines: what was done to which rows on which device, and how long it took.
+std::string headline(const std::string& rows, const std::string& goal, Metric metric,
+                     const Stats& stats, const Seconds& seconds);
 
 // Shape, device, time, a histogram of the k-th distances, and warnings.
 std::string summary_of(const Matrix& corpus, bool is_search, const Neighbors& found,

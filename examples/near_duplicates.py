@@ -9,7 +9,6 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from sklearn.feature_extraction.text import CountVectorizer
 
 import nearkin
@@ -26,10 +25,8 @@ phrases = reader.fit_transform(args.files)
 # A file too short to have a phrase says nothing of the others.
 has_phrases = np.diff(phrases.indptr) > 0
 files = np.array(args.files)[has_phrases]
-graph = nearkin.radius_graph(phrases[has_phrases], args.radius, metric="jaccard")
+sets = nearkin.cluster.components(phrases[has_phrases], args.radius, metric="jaccard")
 
-# SciPy takes a stored zero, which is an exact copy, for an edge too.
-_, sets = connected_components(graph.to_csr())
 sizes = np.bincount(sets)
 for number in np.argsort(-sizes, kind="stable")[: np.sum(sizes > 1)]:
     print(f"{sizes[number]} files:", *files[sets == number], sep="\n  ")

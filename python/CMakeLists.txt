@@ -9,7 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(nearkin_python STABLE_ABI NB_SUPPRESS_WARNINGS
   module/arrays.cpp module/files.cpp module/graph.cpp module/graphs.cpp module/module.cpp
   module/ops.cpp module/parts.cpp module/waiting.cpp
-  module/command.cpp module/extras.cpp)
+  module/clusters.cpp module/command.cpp module/extras.cpp)
 target_include_directories(nearkin_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 set_source_files_properties(module/command.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
 target_compile_definitions(nearkin_python PRIVATE NEARKIN_VERSION="${PROJECT_VERSION}")

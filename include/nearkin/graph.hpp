@@ -71,6 +71,9 @@ struct Options {
   std::size_t max_allocation = 0;
   /// The least time between two saves of a checkpoint. It grows if saving is slow, unless it is 0.
   double checkpoint_seconds = 10;
+  /// In place of `radius`, where the distance is 1 less a similarity: only neighbours at least this
+  /// similar. The similarity itself is compared, so 4 of 5 meet 0.8. Distances are still reported.
+  std::optional<double> min_similarity = {};
 };
 
 /// What may differ between the searches of one `Index`. The fields are those of `Options`.
@@ -79,6 +82,7 @@ struct SearchOptions {
   std::optional<double> radius = {};
   ProgressFunction progress = {};
   std::stop_token stop = {};
+  std::optional<double> min_similarity = {};
 };
 
 struct Stats {

@@ -1,6 +1,7 @@
 // nearkin: exact nearest-neighbour graphs. This header brings in the whole public interface.
 #pragma once
 
+#include "nearkin/clusters.hpp"
 #include "nearkin/devices.hpp"
 #include "nearkin/error.hpp"
 #include "nearkin/graph.hpp"

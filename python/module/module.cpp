@@ -67,6 +67,7 @@ NB_MODULE(_core, module) {
   bind_matrices(module);
   bind_graphs(module);
   bind_finished_graphs(module);
+  bind_clusters(module);
   bind_parts(module);
   bind_files(module);
   bind_extras(module);

@@ -11,10 +11,12 @@ namespace nb = nanobind;
 
 // The stub's `Found`.
 nb::tuple to_python(Neighbors found);
+nb::object to_dict(const Stats& stats);
 
 void bind_matrices(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_finished_graphs(nb::module_& module);
+void bind_clusters(nb::module_& module);
 void bind_parts(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_extras(nb::module_& module);

@@ -20,7 +20,9 @@ __all__ = [
     "Error",
     "Index",
     "Neighbors",
+    "SpanningTree",
     "Stats",
+    "cluster",
     "devices",
     "knn_graph",
     "load",
@@ -28,6 +30,7 @@ __all__ = [
     "ops",
     "radius_graph",
     "search",
+    "spanning_tree",
     "umap_knn",
 ]
 __version__ = _core.version
@@ -35,6 +38,7 @@ __version__ = _core.version
 # Everything else is imported on first use. The command then starts without NumPy, whose threads
 # would take the signals that it waits for.
 if TYPE_CHECKING:
+    from . import cluster as cluster
     from . import dask as dask
     from . import ops as ops
     from . import scanpy as scanpy
@@ -44,15 +48,17 @@ if TYPE_CHECKING:
     from ._graph import knn_graph, radius_graph, search
     from ._index import Index
     from ._neighbors import Neighbors, Stats
+    from ._tree import SpanningTree, spanning_tree
     from ._umap import umap_knn
 else:
-    _MODULES = ["dask", "ops", "scanpy", "sklearn"]
+    _MODULES = ["cluster", "dask", "ops", "scanpy", "sklearn"]
     _HOMES = {
         "_devices": ["BackendInfo", "DeviceInfo", "devices"],
         "_files": ["Dataset", "load", "load_dataset"],
         "_graph": ["knn_graph", "radius_graph", "search"],
         "_index": ["Index"],
         "_neighbors": ["Neighbors", "Stats"],
+        "_tree": ["SpanningTree", "spanning_tree"],
         "_umap": ["umap_knn"],
     }
 

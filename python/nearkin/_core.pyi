@@ -15,6 +15,8 @@ Place: TypeAlias = tuple[str, int, int]
 Found: TypeAlias = tuple[_Integers, _Integers, _Floats, int, int | None, str, dict[str, Any]]
 # Offsets, indices, distances, the rows of the corpus and the metric.
 Lists: TypeAlias = tuple[_Integers, _Integers, _Floats, int, str]
+# The edges' rows, their weights, the core distances, the metric and the statistics.
+Tree: TypeAlias = tuple[_Integers, _Floats, _Floats, str, dict[str, Any]]
 
 version: str
 
@@ -43,6 +45,7 @@ class Options:
         route: str,
         fold_width: int,
         max_allocation: str | None,
+        min_similarity: float | None,
     ) -> None: ...
 
 class Index:
@@ -98,6 +101,20 @@ def find_column(word: str, names: list[str], /) -> int: ...
 def is_named_like_id(name: str) -> bool: ...
 def symmetric(lists: Lists, kind: str, threads: int, /) -> tuple[_Integers, _Integers, _Floats]: ...
 def to_csr(lists: Lists, mode: str, threads: int, /) -> tuple[_Integers, _Integers, _Floats]: ...
+def spanning_tree(data: Matrix, min_samples: int, options: Options, progress: _Report) -> Tree: ...
+def to_linkage(edges: _Integers, weights: _Floats, /) -> _Floats: ...
+def find_clusters(
+    data: Matrix,
+    method: str,
+    min_samples: int | None,
+    min_cluster_size: int | None,
+    max_cluster_size: int | None,
+    cluster_selection_method: str | None,
+    cluster_selection_epsilon: float | None,
+    allow_single_cluster: bool,
+    options: Options,
+    progress: _Report,
+) -> tuple[_Integers, _Integers, _Integers, _Floats, Tree, dict[str, Any]]: ...
 def read(
     path: _Path,
     options: dict[str, Any],

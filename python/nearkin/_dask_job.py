@@ -68,10 +68,13 @@ class Job:
         k: int | None,
         metric: str,
         radius: float | None,
+        min_similarity: float | None,
         include_self: bool,
         options: JobOptions,
     ) -> None:
-        self.settings = search_options(k, metric, radius, include_self, **options)
+        self.settings = search_options(
+            k, metric, radius, include_self, min_similarity=min_similarity, **options
+        )
         if block_rows is not None and integer("block_rows", block_rows, bits=64) < 1:
             raise _core.Error(f"block_rows must be at least 1, not {block_rows}")
         self.block_rows = block_rows
@@ -90,6 +93,7 @@ class Job:
             **options,
             "metric": metric,
             "radius": radius,
+            "min_similarity": min_similarity,
             "threads": options.get("threads") or 1,
             "checkpoint": None,
         }

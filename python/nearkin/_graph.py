@@ -10,7 +10,15 @@ import numpy as np
 from . import _core, _index
 from ._arrays import MatrixLike, as_groups, as_matrix
 from ._neighbors import Neighbors, from_core
-from ._options import JobOptions, Progress, Resources, reporting, search_options, takes
+from ._options import (
+    JobOptions,
+    Progress,
+    Resources,
+    need_threshold,
+    reporting,
+    search_options,
+    takes,
+)
 from ._tables import Columns, Features, features, is_frame, search_inputs
 
 if TYPE_CHECKING:
@@ -24,6 +32,7 @@ def knn_graph(
     *,
     metric: str = "euclidean",
     radius: float | None = None,
+    min_similarity: float | None = None,
     groups: Iterable[Hashable] | None = None,
     include_self: bool = False,
     use_columns: Columns = None,
@@ -40,6 +49,8 @@ def knn_graph(
             "manhattan" or "chebyshev".
         radius: only neighbours at this distance or less; for "dot", with this product or more.
             The result is then ragged.
+        min_similarity: in place of `radius`, where the distance is 1 less a similarity. The
+            similarity itself is compared, so 4 of 5 shared columns meet 0.8.
         groups: a label per row. Rows with the same label are not neighbours.
         include_self: each row lists itself first, at 0, and that counts toward k.
         use_columns: the columns of a frame that are features. The default is all of them.
@@ -52,7 +63,9 @@ def knn_graph(
         checkpoint_seconds: the least time between two saves.
         route, kernel, fold_width, max_allocation: tuning, which never changes the result.
     """
-    settings = search_options(k, metric, radius, include_self, **options)
+    settings = search_options(
+        k, metric, radius, include_self, min_similarity=min_similarity, **options
+    )
     data = as_matrix(features(X, "the data", use_columns).values, "the data")
     labels = as_groups(groups, data.rows)
     with reporting(progress) as report:
@@ -62,9 +75,10 @@ def knn_graph(
 @takes(JobOptions)
 def radius_graph(
     X: MatrixLike,
-    radius: float,
+    radius: float | None = None,
     k: int | None = None,
     *,
+    min_similarity: float | None = None,
     metric: str = "euclidean",
     groups: Iterable[Hashable] | None = None,
     include_self: bool = False,
@@ -76,11 +90,13 @@ def radius_graph(
 
     The result is ragged. The arguments are those of `knn_graph`.
     """
+    need_threshold(radius, min_similarity)
     return knn_graph(
         X,
         k,
         metric=metric,
-        radius=float(radius),
+        radius=radius,
+        min_similarity=min_similarity,
         groups=groups,
         include_self=include_self,
         use_columns=use_columns,
@@ -97,12 +113,13 @@ def search(
     *,
     metric: str = "euclidean",
     radius: float | None = None,
+    min_similarity: float | None = None,
     use_columns: Columns = None,
     progress: Progress = False,
     **options: Unpack[JobOptions],
 ) -> Neighbors:
     """Finds the nearest rows of `X` for each row of `Q`. See `knn_graph` for the arguments."""
-    settings = search_options(k, metric, radius, **options)
+    settings = search_options(k, metric, radius, min_similarity=min_similarity, **options)
     X, Q = search_inputs(X, Q, use_columns)
     corpus, queries = as_matrix(X, "the data"), as_matrix(Q, "the queries")
     with reporting(progress) as report:

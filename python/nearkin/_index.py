@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from . import _core
 from ._arrays import MatrixLike, as_matrix, snapshot
 from ._neighbors import Neighbors, from_core
-from ._options import Progress, Resources, reporting, search_options, takes
+from ._options import Progress, Resources, need_threshold, reporting, search_options, takes
 from ._tables import Columns, features, queries_for
 
 if TYPE_CHECKING:
@@ -50,19 +50,28 @@ class Index:
         k: int | None = None,
         *,
         radius: float | None = None,
+        min_similarity: float | None = None,
         progress: Progress = False,
     ) -> Neighbors:
         """Finds the nearest rows for each row of `Q`."""
         queries = as_matrix(queries_for(self._data, Q), "the queries")
+        settings = search_options(k, radius=radius, min_similarity=min_similarity)
         with reporting(progress) as report:
-            found = self._index.search(queries, search_options(k, radius=radius), report)
+            found = self._index.search(queries, settings, report)
         return from_core(found, is_graph=False)
 
     def radius_search(
-        self, Q: MatrixLike, radius: float, k: int | None = None, *, progress: Progress = False
+        self,
+        Q: MatrixLike,
+        radius: float | None = None,
+        k: int | None = None,
+        *,
+        min_similarity: float | None = None,
+        progress: Progress = False,
     ) -> Neighbors:
         """Finds the rows within `radius` of each row of `Q`, or with `k` the nearest k of them."""
-        return self.search(Q, k, radius=float(radius), progress=progress)
+        need_threshold(radius, min_similarity)
+        return self.search(Q, k, radius=radius, min_similarity=min_similarity, progress=progress)
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -72,6 +72,7 @@ def search_options(
     radius: float | None = None,
     include_self: bool = False,
     *,
+    min_similarity: float | None = None,
     backend: str = "auto",
     device: int = 0,
     threads: int | None = None,
@@ -98,7 +99,13 @@ def search_options(
         route=str(route),
         fold_width=integer("fold_width", fold_width or 0),
         max_allocation=str(max_allocation) if max_allocation else None,
+        min_similarity=None if min_similarity is None else float(min_similarity),
     )
+
+
+def need_threshold(radius: float | None, min_similarity: float | None) -> None:
+    if radius is None and min_similarity is None:
+        raise TypeError("a radius search needs radius or min_similarity")
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from distributed import Client
 from ._arrays import MatrixLike
 from ._dask_job import Job
 from ._neighbors import Neighbors
-from ._options import JobOptions, Progress, takes
+from ._options import JobOptions, Progress, need_threshold, takes
 from ._tables import Columns, features, search_inputs
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def knn_graph(
     block_rows: int | None = None,
     metric: str = "euclidean",
     radius: float | None = None,
+    min_similarity: float | None = None,
     groups: Iterable[Hashable] | None = None,
     include_self: bool = False,
     use_columns: Columns = None,
@@ -48,7 +49,7 @@ def knn_graph(
         memory: for each task.
         checkpoint: a folder on the client's machine.
     """
-    job = Job(client, block_rows, k, metric, radius, include_self, options)
+    job = Job(client, block_rows, k, metric, radius, min_similarity, include_self, options)
     with job.client.as_current():
         X = features(X, "the data", use_columns).values
     return job.run(X, None, groups, progress)
@@ -57,9 +58,10 @@ def knn_graph(
 @takes(JobOptions)
 def radius_graph(
     X: MatrixLike,
-    radius: float,
+    radius: float | None = None,
     k: int | None = None,
     *,
+    min_similarity: float | None = None,
     client: Client | None = None,
     block_rows: int | None = None,
     metric: str = "euclidean",
@@ -70,13 +72,15 @@ def radius_graph(
     **options: Unpack[JobOptions],
 ) -> Neighbors:
     """Finds each row's neighbours within `radius`. See `knn_graph` for the arguments."""
+    need_threshold(radius, min_similarity)
     return knn_graph(
         X,
         k,
         client=client,
         block_rows=block_rows,
         metric=metric,
-        radius=float(radius),
+        radius=radius,
+        min_similarity=min_similarity,
         groups=groups,
         include_self=include_self,
         use_columns=use_columns,
@@ -95,12 +99,13 @@ def search(
     block_rows: int | None = None,
     metric: str = "euclidean",
     radius: float | None = None,
+    min_similarity: float | None = None,
     use_columns: Columns = None,
     progress: Progress = False,
     **options: Unpack[JobOptions],
 ) -> Neighbors:
     """Finds the nearest rows of `X` for each row of `Q`. See `knn_graph` for the arguments."""
-    job = Job(client, block_rows, k, metric, radius, False, options)
+    job = Job(client, block_rows, k, metric, radius, min_similarity, False, options)
     with job.client.as_current():
         X, Q = search_inputs(X, Q, use_columns)
     return job.run(X, Q, None, progress)

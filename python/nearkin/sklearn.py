@@ -1,4 +1,4 @@
-"""scikit-learn's neighbour classes, with nearkin's search in place of their own.
+"""scikit-learn's neighbour classes and clusterers, with nearkin's search in place of their own.
 
 They take the same arguments, and also `backend`, `device` and `memory` as `nearkin.knn_graph` does.
 `algorithm` and `leaf_size` have no effect, and `n_jobs=None` uses every core. Errors that
@@ -13,7 +13,6 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn import get_config, neighbors
@@ -30,13 +29,17 @@ from sklearn.utils.validation import (
 from ._arrays import MatrixLike, is_on_cuda, is_torch, numbers, snapshot
 from ._corpus import Corpus as _Corpus  # Pickles of release 0.1.0 have this name.
 from ._neighbors import Neighbors
-from ._options import Resources, search_options
+from ._options import search_options
+from ._sklearn_clusters import DBSCAN, HDBSCAN
+from ._sklearn_options import CONSTRAINTS, metric_name, resources_of
 from ._tables import Features, check_same_names, features, is_frame
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 __all__ = [
+    "DBSCAN",
+    "HDBSCAN",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
@@ -44,9 +47,6 @@ __all__ = [
     "RadiusNeighborsTransformer",
 ]
 
-_ALIASES = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean", "infinity": "chebyshev"}
-_POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
-_CONSTRAINTS = {"backend": [str], "device": [Integral], "memory": [Integral, str, None]}
 _QUERIES_OF_ONE_RADIUS = 256
 
 
@@ -82,7 +82,7 @@ class _Fitted(BaseEstimator):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls._parameter_constraints = getattr(cls, "_parameter_constraints", {}) | _CONSTRAINTS
+        cls._parameter_constraints = getattr(cls, "_parameter_constraints", {}) | CONSTRAINTS
 
     # The code that these classes inherit reads the next two.
     _fit_method = "nearkin"
@@ -93,23 +93,6 @@ class _Fitted(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_corpus")
-
-    def _effective_metric(self) -> str:
-        if not isinstance(self.metric, str):
-            raise ValueError("the metric must be one of nearkin's names, not a function or object")
-        params = dict(self.metric_params or {})
-        metric = _ALIASES.get(self.metric, self.metric)
-        if metric == "minkowski":
-            if "p" in params and self.p is not None:
-                message = "Parameter p is found in metric_params, so the argument p is ignored."
-                warnings.warn(message, SyntaxWarning, stacklevel=4)
-            p = params.pop("p", self.p)
-            if p not in _POWERS:
-                raise ValueError(f"the minkowski metric needs p=1, 2 or inf here, not p={p}")
-            metric = _POWERS[p]
-        if any(value is not None for value in params.values()):
-            raise ValueError(f"metric_params {sorted(params)} are not supported")
-        return metric
 
     def _validate(self, X: MatrixLike, reset: bool) -> tuple[MatrixLike, list[str] | None]:
         """The matrix, and the names of its columns."""
@@ -141,13 +124,8 @@ class _Fitted(BaseEstimator):
         if self.metric == "dot":
             raise ValueError("scikit-learn needs distances, which products are not; use cosine")
         self._validate_params()
-        metric = self._effective_metric()
-        options: Resources = {
-            "backend": self.backend,
-            "device": self.device,
-            "memory": self.memory,
-            "threads": None if self.n_jobs is None else effective_n_jobs(self.n_jobs),
-        }
+        metric = metric_name(self.metric, self.p, self.metric_params)
+        options = resources_of(self)
         search_options(metric=metric, **options)  # A name that does not exist fails here.
         source = X
         if isinstance(source, neighbors.KDTree | neighbors.BallTree):

@@ -11,7 +11,8 @@ Call::Call(const Options& options, const SearchOptions& search, const OutputView
       output_(output) {
   check_fold_width(options.fold_width);
   if (output == nullptr) return;
-  if (search.radius) throw UsageError("a radius search is ragged, so it cannot fill two tables");
+  if (search.radius || search.min_similarity)
+    throw UsageError("a radius search is ragged, so it cannot fill two tables");
   if (output->indices == nullptr || output->distances == nullptr)
     throw UsageError("an output table is null");
   if (output->location.memory == Memory::opencl)

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "math/metrics.hpp"
 #include "platform/option_names.hpp"
 
 namespace nearkin {
@@ -13,17 +14,54 @@ namespace {
 
 constexpr std::int64_t kDefaultK = 5;
 
+// The key of the least similar sets that still meet `similarity`, in (0, 1]. 1 - 0.8 is less than
+// 1 / 5, so the difference would lose them. Their share of the union is found between two
+// neighbours in the Stern-Brocot tree, one too low and one high enough.
+double overlap_limit(double similarity) {
+  // Fractions with denominators up to this have different keys.
+  constexpr double kLargestUnion = 0x1p26;
+  struct Fraction {
+    double shared;
+    double either;
+  };
+  const auto is_enough = [&](Fraction share) { return share.shared / share.either >= similarity; };
+  Fraction low{0, 1};
+  Fraction high{1, 1};
+  while (low.either + high.either <= kLargestUnion) {
+    const bool lowers_high = is_enough({low.shared + high.shared, low.either + high.either});
+    Fraction& moved = lowers_high ? high : low;
+    const Fraction fixed = lowers_high ? low : high;
+    for (double steps = 1;; steps *= 2) {
+      const Fraction next{moved.shared + steps * fixed.shared, moved.either + steps * fixed.either};
+      if (next.either > kLargestUnion || is_enough(next) != lowers_high) break;
+      moved = next;
+    }
+  }
+  return (high.either - high.shared) / high.either;
+}
+
+double similarity_limit(double similarity, Metric metric) {
+  const int parts = description_of(metric);
+  if (!has(parts, kAngle | kOverlap)) {
+    throw UsageError(fmt::format("{} has no similarity, so {} does not apply; use {}",
+                                 name_of(metric), option("min_similarity"), option("radius")));
+  }
+  const int least = has(parts, kAngle) ? -1 : 0;
+  if (!(similarity >= least && similarity <= 1)) {
+    throw UsageError(fmt::format("{} must be from {} to 1 under {}, not {}",
+                                 option("min_similarity"), least, name_of(metric), similarity));
+  }
+  // An angle's key is this very difference, and rounds as it does.
+  return has(parts, kOverlap) && similarity > 0 ? overlap_limit(similarity) : 1 - similarity;
+}
+
 // `others` is how many rows a list could hold, and `own` how many positions the row itself takes.
 Request make_request(const SearchOptions& options, Metric metric, std::int64_t others, int own) {
   if (options.k && *options.k < 1)
     throw UsageError(fmt::format("{} must be at least 1, not {}", option("k"), *options.k));
   Request request{.goal = {.k = 0, .limit = INFINITY}, .k = {}};
-  if (options.radius) {
-    const double radius = *options.radius;
-    if (std::isnan(radius) || (radius < 0 && metric != Metric::dot)) {
-      throw UsageError(fmt::format("{} cannot be {}", option("radius"), radius));
-    }
-    request.goal.limit = flip_for(metric, radius + 0.0);
+  if (const std::optional<double> limit = limit_of(options, metric)) {
+    request.goal.limit = *limit;
     if (!options.k) return request;
   } else {
     request.k = options.k.value_or(kDefaultK);
@@ -58,7 +96,20 @@ void check_group_sizes(std::span<const std::int64_t> groups, std::int64_t wanted
 }  // namespace
 
 SearchOptions search_options(const Options& options) {
-  return {options.k, options.radius, options.progress, options.stop};
+  return {options.k, options.radius, options.progress, options.stop, options.min_similarity};
+}
+
+std::optional<double> limit_of(const SearchOptions& options, Metric metric) {
+  if (options.radius && options.min_similarity) {
+    throw UsageError(
+        fmt::format("give {} or {}, not both", option("radius"), option("min_similarity")));
+  }
+  if (options.min_similarity) return similarity_limit(*options.min_similarity, metric);
+  if (!options.radius) return std::nullopt;
+  const double radius = *options.radius;
+  if (std::isnan(radius) || (radius < 0 && metric != Metric::dot))
+    throw UsageError(fmt::format("{} cannot be {}", option("radius"), radius));
+  return flip_for(metric, radius + 0.0);
 }
 
 Request graph_request(std::int64_t rows, const Options& options) {

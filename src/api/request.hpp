@@ -22,6 +22,8 @@ inline double flip_for(Metric metric, double value) {
 }
 
 SearchOptions search_options(const Options& options);
+// The largest key that `radius` or `min_similarity` admits, if either is set.
+std::optional<double> limit_of(const SearchOptions& options, Metric metric);
 
 Request graph_request(std::int64_t rows, const Options& options);
 Request search_request(std::int64_t corpus_rows, Metric metric, const SearchOptions& options);

@@ -2,9 +2,15 @@
 
 #include <algorithm>
 
+#include "platform/numbers.hpp"
 #include "platform/parallel.hpp"
 
 namespace nearkin {
+namespace {
+
+constexpr std::int64_t kGrainRows = 1 << 12;
+
+}  // namespace
 
 bool Arrangement::is_valid(std::int64_t rows) const {
   if (std::ssize(positions) != rows || (!order.empty() && order.back() == kNoRow)) return false;
@@ -22,7 +28,6 @@ bool Arrangement::is_valid(std::int64_t rows) const {
 }
 
 Arrangement arrange(const CheckedRows& checked, Array<int> order) {
-  constexpr std::int64_t kGrainRows = 1 << 12;
   if (std::ssize(order) > kMaxRows)
     throw Error("the rows and the gaps in their order are too many");
   Array<int> positions(checked.rows.count);
@@ -48,6 +53,53 @@ Corpus::Corpus(CheckedRows checked, Arrangement arrangement, int metric, bool ha
       repeated_rows(checked.repeated_rows),
       has_negative(checked.survey.has_negative),
       tree({rows, facts, metric}, order, has_boxes) {}
+
+Corpus::Corpus(const Corpus& whole, Arrangement arrangement, int metric)
+    : Arrangement(std::move(arrangement)),
+      rows(whole.rows),
+      facts(whole.facts),
+      sizes(whole.sizes),
+      empty_rows(whole.empty_rows),
+      repeated_rows(whole.repeated_rows),
+      has_negative(whole.has_negative),
+      tree({rows, facts, metric}, order, whole.tree.has_boxes()) {}
+
+Corpus Corpus::relabelled(std::span<const int> labels) const {
+  Array<RowFacts> labelled(rows.count);
+  parallel_for(rows.count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      labelled[row] = facts[row];
+      labelled[row].label = labels[row];
+    }
+  });
+  Corpus copy = *this;
+  copy.facts = SharedArray(std::move(labelled));
+  copy.tree.relabel(order, labels);
+  return copy;
+}
+
+Corpus Corpus::subset(std::span<const int> chosen, int metric, bool has_gaps) const {
+  Arrangement part{{}, Array<int>(rows.count, 0)};
+  part.order.reserve(has_gaps ? 2 * chosen.size() : chosen.size());
+  while (!chosen.empty()) {
+    // The rows of one old leaf at a time.
+    const int leaf = positions[chosen[0]] / kLeafRows;
+    const auto end =
+        std::ranges::partition_point(chosen.first(std::min<std::size_t>(chosen.size(), kLeafRows)),
+                                     [&](int row) { return positions[row] / kLeafRows == leaf; });
+    const std::size_t count = end - chosen.begin();
+    if (has_gaps && part.order.size() % kLeafRows + count > kLeafRows)
+      part.order.resize(round_up<std::size_t>(part.order.size(), kLeafRows), kNoRow);
+    part.order.insert(part.order.end(), chosen.begin(), end);
+    chosen = chosen.subspan(count);
+  }
+  parallel_for(std::ssize(part.order), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) {
+      if (part.order[at] != kNoRow) part.positions[part.order[at]] = static_cast<int>(at);
+    }
+  });
+  return {*this, std::move(part), metric};
+}
 
 std::int64_t Slice::entries() const {
   if (!corpus->rows.is_sparse) return count * corpus->rows.columns;

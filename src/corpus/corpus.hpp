@@ -1,6 +1,7 @@
 // One matrix of a job: its checked rows, their order, and the tree over that order.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "corpus/survey.hpp"
@@ -22,14 +23,33 @@ struct Arrangement {
 // `order` has the kept rows.
 Arrangement arrange(const CheckedRows& checked, Array<int> order);
 
+// A constant array whose copies share its memory.
+template <class T>
+class SharedArray : public std::span<const T> {
+ public:
+  explicit SharedArray(Array<T> values)
+      : owner_(std::make_shared<const Array<T>>(std::move(values))) {
+    std::span<const T>::operator=(*owner_);
+  }
+
+ private:
+  std::shared_ptr<const Array<T>> owner_;
+};
+
 // Nothing in it changes once it is built, so any number of jobs and threads can use it at once.
 struct Corpus : Arrangement {
   // Without `has_boxes`, the order is not one of nearness, and the tree only groups its leaves.
   Corpus(CheckedRows checked, Arrangement arrangement, int metric, bool has_boxes);
 
+  // The same rows in the same order, under a new label for each row.
+  Corpus relabelled(std::span<const int> labels) const;
+  // Only the `chosen` rows, which come by rising position; there is at least one. They keep their
+  // numbers, and the others' `positions` mean nothing. With `has_gaps`, no leaf is cut in two.
+  Corpus subset(std::span<const int> chosen, int metric, bool has_gaps) const;
+
   Rows rows;
-  Array<RowFacts> facts;  // By row, as are the sizes.
-  Array<RowSize> sizes;
+  SharedArray<RowFacts> facts;  // By row, as are the sizes.
+  SharedArray<RowSize> sizes;
   std::int64_t empty_rows;
   std::int64_t repeated_rows;
   bool has_negative;
@@ -40,6 +60,9 @@ struct Corpus : Arrangement {
   std::size_t bytes() const {
     return rows.copied_bytes + CheckedRows::bytes(rows.count, rows.is_sparse) + tree.bytes();
   }
+
+ private:
+  Corpus(const Corpus& whole, Arrangement arrangement, int metric);
 };
 
 // Consecutive positions of a corpus, from the start of a leaf.

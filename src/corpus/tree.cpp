@@ -44,6 +44,14 @@ NEARKIN_VECTOR_CLONES double total_of_gaps(int metric, const double* a, const do
                                : total_of_gaps<kMagnitudes>(a, b, columns);
 }
 
+template <class Items, class LabelOf>
+int shared_label(const Items& items, const LabelOf& label_of) {
+  const int label = label_of(items[0]);
+  const bool is_shared =
+      std::ranges::all_of(items, [&](const auto& item) { return label_of(item) == label; });
+  return is_shared ? label : kMixedLabels;
+}
+
 }  // namespace
 
 Tree::Tree(const Coordinates& coordinates, std::span<const int> order, bool has_boxes)
@@ -69,10 +77,8 @@ Tree::Tree(const Coordinates& coordinates, std::span<const int> order, bool has_
 
 void Tree::describe_leaf(const Coordinates& coordinates, std::span<const int> rows, int leaf) {
   leaf_rows[leaf] = static_cast<int>(rows.size());
-  const int label = coordinates.facts[rows[0]].label;
-  const bool is_shared =
-      std::ranges::all_of(rows, [&](int row) { return coordinates.facts[row].label == label; });
-  nodes[leaf] = {leaf, leaf + 1, is_shared ? label : kMixedLabels};
+  nodes[leaf] = {leaf, leaf + 1,
+                 shared_label(rows, [&](int row) { return coordinates.facts[row].label; })};
   if (!has_boxes()) return;
   clear(shape(leaf), columns);
   Array<double> values(columns);
@@ -133,6 +139,20 @@ int Tree::add_node(int first_leaf, int end_leaf) {
   }
   nodes.push_back(node);
   return root();
+}
+
+void Tree::relabel(std::span<const int> order, std::span<const int> labels) {
+  parallel_for(std::ssize(leaf_rows), 64, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t leaf = begin; leaf < end; ++leaf) {
+      nodes[leaf].label = shared_label(order.subspan(leaf * kLeafRows, leaf_rows[leaf]),
+                                       [&](int row) { return labels[row]; });
+    }
+  });
+  for (Node& node : std::span(nodes).subspan(leaf_rows.size())) {
+    node.label =
+        shared_label(std::span(nodes).subspan(node.first_leaf, node.end_leaf - node.first_leaf),
+                     [](const Node& leaf) { return leaf.label; });
+  }
 }
 
 std::vector<int> Tree::branch_starts() const {

@@ -23,6 +23,9 @@ struct Tree {
 
   Tree(const Coordinates& coordinates, std::span<const int> order, bool has_boxes);
 
+  // Takes a new label for each row. `order` is the one that it was built on.
+  void relabel(std::span<const int> order, std::span<const int> labels);
+
   std::vector<int> leaf_rows;
   std::vector<Node> nodes;  // Node n is leaf n. The others follow, and the root is last.
   std::int64_t columns;     // 0 without boxes.

@@ -1,1 +1,2 @@
-target_sources(nearkin PRIVATE both_ways.cpp fuzzy.cpp graphs.cpp)
+target_sources(nearkin PRIVATE boruvka.cpp both_ways.cpp butina.cpp dbscan.cpp fuzzy.cpp graphs.cpp
+  hdbscan.cpp searcher.cpp)

@@ -105,6 +105,7 @@ Found run_job(const Resources& resources, const Job& job, Monitor& monitor) {
   for (std::size_t most_bytes = kUnlimited;;) {
     Found found;
     found.of_a = make_store(plan, job.a, job.b, job.goal, monitor);
+    if (job.open_sink) found.of_a->sink = job.open_sink();
     if (job.b_thresholds)
       found.of_b = make_store(plan, {job.b, *job.b_thresholds}, a, job.goal, monitor);
     if (job.goal.limit == -INFINITY && !found.of_b) {

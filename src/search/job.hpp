@@ -35,6 +35,8 @@ struct Job {
   Goal goal;
   const LoadedBlocks* loaded_b = nullptr;
   Checkpoint* checkpoint = nullptr;
+  // If set, gives the `Store::sink` of `a`. It is called anew whenever the job starts again.
+  std::function<EdgeSink()> open_sink = {};
 };
 
 struct Found {

@@ -68,6 +68,7 @@ void Store::clear(std::int64_t begin, std::int64_t count) {
 
 void Store::add_edges(std::span<const Entry> found) {
   if (found.empty()) return;
+  if (sink) return sink(found);
   {
     const std::scoped_lock lock(mutex_);
     num_edges_ += std::ssize(found);

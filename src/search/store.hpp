@@ -28,6 +28,9 @@ inline constexpr auto is_nearer = [](const Entry& a, const Entry& b) {
   return comes_before(a.key, a.id, b);
 };
 
+// Takes some edges of a job without a cap. Any thread may call it.
+using EdgeSink = std::function<void(std::span<const Entry>)>;
+
 class Store {
  public:
   // Without `own`, positions are rows.
@@ -58,6 +61,7 @@ class Store {
   std::function<double()> expected_edges;
   EdgeBuckets edges;
   std::int64_t num_edges() const { return num_edges_; }
+  EdgeSink sink;  // If set, it gets the edges, and none is stored.
 
  private:
   bool is_capped_;

@@ -77,7 +77,8 @@ def test_the_manual(line, command):
 
 
 @pytest.mark.parametrize(
-    "name", ["", "graph", "search", "info", "convert", "devices", *ARRAY_COMMANDS]
+    "name",
+    ["", "graph", "search", "cluster", "tree", "info", "convert", "devices", *ARRAY_COMMANDS],
 )
 def test_the_help(name, command, nearkin):
     lines = re.findall(r"^  (nearkin .*)", nearkin(f"{name} --help").stdout, re.M)

@@ -20,7 +20,7 @@ DIFFERENCES = {
 }
 OTHER_METRIC = "unknown metric|minkowski metric needs|are not supported|one of nearkin's names"
 
-for name in nearkin.sklearn.__all__:
+for name in set(nearkin.sklearn.__all__) & set(sklearn.neighbors.__all__):
     setattr(sklearn.neighbors, name, getattr(nearkin.sklearn, name))
 sklearn.neighbors._graph.NearestNeighbors = nearkin.sklearn.NearestNeighbors
 

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
     [
         ("README.md", []),
         ("docs/python.md", ["sklearn", "umap", "scanpy", "openTSNE"]),
+        ("docs/clusters.md", ["sklearn"]),
         ("docs/scaling.md", ["distributed"]),
     ],
 )
@@ -25,4 +26,5 @@ def test_the_page_runs(page, needs):
     names = {"__name__": "__main__"}
     for block in re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S):
         exec(block, names)
-    assert len(names["graph"].indices) == names["X"].shape[0]
+    result = names["graph"].indices if "graph" in names else names["labels"]
+    assert len(result) == names["X"].shape[0]

@@ -1,0 +1,76 @@
+"""Clusters sentences by their meaning with HDBSCAN, and draws the clusters.
+
+Without a file it reads WordNet's definitions of foods. The model comes from Hugging Face.
+
+Needs: apt-get install wordnet-base
+       pip install onnxruntime tokenizers huggingface_hub scikit-learn matplotlib
+"""
+
+import argparse
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+from huggingface_hub import hf_hub_download
+from onnxruntime import InferenceSession
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.manifold import TSNE
+from tokenizers import Tokenizer
+
+import nearkin
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+FOODS = "13"  # WordNet's number for that kind of noun.
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("file", nargs="?", type=Path, help="text with a sentence on each line")
+parser.add_argument("--min-cluster-size", type=int, default=12)
+parser.add_argument("--min-samples", type=int, default=3)
+parser.add_argument("--output", default="sentences.png")
+args = parser.parse_args()
+
+if args.file:
+    sentences = [line for line in args.file.read_text().splitlines() if line.strip()]
+else:
+    lines = Path("/usr/share/wordnet/data.noun").read_text().splitlines()
+    sentences = [line.split(" | ", 1)[1].strip() for line in lines if line[9:11] == FOODS]
+
+tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+tokenizer.enable_padding()
+model = InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
+
+
+def embed(batch: list[str]) -> np.ndarray:
+    """The sum of each sentence's token vectors, whose length means nothing to cosine."""
+    ids = np.array([encoded.ids for encoded in tokenizer.encode_batch(batch)])
+    mask = np.sign(ids)
+    inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+    return model.run(None, inputs)[0].sum(axis=1, where=mask[..., None] > 0)
+
+
+vectors = np.vstack([embed(sentences[at : at + 16]) for at in range(0, len(sentences), 16)])
+labels = nearkin.cluster.hdbscan(
+    vectors,
+    args.min_cluster_size,
+    args.min_samples,
+    cluster_selection_method="leaf",
+    metric="cosine",
+)
+
+# The clusters come from all 384 columns. The map is only for looking at them.
+graph = nearkin.knn_graph(vectors, 92, metric="cosine", include_self=True).to_csr()
+points = TSNE(metric="precomputed", init="random", random_state=0).fit_transform(graph)
+reader = TfidfVectorizer(stop_words="english")
+weights, words = reader.fit_transform(sentences), reader.get_feature_names_out()
+
+plt.figure(figsize=(12, 10))
+plt.plot(*points[labels == -1].T, ".", markersize=2, color="lightgrey")
+for label in range(labels.max() + 1):
+    members = labels == label
+    name = ", ".join(words[np.argsort(-weights[members].sum(axis=0).A1)[:2]])
+    print(f"{members.sum():5} sentences: {name}")
+    plt.plot(*points[members].T, ".", markersize=4)
+    plt.annotate(name, tuple(np.median(points[members], axis=0)), ha="center", fontsize=8)
+plt.axis("off")
+plt.savefig(args.output, dpi=120, bbox_inches="tight")
+print(f"{np.mean(labels == -1):.0%} of {len(labels)} sentences are noise. Wrote {args.output}")

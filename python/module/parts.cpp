@@ -5,8 +5,8 @@
 
 #include <nanobind/stl/optional.h>
 
-#include "arrays.hpp"
 #include "api/assembly.hpp"
+#include "arrays.hpp"
 #include "waiting.hpp"
 
 namespace nearkin::python {
@@ -15,7 +15,6 @@ namespace {
 using namespace nb::literals;
 using Integers = HostVector<std::int64_t>;
 using Floats = HostVector<double>;
-using Bytes = HostVector<std::uint8_t>;
 
 // A `Part` that keeps its arrays alive.
 struct OwnedPart {
@@ -23,18 +22,9 @@ struct OwnedPart {
   Integers groups;
   Floats thresholds;
   HostVector<int> positions;
-  Bytes prepared;
 
-  Part get() const {
-    return {rows, span_of(groups), span_of(thresholds), span_of(positions),
-            std::as_bytes(span_of(prepared))};
-  }
+  Part get() const { return {rows, span_of(groups), span_of(thresholds), span_of(positions)}; }
 };
-
-nb::object prepare(const OwnedPart& part, const Options& options) {
-  return to_numpy<std::byte, std::uint8_t>(
-      run(options, nb::none(), [&](const Options& all) { return prepare_part(part.get(), all); }));
-}
 
 nb::tuple within(const OwnedPart& part, const Options& options) {
   Array<int> positions;
@@ -90,9 +80,8 @@ nb::tuple finish(Assembly& assembly) {
 
 void bind_parts(nb::module_& module) {
   nb::class_<OwnedPart>(module, "Part")
-      .def(nb::init<Matrix, Integers, Floats, HostVector<int>, Bytes>(), "rows"_a,
-           "groups"_a.none(), "thresholds"_a.none(), "positions"_a.none(), "prepared"_a.none());
-  module.def("prepare_part", prepare);
+      .def(nb::init<Matrix, Integers, Floats, HostVector<int>>(), "rows"_a, "groups"_a.none(),
+           "thresholds"_a.none(), "positions"_a.none());
   module.def("join_within", within);
   module.def("join_between", between);
   module.def("join_search", search_part);

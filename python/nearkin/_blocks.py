@@ -27,7 +27,6 @@ Edges = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 # tasks should take its rows. Dask copies arrays that are in anything but plain lists and tuples.
 Result = tuple[list[Edges], NDArray[np.int32] | None]
 Box = NDArray[np.float64]  # The least and the greatest value of each column.
-Prepared = NDArray[np.uint8] | None
 
 
 class Block(NamedTuple):
@@ -159,11 +158,11 @@ def aligned(array: Any) -> Any:
     return None if array is None else np.require(array, requirements="A")
 
 
-def _part(rows: Any, side: Side, name: str, prepared: Prepared = None) -> _core.Part:
+def _part(rows: Any, side: Side, name: str) -> _core.Part:
     is_whole = side.part == slice(0, rows.shape[0])  # Slicing would copy a sparse block.
     matrix = as_matrix(rows if is_whole else rows[side.part], name)
     groups, thresholds, positions = map(aligned, (side.groups, side.thresholds, side.positions))
-    return _core.Part(matrix, groups, thresholds, positions, prepared)
+    return _core.Part(matrix, groups, thresholds, positions)
 
 
 def _edges(found: _core.Found) -> Edges:
@@ -171,27 +170,22 @@ def _edges(found: _core.Found) -> Edges:
     return offsets, neighbors, distances
 
 
-def prepare(rows: Any, side: Side, options: dict[str, Any]) -> Prepared:
-    return _core.prepare_part(_part(rows, side, "the data"), search_options(**options))
-
-
-# The `inputs` of a join are the rows of its two blocks, and what was prepared of the second.
+# The `inputs` of a join are the rows of its two blocks.
 
 
 def join_within(inputs: list[Any], side: Side, options: dict[str, Any]) -> Result:
-    _, rows, prepared = inputs
-    part = _part(rows, side, "the data", prepared)
+    part = _part(inputs[0], side, "the data")
     found, positions = _core.join_within(part, search_options(**options))
     return [_edges(found)], positions
 
 
 def join_between(inputs: list[Any], a: Side, b: Side, options: dict[str, Any]) -> Result:
-    a_rows, b_rows, prepared = inputs
-    parts = _part(a_rows, a, "the data"), _part(b_rows, b, "the data", prepared)
+    a_rows, b_rows = inputs
+    parts = _part(a_rows, a, "the data"), _part(b_rows, b, "the data")
     return [_edges(found) for found in _core.join_between(*parts, search_options(**options))], None
 
 
 def join_search(inputs: list[Any], a: Side, b: Side, options: dict[str, Any]) -> Result:
-    a_rows, b_rows, _ = inputs
+    a_rows, b_rows = inputs
     parts = _part(a_rows, a, "the queries"), _part(b_rows, b, "the data")
     return [_edges(_core.join_search(*parts, search_options(**options)))], None

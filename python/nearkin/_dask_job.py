@@ -25,7 +25,6 @@ from ._options import JobOptions, Progress, integer, reporting, search_options
 from ._tables import check_same_width
 
 _BLOCK_BYTES = 1 << 30
-_PREPARED_BYTES = 1 << 28
 _BOXED_METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev")
 _Task = tuple[int, Block, Block]  # Its number in a checkpoint, and the blocks that it joins.
 _Phases = list[list[tuple[Block, Block]]]
@@ -49,11 +48,6 @@ def _graph_phases(blocks: list[Block]) -> _Phases:
 def _search_phases(queries: list[Block], corpus: list[Block]) -> _Phases:
     waves = itertools.product(range(len(corpus)), enumerate(queries))
     return [[(block, corpus[(at + wave) % len(corpus)]) for wave, (at, block) in waves]]
-
-
-def pays_to_prepare(rows: int, columns: int, block_rows: int, threads: int) -> bool:
-    """A small block is not worth a task. Prepared ones take memory until the job ends."""
-    return block_rows * columns >= 1 << 20 and rows * (columns + 200) <= threads * _PREPARED_BYTES
 
 
 def _work(a: Block, b: Block) -> float:
@@ -85,8 +79,6 @@ class Job:
         self.has_checkpoint = bool(options.get("checkpoint"))
         self.positions: dict[int, NDArray[np.int32]] = {}  # By a whole block's first row.
         self.fetched: dict[int, Future] = {}  # The blocks of tasks to come, by their numbers.
-        self.to_prepare: set[int] = set()
-        self.prepared: dict[int, Future] = {}  # By a block's first row.
         self.boxes: dict[Future, Future] = {}  # By a block's rows.
         self.known_boxes: dict[Future, _blocks.Box | None] = {}
         self.task_options: dict[str, Any] = {
@@ -124,12 +116,6 @@ class Job:
             self.assembly.resume(self._fingerprint(*blocks))
         is_dense = not sparse.issparse(getattr(data, "_meta", data))
         self.has_boxes = is_dense and self.task_options["metric"] in _BOXED_METRICS
-        if self.is_graph and is_dense:
-            self.to_prepare = {
-                b.begin
-                for _, b in phases[1]
-                if pays_to_prepare(data.shape[0], data.shape[1], b.end - b.begin, self.threads)
-            }
         try:
             with reporting(progress) as report:
                 try:
@@ -185,12 +171,6 @@ class Job:
         with _blocks.large_graphs():
             return self.client.submit(task, *arguments, key=key, **placing)
 
-    def _inputs(self, a: Block, b: Block) -> list[Future | None]:
-        if b.begin in self.to_prepare and b.begin not in self.prepared:
-            side = self._side(b, asks=False)
-            self.prepared[b.begin] = self._call(_blocks.prepare, b.rows, side, self.task_options)
-        return [a.rows, b.rows, self.prepared.get(b.begin)]
-
     def _are_apart(self, a: Block, b: Block) -> bool:
         """Whether the boxes around two blocks show that neither holds a neighbour for the other."""
         if a is b or not self.boxes:
@@ -210,7 +190,7 @@ class Job:
         )
 
     def _submit(self, number: int, a: Block, b: Block) -> Future:
-        inputs = self.fetched.pop(number, None) or self._inputs(a, b)
+        inputs = self.fetched.pop(number, None) or [a.rows, b.rows]
         if a is b:
             return self._call(_blocks.join_within, inputs, self._side(a, False), self.task_options)
         task = _blocks.join_between if self.is_graph else _blocks.join_search
@@ -232,7 +212,7 @@ class Job:
             taken[worker] += 1
             placing = {"workers": worker, "allow_other_workers": True} if worker else {}
             self.fetched[number] = self._call(
-                _blocks.fetch, self._inputs(a, b), priority=-1, **placing
+                _blocks.fetch, [a.rows, b.rows], priority=-1, **placing
             )
 
     def _run_phases(self, phases: _Phases, report: Callable[[float], object] | None) -> None:
@@ -257,7 +237,7 @@ class Job:
         finally:  # A traceback may outlive the job, and would keep all this on the workers.
             for future in rows:
                 future.release()
-            for futures in (self.fetched, self.prepared, self.boxes):
+            for futures in (self.fetched, self.boxes):
                 for future in futures.values():
                     future.release()
                 futures.clear()

@@ -113,7 +113,7 @@ def test_blocks_large_enough_to_pass_on_their_order(client, sizes):
 
 @pytest.fixture(scope="module")
 def wide():
-    """Each third is large enough to be prepared once for all its tasks."""
+    """Each third is large enough to be put in order by cluster."""
     random = np.random.default_rng(7)
     rows = (random.normal(size=(6600, 5)) @ random.normal(size=(5, 480))).astype(np.float32)
     rows[random.integers(6600, size=300)] = rows[0]
@@ -128,12 +128,9 @@ def wide():
         (3300, {"radius": 8}),
     ],
 )
-def test_blocks_are_prepared_once(client, wide, block_rows, options):
-    with distributed.get_task_stream() as stream:
-        found = nearkin.dask.knn_graph(wide, block_rows=block_rows, **options)
+def test_blocks_in_order_by_cluster(client, wide, block_rows, options):
+    found = nearkin.dask.knn_graph(wide, block_rows=block_rows, **options)
     assert_same(found, nearkin.knn_graph(wide, **options))
-    prepared = [task for task in stream.data if str(task["key"]).startswith("nearkin-prepare")]
-    assert len(prepared) == {3300: 1, 2200: 3}[block_rows]
 
 
 def test_the_halves_of_a_pair_go_to_both_workers(client, wide):
@@ -236,7 +233,7 @@ def test_a_worker_is_killed_midway(client, points, wrap):
 
 
 @pytest.mark.parametrize("after", [0, 0.2, 0.6])
-def test_a_worker_is_killed_with_prepared_blocks(client, wide, after):
+def test_a_worker_is_killed_with_blocks_from_the_client(client, wide, after):
     client.wait_for_workers(2)
     victims = [max(client.run(os.getpid).values())]
     shares, held = [], []

@@ -7,14 +7,6 @@ function(nearkin_precompile)
       <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional>
       <span> <stop_token> <variant> <vector> <fmt/format.h>)
   endforeach()
-  # Files with instruction sets of their own cannot use the header.
-  get_target_property(sources nearkin SOURCES)
-  foreach(source IN LISTS sources)
-    get_source_file_property(options ${source} COMPILE_OPTIONS)
-    if(options)
-      set_source_files_properties(${source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-    endif()
-  endforeach()
   # xxHash's forced inlining does not compile at -Og.
   target_compile_definitions(nearkin PRIVATE XXH_NO_INLINE_HINTS=1)
 endfunction()

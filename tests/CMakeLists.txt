@@ -22,6 +22,8 @@ endfunction()
 
 add_subdirectory(graph)
 
+add_subdirectory(kernels)
+
 add_subdirectory(ops)
 
 add_subdirectory(platform)

@@ -11,7 +11,7 @@ target_link_libraries(graph_tests PRIVATE graph_reference GTest::gtest_main)
 nearkin_compile_quickly(graph_tests)
 
 # One test per kernel, so that ctest lists those that this machine cannot run as skipped.
-foreach(kernel cpu_vnni cpu_avx512 cpu_avx2 cpu_portable cuda_wgmma cuda_mma
+foreach(kernel cpu_amx cpu_vnni cpu_avx512 cpu_avx2 cpu_sdot cpu_portable cuda_wgmma cuda_mma
                opencl_mma opencl_dot8 opencl_portable opencl_hybrid)
   nearkin_add_test(graph_${kernel} graph_tests */${kernel})
 endforeach()

@@ -122,7 +122,7 @@ TEST_P(Clusters, ManyBlocks) {
     return;
   }
   const Job job{.corpus = store(draw(Kind::sorted_clusters, {6000, 6}))};
-  for (const std::size_t memory : {1'800'000, 2'300'000}) {
+  for (const std::size_t memory : {1'850'000, 2'300'000}) {
     expect_planned_right(job, {.threads = 1, .memory = memory});
   }
 }

@@ -44,10 +44,10 @@ std::ostream& operator<<(std::ostream& out, const Neighbor& neighbor) {
 }
 
 std::vector<Kernel> all_kernels() {
-  return {{Backend::cpu, "vnni"},     {Backend::cpu, "avx512"},  {Backend::cpu, "avx2"},
-          {Backend::cpu, "portable"}, {Backend::cuda, "wgmma"},  {Backend::cuda, "mma"},
-          {Backend::opencl, "mma"},   {Backend::opencl, "dot8"}, {Backend::opencl, "portable"},
-          {Backend::opencl, "hybrid"}};
+  return {{Backend::cpu, "amx"},     {Backend::cpu, "vnni"},        {Backend::cpu, "avx512"},
+          {Backend::cpu, "avx2"},    {Backend::cpu, "sdot"},        {Backend::cpu, "portable"},
+          {Backend::cuda, "wgmma"},  {Backend::cuda, "mma"},        {Backend::opencl, "mma"},
+          {Backend::opencl, "dot8"}, {Backend::opencl, "portable"}, {Backend::opencl, "hybrid"}};
 }
 
 void EveryKernel::SetUp() {

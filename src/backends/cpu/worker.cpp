@@ -7,6 +7,7 @@
 #include "backends/cpu/dense/axis.hpp"
 #include "backends/cpu/dense/tiles.hpp"
 #include "backends/cpu/descent.hpp"
+#include "backends/cpu/isa/usable.hpp"
 #include "backends/cpu/load.hpp"
 #include "backends/cpu/sparse/inverted.hpp"
 #include "platform/host.hpp"
@@ -16,22 +17,6 @@
 
 namespace nearkin::cpu {
 namespace {
-
-// Fastest first.
-std::vector<std::pair<std::string, const Kernels*>> usable_kernels() {
-  std::vector<std::pair<std::string, const Kernels*>> usable;
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512dq")) {
-    if (__builtin_cpu_supports("avx512vnni")) usable.emplace_back("vnni", &kVnniKernels);
-    usable.emplace_back("avx512", &kAvx512Kernels);
-  }
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    usable.emplace_back("avx2", &kAvx2Kernels);
-#endif
-  usable.emplace_back("portable", &kPortableKernels);
-  return usable;
-}
 
 std::size_t lists_bytes(const Slice& slice) {
   return std::size_t{kLeafRows} * slice.num_leaves() *
@@ -183,9 +168,9 @@ BackendInfo probe() {
 }
 
 const Kernels& kernels_named(const std::string& name) {
-  const auto usable = usable_kernels();
-  const auto found = std::ranges::find(usable, name, [](const auto& entry) { return entry.first; });
-  return *(found == usable.end() ? usable.front() : *found).second;
+  const std::vector<NamedKernels>& usable = usable_kernels();
+  const auto found = std::ranges::find(usable, name, &NamedKernels::name);
+  return *(found == usable.end() ? usable.front() : *found).kernels;
 }
 
 Capabilities capabilities_of(const std::string& kernel) {

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "backends/cpu/dense/tilers.hpp"
+#include "platform/numbers.hpp"
 #include "platform/stop.hpp"
 #include "tuning/constants.hpp"
 #include "tuning/optimizations.hpp"
@@ -37,7 +38,8 @@ double break_even_share(const Scorer& scorer) {
 }  // namespace
 
 std::size_t FilterTiler::scratch_bytes(const Plan& plan) {
-  const int width = plan.sketch_width + (plan.projection ? plan.projection->width() : 0);
+  const int width = round_up(plan.sketch_width, kMostRowAlignment) +
+                    round_up(plan.projection ? plan.projection->width() : 0, kMostRowAlignment);
   return std::size_t{kLeafRows + kStripRows} * width +
          std::size_t{kLeafRows} * kStripRows * (sizeof(Hit) + sizeof(Candidate)) +
          kLeastBatch * sizeof(Candidate) + sizeof(FilterTiler);

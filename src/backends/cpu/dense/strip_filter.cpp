@@ -36,7 +36,8 @@ NEARKIN_VECTOR_CLONES void compute_limits(const Demand* demands, const Terms* te
 
 // One group of rows, step by step.
 NEARKIN_VECTOR_CLONES void unpack_group(const std::uint8_t* source, std::int64_t width,
-                                        std::int8_t* __restrict target, int* __restrict sums) {
+                                        std::int64_t stride, std::int8_t* __restrict target,
+                                        int* __restrict sums) {
   std::array<std::uint32_t, kGroupRows> totals{};
   for (std::int64_t column = 0; column < width; column += kStepBytes) {
     std::array<std::uint32_t, kGroupRows> words;
@@ -48,8 +49,10 @@ NEARKIN_VECTOR_CLONES void unpack_group(const std::uint8_t* source, std::int64_t
       words[row] ^= kLayout.flip * 0x01010101U;
     }
     for (int row = 0; row < kGroupRows; ++row)
-      std::memcpy(target + row * width + column, &words[row], kStepBytes);
+      std::memcpy(target + row * stride + column, &words[row], kStepBytes);
   }
+  for (int row = 0; row < kGroupRows && width < stride; ++row)
+    std::memset(target + row * stride + width, 0, stride - width);
   std::memcpy(sums, totals.data(), sizeof(totals));
 }
 
@@ -72,13 +75,15 @@ void gather_strip(const Sketches& sketches, const int* rows, std::uint8_t* __res
   }
 }
 
-void PlainSketches::unpack(const Sketches& sketches, Range rows) {
+void PlainSketches::unpack(const Sketches& sketches, Range rows, int row_alignment) {
   width_ = sketches.sketch_width;
+  stride_ = round_up(width_, row_alignment);
   bytes_.resize(std::max<std::size_t>(bytes_.size(),
-                                      std::int64_t{width_} * round_up(rows.size(), kGroupRows)));
+                                      std::int64_t{stride_} * round_up(rows.size(), kGroupRows)));
   for (std::int64_t row = 0; row < rows.size(); row += kGroupRows) {
     const std::uint8_t* strip = sketches.sketches_from(rows.begin + row - row % kStripRows);
-    unpack_group(strip + row % kStripRows * kStepBytes, width_, &bytes_[row * width_], &sums_[row]);
+    unpack_group(strip + row % kStripRows * kStepBytes, width_, stride_, &bytes_[row * stride_],
+                 &sums_[row]);
   }
 }
 
@@ -129,7 +134,8 @@ void StripFilter::set_limits(const LeafBound& other, const Chosen& chosen) {
 std::span<const Hit> StripFilter::run(const Strip& strip, const Chosen& chosen, Hit* hits) {
   const Sketches& b = b_.sketches;
   const LeafBound& b_leaf = b.leaves[strip.first / kLeafRows];
-  if (std::exchange(unpacked_, rows_) != rows_) plain_.unpack(a_.sketches, rows_);
+  if (std::exchange(unpacked_, rows_) != rows_)
+    plain_.unpack(a_.sketches, rows_, scorer_.kernels.row_alignment);
   if (!has_fresh_limits_) set_limits(b_leaf, chosen);
   std::array<Demand, kStripRows> demands;
   std::array<Terms, kStripRows> own_terms;

@@ -16,11 +16,14 @@ void gather_strip(const Sketches& sketches, const int* rows, std::uint8_t* strip
 // Sketches of rows within one leaf, from the start of a strip, as the kernels take their `a`.
 class PlainSketches {
  public:
-  void unpack(const Sketches& sketches, Range rows);
-  PlainRows from(std::int64_t row) const { return {&bytes_[row * width_], &sums_[row], width_}; }
+  void unpack(const Sketches& sketches, Range rows, int row_alignment = kStepBytes);
+  PlainRows from(std::int64_t row) const {
+    return {&bytes_[row * stride_], &sums_[row], width_, stride_};
+  }
 
  private:
   int width_ = 0;
+  int stride_ = 0;
   Array<std::int8_t> bytes_;
   std::array<int, kLeafRows> sums_{};
 };

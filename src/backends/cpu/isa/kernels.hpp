@@ -15,12 +15,14 @@ namespace nearkin::cpu {
 constexpr int kGroupRows = 8;
 constexpr int kStripRows = 32;
 constexpr int kStepBytes = 4;
+constexpr int kMostRowAlignment = 64;
 constexpr int kLeafStrips = kLeafRows / kStripRows;
 
 struct PlainRows {
   const std::int8_t* bytes;
   const int* sums;  // Of each row's bytes.
   int width;
+  int stride = width;  // Zeros fill each row up to it.
 };
 
 // What the filter knows of each row besides its sketch; see `Limits`.
@@ -40,7 +42,7 @@ struct Hit {
 struct FilterTask {
   PlainRows a;
   RowLimits a_limits;
-  const std::uint8_t* chosen;  // It is read to the end of a group.
+  const std::uint8_t* chosen;  // Rising. It is read to the end of a group.
   int num_chosen;
   const std::uint8_t* strip;
   RowLimits b_limits;
@@ -184,11 +186,14 @@ struct Kernels {
                        const SparseRow& y, const RowFacts& y_facts);
   void (*scatter)(const Postings* postings, const PostingList* lists, int count, float* sums);
   int (*scan)(ScanTask& task);
+  int row_alignment = kStepBytes;  // `filter` needs the stride of `a` to be a multiple of this.
 };
 
+extern const Kernels kAmxKernels;
 extern const Kernels kVnniKernels;
 extern const Kernels kAvx512Kernels;
 extern const Kernels kAvx2Kernels;
+extern const Kernels kSdotKernels;
 extern const Kernels kPortableKernels;
 
 }  // namespace nearkin::cpu

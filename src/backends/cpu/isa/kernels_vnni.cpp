@@ -1,5 +1,7 @@
-// The kernels for AVX-512 with VNNI.
+// The kernels for AVX-512 with VNNI, and those for AMX, which differ only in the filter.
 
+#include "backends/cpu/isa/amx.hpp"
+#include "backends/cpu/isa/amx_filter.hpp"
 #include "backends/cpu/isa/avx512.hpp"
 
 namespace nearkin::cpu {
@@ -22,5 +24,6 @@ struct Vnni {
 }  // namespace
 
 const Kernels kVnniKernels = kernels_for<Avx512<Vnni>>();
+const Kernels kAmxKernels = AmxFilter<Avx512<Vnni>, Amx>::kernels();
 
 }  // namespace nearkin::cpu

@@ -52,7 +52,7 @@ struct SketchKernels {
     const std::int64_t width = a.width;
 #pragma GCC unroll 8
     for (int row = 0; row < kGroupRows; ++row) {
-      rows[row] = a.bytes + chosen[row] * width;
+      rows[row] = a.bytes + chosen[row] * std::int64_t{a.stride};
 #pragma GCC unroll 4
       for (int at = 0; at < kVectors; ++at) sums[row][at] = first_sums(a.sums[chosen[row]]);
     }
@@ -73,6 +73,56 @@ struct SketchKernels {
     } while (column < width);
   }
 
+  // Tests the products of the chosen rows from `first` on with the strip's from `first_b` on.
+  // There are `count` hits so far, and it returns how many there are then.
+  [[gnu::always_inline]] static int add_hits(const FilterTask& task, int first, int first_b,
+                                             const Ints (&sums)[kGroupRows][kVectors], int count) {
+    const auto fails = [&](Ints products, int row, int b) {
+      const int a = task.chosen[first + row];
+      const Ints for_a = task.a_limits.needs[a] + ints_at(task.b_limits.halves + b);
+      const Ints for_b = task.a_limits.halves[a] + ints_at(task.b_limits.needs + b);
+      return products < (for_a < for_b ? for_a : for_b);
+    };
+    int products[kGroupRows][kPassRows];
+    Ints all_fail = ~Ints{};
+#pragma GCC unroll 8
+    for (int row = 0; row < kGroupRows; ++row) {
+#pragma GCC unroll 4
+      for (int at = 0; at < kVectors; ++at) {
+        all_fail &= fails(sums[row][at], row, first_b + at * kLanes);
+      }
+    }
+    if (Isa::signs(~all_fail) == 0) [[likely]] {
+      return count;
+    }
+    std::uint64_t masks[kGroupRows * kPassRows / 64] = {};
+#pragma GCC unroll 8
+    for (int row = 0; row < kGroupRows; ++row) {
+#pragma GCC unroll 4
+      for (int at = 0; at < kVectors; ++at) {
+        const int b = first_b + at * kLanes;
+        const int label = task.a_limits.labels[task.chosen[first + row]];
+        const Ints is_out =
+            fails(sums[row][at], row, b) | (ints_at(task.b_limits.labels + b) == label);
+        const int pair = row * kPassRows + at * kLanes;
+        masks[pair / 64] |= std::uint64_t{Isa::signs(~is_out)} << pair % 64;
+        store(&products[row][at * kLanes], sums[row][at]);
+      }
+    }
+    for (unsigned word = 0; word < sizeof(masks) / sizeof(masks[0]); ++word) {
+      for (std::uint64_t mask = masks[word]; mask != 0;) {
+        const unsigned pair = 64 * word + __builtin_ctzll(mask);
+        mask &= task.wants_rows_only ? ~(kRowBits << pair % 64 / kPassRows * kPassRows) : mask - 1;
+        const int row = first + static_cast<int>(pair / kPassRows);
+        task.hits[count] = {task.chosen[row],
+                            static_cast<std::uint16_t>(first_b + pair % kPassRows),
+                            products[pair / kPassRows][pair % kPassRows]};
+        count += row < task.num_chosen ? 1 : 0;
+      }
+    }
+    return count;
+  }
+
   static int filter(const FilterTask& shared_task) {
     const FilterTask task = shared_task;  // A copy, which the stores below cannot alias.
     int count = 0;
@@ -80,50 +130,7 @@ struct SketchKernels {
       for (int first_b = 0; first_b < kStripRows; first_b += kPassRows) {
         Ints sums[kGroupRows][kVectors];
         sum_group(task.a, task.chosen + first, task.strip + first_b * kStepBytes, sums);
-        const auto fails = [&](Ints products, int row, int b) {
-          const int a = task.chosen[first + row];
-          const Ints for_a = task.a_limits.needs[a] + ints_at(task.b_limits.halves + b);
-          const Ints for_b = task.a_limits.halves[a] + ints_at(task.b_limits.needs + b);
-          return products < (for_a < for_b ? for_a : for_b);
-        };
-        int products[kGroupRows][kPassRows];
-        Ints all_fail = ~Ints{};
-#pragma GCC unroll 8
-        for (int row = 0; row < kGroupRows; ++row) {
-#pragma GCC unroll 4
-          for (int at = 0; at < kVectors; ++at) {
-            all_fail &= fails(sums[row][at], row, first_b + at * kLanes);
-          }
-        }
-        if (Isa::signs(~all_fail) == 0) [[likely]] {
-          continue;
-        }
-        std::uint64_t masks[kGroupRows * kPassRows / 64] = {};
-#pragma GCC unroll 8
-        for (int row = 0; row < kGroupRows; ++row) {
-#pragma GCC unroll 4
-          for (int at = 0; at < kVectors; ++at) {
-            const int b = first_b + at * kLanes;
-            const int label = task.a_limits.labels[task.chosen[first + row]];
-            const Ints is_out =
-                fails(sums[row][at], row, b) | (ints_at(task.b_limits.labels + b) == label);
-            const int pair = row * kPassRows + at * kLanes;
-            masks[pair / 64] |= std::uint64_t{Isa::signs(~is_out)} << pair % 64;
-            store(&products[row][at * kLanes], sums[row][at]);
-          }
-        }
-        for (unsigned word = 0; word < sizeof(masks) / sizeof(masks[0]); ++word) {
-          for (std::uint64_t mask = masks[word]; mask != 0;) {
-            const unsigned pair = 64 * word + __builtin_ctzll(mask);
-            mask &=
-                task.wants_rows_only ? ~(kRowBits << pair % 64 / kPassRows * kPassRows) : mask - 1;
-            const int row = first + static_cast<int>(pair / kPassRows);
-            task.hits[count] = {task.chosen[row],
-                                static_cast<std::uint16_t>(first_b + pair % kPassRows),
-                                products[pair / kPassRows][pair % kPassRows]};
-            count += row < task.num_chosen ? 1 : 0;
-          }
-        }
+        count = add_hits(task, first, first_b, sums, count);
       }
     }
     return count;

@@ -1,7 +1,12 @@
 #include "ops/simd.hpp"
 
-// Memory sets the pace, so the sets between the baseline and AVX2 are not worth compiling.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL)
+// Memory sets the pace, so only the baseline, AVX2 and AVX-512 are worth compiling. Later sets have
+// lower bits.
+#ifdef __x86_64__
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3 - 1))
+#else
+#define HWY_COMPILE_ONLY_STATIC
+#endif
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/simd.cpp"
 #include <hwy/foreach_target.h>
@@ -138,9 +143,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nearkin::ops {
 
-HWY_EXPORT(loops);
-
-const SimdLoops& simd_loops() { return *HWY_DYNAMIC_DISPATCH(loops)(); }
+// Highway's own dispatch is in its shared library, which does not load on older systems.
+const SimdLoops& simd_loops() {
+#if HWY_TARGETS & HWY_AVX3
+  if (__builtin_cpu_supports("x86-64-v4")) return *N_AVX3::loops();
+#endif
+#if HWY_TARGETS & HWY_AVX2
+  if (__builtin_cpu_supports("x86-64-v3")) return *N_AVX2::loops();
+#endif
+  return *HWY_STATIC_DISPATCH(loops)();
+}
 
 }  // namespace nearkin::ops
 #endif

@@ -170,6 +170,15 @@ def test_ids_keep_their_type_through_the_command(ids, texts):
     assert nearkin.load_dataset("s", id_column="id").ids == ids.to_pylist()
 
 
+def test_one_command_from_shards_to_duplicate_groups():
+    save("s/0.parquet", id=[70, 50], embedding=[[1.0, 0], [0, 1.0]])
+    save("s/1.parquet", id=[30, 10, 90], embedding=[[-1.0, 0], [2.0, 0.1], [0, 3.0]])
+    words = "cluster s --id-column id --method components --metric cosine --min-similarity 0.95"
+    run_command(words + " -o groups.parquet")
+    expected = {"row": [70, 50, 30, 10, 90], "cluster": [0, 1, 2, 0, 1]}
+    assert pq.read_table("groups.parquet").equals(pa.table(expected))
+
+
 def test_a_search_between_formats():
     save("a.parquet", id=[10, 20], year=[1, 1], v=[[0.0, 0], [5, 0]])
     np.save("q.npy", [[4.0, 0]])

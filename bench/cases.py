@@ -179,7 +179,10 @@ SUITES: dict[str, list[Case]] = {
         on("cpu", replace(case, label=f"{case.label}-approximate"), "PyNNDescent")
         for case in (FASHION, GLOSSES)
     ],
-    "cpu-scale": [atlas("cpu", 1), on("cpu", simple("points", 2_000_000), "cKDTree")],
+    "cpu-scale": [
+        atlas("cpu", 1),
+        *(on("cpu", case, "cKDTree") for case in (simple("points", 2_000_000), simple("places"))),
+    ],
     "cpu-cliffs": cliffs(),
     "cpu-growth": growth("cpu", 50_000),
     "cpu-narrow": [

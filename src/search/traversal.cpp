@@ -94,7 +94,7 @@ class Traversal {
                        {.patches = patches,
                         .is_near = near_band >= 0,
                         .is_nearest = near_band == 0,
-                        .is_cold = is_capped ? seen_ <= store_.list_size() : seen_ == 0,
+                        .entering_share = store_.list_size() / std::max<double>(seen_, 1),
                         .is_large = is_capped && rows > seen_ * 2 / 3},
                        stage);
   }

@@ -71,10 +71,12 @@ struct Band {
   bool is_near = false;
   // Whether it has just each leaf's nearest. The tile of a leaf with itself is in no other band.
   bool is_nearest = false;
-  // Whether the lists may still admit anything.
-  bool is_cold = false;
+  // About what share of its pairs the lists will admit, if the rows are in no telling order.
+  double entering_share = 0;
   // Whether it is large beside what the rows have seen, so that it will tighten thresholds much.
   bool is_large = false;
+
+  bool is_cold() const { return entering_share >= 1; }
 };
 
 std::int64_t tiles_in(std::span<const Patch> patches);

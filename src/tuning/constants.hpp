@@ -39,8 +39,8 @@ constexpr std::int64_t kLeastProjectedRows = 8192;
 // ---- Planning sparse rows
 
 constexpr int kMostQuantizedSparseColumns = 4096;
-inline constexpr std::array kFoldWidths{128,  256,  384,  512,  768,  1024,
-                                        1536, 2048, 4096, 8192, 16384};
+inline constexpr std::array kFoldWidths{128,  192,  256,  384,  512,  768,
+                                        1024, 1536, 2048, 4096, 8192, 16384};
 
 // Times in 8-bit multiply-adds of the filter kernel, on an H100 and on a Skylake core, where one
 // takes 40 ps: of rescoring a candidate, of each entry of its two rows, and of making and moving a
@@ -124,6 +124,8 @@ constexpr double most_gathered_share(int sketch_width) { return 192.0 / sketch_w
 constexpr double kHitPs = 100;
 constexpr double rescored_pair_ps(double columns) { return 100 + 1.2 * columns; }
 constexpr double exact_pair_ps(double columns) { return 10 + 0.27 * columns; }
+// A filter that passes this many times the pairs that should enter lists cannot part the rows.
+constexpr double kTiedExcess = 8;
 // Pairs of rows at least this long are sorted so that this much of one side stays in the cache.
 constexpr int kLeastSortedColumns = 128;
 constexpr std::int64_t kCachedBytes = 12 << 20;

@@ -100,6 +100,13 @@ TEST_P(Small, AFilterThatPassesEverything) {
                   {.corpus = dense(Kind::huge_column, {90, 4}), .options = {.k = 40}});
 }
 
+// On a device, both the lists and what is merged into them are longer than a work-group.
+TEST_P(Small, LongListsWithTies) {
+  expect_right_on(Route::exact, {.corpus = dense(Kind::counts, {300, 2}),
+                                 .queries = store(draw(Kind::counts, {3, 2})),
+                                 .options = {.k = 150}});
+}
+
 TEST_P(Small, ExactDense) {
   expect_right_on(Route::exact, {.corpus = dense(Kind::counts, {70, 11}),
                                  .options = {.k = 3, .metric = Metric::manhattan}});

@@ -7,6 +7,7 @@
 #include "corpus/box_tree.hpp"
 #include "platform/numbers.hpp"
 #include "platform/prefix.hpp"
+#include "tuning/optimizations.hpp"
 
 namespace nearkin::gpu {
 namespace {
@@ -86,6 +87,10 @@ void interleave(const Context& context, Queue& queue, const DeviceBlock& block) 
   queue.finish();
 }
 
+int chains_for(int list_size) {
+  return list_size <= kSmallHeap && is_on(Optimization::small_heaps) ? 1 : int{kMostChains};
+}
+
 }  // namespace
 
 Footprint DeviceBlock::footprint(const Plan& plan, const Slice& leaf) {
@@ -130,7 +135,7 @@ Footprint DeviceLists::footprint(const Plan& plan, int list_size) {
   if (list_size == 0) return {};
   constexpr std::size_t kRows = kLeafRows;
   return buffer_of(kRows * list_size * sizeof(Entry)) + buffer_of(kRows * sizeof(Demand)) +
-         buffer_of(sizeof(double)) + buffer_of(kRows * sizeof(int)) +
+         buffer_of(sizeof(double)) + buffer_of(kRows * chains_for(list_size) * sizeof(int)) +
          buffer_of(kRows * slots_per_row(plan, list_size) * sizeof(int));
 }
 
@@ -149,7 +154,8 @@ std::unique_ptr<DeviceLists> open_lists(const Context& context, Queue& queue,
   lists->store = &store;
   lists->heaps = context.allocate(slice.count * k * sizeof(Entry));
   lists->cutoffs = context.allocate(slice.num_leaves() * sizeof(double));
-  lists->chains = context.allocate(slice.count * sizeof(int));
+  lists->chains_per_row = std::min(chains_for(k), context.kernels->group_size);
+  lists->chains = context.allocate(slice.count * lists->chains_per_row * sizeof(int));
   lists->slots =
       context.allocate(slice.count * DeviceLists::slots_per_row(context.plan, k) * sizeof(int));
   if (is_filtered) lists->demands = context.allocate(padded_rows(slice) * sizeof(Demand));
@@ -164,6 +170,8 @@ std::unique_ptr<DeviceLists> open_lists(const Context& context, Queue& queue,
                  {rows, k, lists->slots, lists->heaps});
   } else {
     queue.write(lists->heaps, store.list(slice.begin), lists->heaps.bytes);
+    if (lists->chains_per_row > 1)
+      queue.launch("sort_lists", context.kernels->grid_for(rows), {rows, k, lists->heaps});
   }
   if (is_filtered) {
     queue.launch("set_demands", context.kernels->grid_for(round_up(slice.count, kLeafRows)),

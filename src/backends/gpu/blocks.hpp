@@ -31,6 +31,7 @@ struct DeviceLists : Lists {
   device::Buffer cutoffs;   // Of each leaf.
   device::Buffer chains;    // See lists.cl.
   device::Buffer slots;     // See sift.cl.
+  int chains_per_row = 1;   // Lists with more than one are kept sorted.
   std::future<void> pages;  // Of the store, which is being readied for them.
 
   static int slots_per_row(const Plan& plan, int list_size) {

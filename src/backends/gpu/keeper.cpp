@@ -98,20 +98,23 @@ void Keeper::keep(const Sides& sides, int count) {
     return;
   }
   const Kernels& kernels = *context_.kernels;
+  const int chains = sides.of_a.chains_per_row;
   queue_.launch("link_pairs", kernels.grid_for(count),
-                {pairs, keys, count, sides.k, sides.of_a.heaps, sides.of_a.chains, sides.of_b.heaps,
-                 sides.of_b.chains, links});
-  const auto walk = [&](const DeviceBlock& block, const DeviceLists& lists,
-                        const DeviceBlock& other) {
-    queue_.launch(
-        sides.k <= kSmallHeap && use(Optimization::small_heaps) ? "walk_to_small_heaps"
-                                                                : "walk_chains",
-        kernels.grid_for(block.slice.count),
-        {context_.plan.space, static_cast<int>(block.slice.count), sides.k, lists.heaps,
-         lists.chains, block.sketches.bounds, lists.demands, other.facts, pairs, keys, links});
+                {pairs, keys, count, sides.k, chains, sides.of_a.heaps, sides.of_a.chains,
+                 sides.of_b.heaps, sides.of_b.chains, links});
+  const auto follow = [&](const DeviceBlock& block, const DeviceLists& lists,
+                          const DeviceBlock& other) {
+    const auto rows = static_cast<int>(block.slice.count);
+    const bool is_small = chains == 1;
+    if (is_small) nearkin::count(Optimization::small_heaps);
+    queue_.launch(is_small ? "offer_to_heaps" : "merge_into_lists",
+                  is_small ? kernels.grid_for(rows)
+                           : device::Grid{ceil_div(rows, int{kMergedRows}), kernels.group_size},
+                  {context_.plan.space, rows, sides.k, chains, lists.heaps, lists.chains,
+                   block.sketches.bounds, lists.demands, other.facts, pairs, keys, links});
   };
-  walk(sides.a, sides.of_a, sides.b);
-  if (sides.has_two_lists()) walk(sides.b, sides.of_b, sides.a);
+  follow(sides.a, sides.of_a, sides.b);
+  if (sides.has_two_lists()) follow(sides.b, sides.of_b, sides.a);
 }
 
 void Keeper::send_edges(const Sides& sides, int count) {
@@ -119,8 +122,8 @@ void Keeper::send_edges(const Sides& sides, int count) {
   Array<double> found_keys(count);
   queue_.read(pairs, found.data(), count * sizeof(Pair));
   queue_.read(keys, found_keys.data(), count * sizeof(double));
-  const auto send = [&](Store& store, const Slice& own, int Pair::* own_row, const Slice& other,
-                        int Pair::* other_row) {
+  const auto send = [&](Store& store, const Slice& own, int Pair::*own_row, const Slice& other,
+                        int Pair::*other_row) {
     parallel_for(count, 1 << 15, [&](std::int64_t begin, std::int64_t end) {
       std::vector<Entry> edges;
       for (std::int64_t at = begin; at < end; ++at) {

@@ -51,7 +51,8 @@ class DeviceWorkspace final : public Workspace {
   void fetch(const Block& block, Lists& lists) override {
     const device::Buffer& heaps = device_lists(&lists).heaps;
     const int rows = static_cast<int>(block.slice.count);
-    if (const int k = lists.store->list_size(); k > kShortList) {
+    // The host wants long lists sorted. Only a descent leaves them otherwise.
+    if (const int k = lists.store->list_size(); k > kShortList && plan_.route == Route::boxes) {
       queue_->launch("sort_lists", context_.kernels->grid_for(rows), {rows, k, heaps});
     }
     static_cast<DeviceLists&>(lists).pages = {};
@@ -85,10 +86,13 @@ class DeviceWorkspace final : public Workspace {
   }
 
   void compare(const Join& join, const Band& band, const Stage& stage) override {
-    exact_rounds_ = 0;
-    back_off_ = 1;
+    if (!has_ties_ || band.is_cold()) {
+      exact_rounds_ = 0;
+      back_off_ = 1;
+    }
+    entering_share_ = band.entering_share;
     best_first_ = band.is_large && is_on(Optimization::seeding);
-    if (band.is_cold) {
+    if (band.is_cold()) {
       const double sure_tiles = static_cast<double>(capacity_) / kTilePairs;
       exact_sizer_.expect_everything(sure_tiles);
       if (filter_) filter_->sizer(false).expect_everything(sure_tiles * 0.9);
@@ -212,6 +216,8 @@ class DeviceWorkspace final : public Workspace {
     if (counts.total == 0 || counts.fullness() > 1) return counts.fullness();
     const std::int64_t rescored = keeper_.take_hits(sides, round, *filter_, counts, best_first_);
     tally.candidates += rescored;
+    has_ties_ = static_cast<double>(rescored) >
+                tuning::kTiedExcess * entering_share_ * static_cast<double>(tiles * kTilePairs);
     if (!plan_.is_sparse && favours_exact(plan_.space.width, tiles, counts.total, rescored) &&
         use(Optimization::exact_fallback)) {
       exact_rounds_ = back_off_ = std::min(4 * back_off_, 1 << 20);
@@ -265,9 +271,12 @@ class DeviceWorkspace final : public Workspace {
   Backlog backlog_;
   RoundSizer exact_sizer_;
   RoundSizer descent_sizer_;
-  // In the current band. Each time that the filter does not pay, more rounds go without it.
+  // Each time that the filter does not pay, more rounds go without it. The next band has tighter
+  // thresholds and tries it again, unless far more passed than loose thresholds would explain.
   int exact_rounds_ = 0;
   int back_off_ = 1;
+  bool has_ties_ = false;
+  double entering_share_ = 1;
   bool best_first_ = false;
 };
 

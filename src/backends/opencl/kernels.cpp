@@ -85,7 +85,7 @@ class OpenclKernels final : public gpu::Kernels {
                       capability >= 61 ? " -DHAS_DP4A" : ""));
       if (holds(*others_,
                 {"exact_dense", "rescore_dense", "sketch_dense", "find_fronts", "mark_rows",
-                 "descend_boxes"},
+                 "descend_boxes", "merge_into_lists"},
                 group_size))
         return;
     }

@@ -20,6 +20,7 @@ FUNCTION uint thread_index() { return threadIdx.x; }
 FUNCTION uint group_index() { return blockIdx.x; }
 FUNCTION uint num_groups() { return gridDim.x; }
 FUNCTION void sync_group() { __syncthreads(); }
+FUNCTION void sync_group_fully() { __syncthreads(); }
 FUNCTION uint local_address(const void* shared) {
   return static_cast<uint>(__cvta_generic_to_shared(shared));
 }
@@ -40,6 +41,7 @@ FUNCTION void atomic_max(int* most, int value) { atomicMax(most, value); }
 FUNCTION int atomic_xchg(int* target, int value) { return atomicExch(target, value); }
 
 using KernelTable = std::map<std::string_view, const void*>;
-#define NAMED(kernel) {#kernel, reinterpret_cast<const void*>(&kernel)}
+#define NAMED(kernel) \
+  { #kernel, reinterpret_cast < const void*>(&kernel) }
 
 }  // namespace nearkin

@@ -17,6 +17,7 @@ FUNCTION uint thread_index(void) { return get_local_id(0); }
 FUNCTION uint group_index(void) { return get_group_id(0); }
 FUNCTION uint num_groups(void) { return get_num_groups(0); }
 #define sync_group() barrier(CLK_LOCAL_MEM_FENCE)
+#define sync_group_fully() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 // Rounds toward zero. A number out of range gives some integer.
 #define to_int(real) convert_int(real)
 #define make_uint4(x, y, z, w) ((uint4)(x, y, z, w))

@@ -1,7 +1,7 @@
 // Keeps each row's k best. Scored pairs are first chained to the rows whose lists they would
-// enter, and then one thread per row walks its chain, so no list ever needs a lock.
+// enter. Then one thread or one group takes each row, so no list ever needs a lock.
 //
-// Pair n has two links: 2n in the chain of its row of `a`, and 2n + 1 in that of its row of `b`.
+// Pair n has two links: 2n in a chain of its row of `a`, and 2n + 1 in one of its row of `b`.
 
 FUNCTION int own_index(void) { return group_index() * GROUP_SIZE + thread_index(); }
 
@@ -41,59 +41,132 @@ KERNEL find_cutoffs(int rows, int k, GLOBAL const Entry* heaps, GLOBAL double* c
 }
 
 KERNEL link_pairs(GLOBAL const Pair* pairs, GLOBAL const double* keys, int num_pairs, int k,
-                  GLOBAL const Entry* a_heaps, GLOBAL int* a_chains, GLOBAL const Entry* b_heaps,
-                  GLOBAL int* b_chains, GLOBAL int* links) {
+                  int chains_per_row, GLOBAL const Entry* a_heaps, GLOBAL int* a_chains,
+                  GLOBAL const Entry* b_heaps, GLOBAL int* b_chains, GLOBAL int* links) {
   const int at = own_index();
   if (at >= num_pairs) return;
   const Pair pair = pairs[at];
+  // The number of chains is a power of two. The hash spreads pairs that came at any stride.
+  const int chain = ((uint)at * 0x9e3779b9U >> 24) & (chains_per_row - 1);
   if (keys[at] <= a_heaps[(long)pair.a * k].key) {
-    links[2 * at] = atomic_xchg(&a_chains[pair.a], 2 * at);
+    links[2 * at] = atomic_xchg(&a_chains[(long)pair.a * chains_per_row + chain], 2 * at);
   }
   if (b_heaps && keys[at] <= b_heaps[(long)pair.b * k].key) {
-    links[2 * at + 1] = atomic_xchg(&b_chains[pair.b], 2 * at + 1);
+    links[2 * at + 1] = atomic_xchg(&b_chains[(long)pair.b * chains_per_row + chain], 2 * at + 1);
   }
 }
 
 // `bounds` and `demands` are null without a filter.
-#define WALK_PARAMETERS                                                                          \
-  Space space, int rows, int k, GLOBAL Entry *heaps, GLOBAL int *chains,                         \
+#define KEEP_PARAMETERS                                                                          \
+  Space space, int rows, int k, int chains_per_row, GLOBAL Entry *heaps, GLOBAL int *chains,     \
       GLOBAL const RowBound *bounds, GLOBAL Demand *demands, GLOBAL const RowFacts *other_facts, \
       GLOBAL const Pair *pairs, GLOBAL const double *keys, GLOBAL const int *links
-#define WALK_ARGUMENTS \
-  space, rows, k, heaps, chains, bounds, demands, other_facts, pairs, keys, links
 
-// It works on the heap in `copy`, unless that is null.
-FUNCTION void walk_chain(WALK_PARAMETERS, GLOBAL Entry* copy) {
+FUNCTION int other_row(GLOBAL const Pair* pairs, int link) {
+  return link % 2 == 0 ? pairs[link / 2].b : pairs[link / 2].a;
+}
+
+// For lists of at most `kSmallHeap`. A thread takes a row, which has one chain.
+KERNEL offer_to_heaps(KEEP_PARAMETERS) {
   const int row = own_index();
   if (row >= rows || chains[row] == kEndOfChain) return;
   GLOBAL Entry* const stored = heaps + (long)row * k;
-  GLOBAL Entry* const heap = copy ? copy : stored;
-  for (int at = 0; copy && at < k; ++at) copy[at] = stored[at];
+#ifdef __OPENCL_VERSION__
+  GLOBAL Entry* const heap = stored;  // OpenCL 1.2 has no pointer to both memories.
+#else
+  // In shared memory, a step within a heap is no transfer.
+  SHARED Entry copies[GROUP_SIZE][kSmallHeap];
+  Entry* const heap = copies[thread_index()];
+#endif
+  for (int at = 0; heap != stored && at < k; ++at) heap[at] = stored[at];
   for (int link = chains[row]; link != kEndOfChain; link = links[link]) {
     const double key = keys[link / 2];
-    if (key > heap->key) continue;
-    const Pair pair = pairs[link / 2];
-    offer(heap, k, key, other_facts[link % 2 == 0 ? pair.b : pair.a].id);
+    if (key <= heap->key) offer(heap, k, key, other_facts[other_row(pairs, link)].id);
   }
   chains[row] = kEndOfChain;
-  for (int at = 0; copy && at < k; ++at) stored[at] = copy[at];
+  for (int at = 0; heap != stored && at < k; ++at) stored[at] = heap[at];
   if (demands) demands[row] = demand_for(space, bounds[row], heap->key);
 }
 
-KERNEL walk_chains(WALK_PARAMETERS) { walk_chain(WALK_ARGUMENTS, 0); }
-
-// In shared memory, a step within a heap is no transfer. OpenCL 1.2 has no pointer to both
-// memories.
-KERNEL walk_to_small_heaps(WALK_PARAMETERS) {
-#ifdef __OPENCL_VERSION__
-  walk_chain(WALK_ARGUMENTS, 0);
-#else
-  SHARED Entry copies[GROUP_SIZE][kSmallHeap];
-  walk_chain(WALK_ARGUMENTS, copies[thread_index()]);
-#endif
+FUNCTION int count_worse(LOCAL const Entry* batch, int size, Entry entry) {
+  int worse = 0;
+  for (int at = 0; at < size; ++at) worse += comes_before(entry.key, entry.id, batch[at]);
+  return worse;
 }
 
-// Sorts each list, worst first. It is then still a heap, and the host has no sorting left to do.
+// Merges a batch, in any order, into a list that is sorted worst first. An entry's place among all
+// is the number that are worse than it, and the first `size` places drop out. So old entries only
+// move toward the front, and can be moved in place, from the front.
+FUNCTION void merge_batch(GLOBAL Entry* list, int k, LOCAL const Entry* batch, int size) {
+  const int own = thread_index();
+  int own_place = -1;
+  if (own < size) {
+    int low = 0;
+    for (int high = k; low < high;) {
+      const int middle = low + (high - low) / 2;
+      const bool is_worse = comes_before(batch[own].key, batch[own].id, list[middle]);
+      low = is_worse ? middle + 1 : low;
+      high = is_worse ? high : middle;
+    }
+    own_place = low + count_worse(batch, size, batch[own]) - size;
+  }
+  for (int first = 0; first < k; first += GROUP_SIZE) {
+    const Entry old = list[min(first + own, k - 1)];
+    const int place = first + own < k ? first + own + count_worse(batch, size, old) - size : -1;
+    sync_group_fully();  // All have read what is about to be overwritten.
+    if (place >= 0) list[place] = old;
+  }
+  if (own_place >= 0) list[own_place] = batch[own];
+}
+
+// For longer lists, which stay sorted. A group takes `kMergedRows` rows, one after the other. Its
+// first threads each walk one of a row's chains, until they have filled a batch.
+KERNEL merge_into_lists(KEEP_PARAMETERS) {
+  SHARED Entry batch[GROUP_SIZE];
+  SHARED uint num_taken;
+  SHARED uint linked_rows;
+  const int own = thread_index();
+  const int first_row = group_index() * kMergedRows;
+  GLOBAL int* const heads = chains + (long)first_row * chains_per_row;
+  if (own == 0) linked_rows = 0;
+  sync_group();
+  for (int at = own; at < min(rows - first_row, kMergedRows) * chains_per_row; at += GROUP_SIZE) {
+    if (heads[at] != kEndOfChain) atomic_or(&linked_rows, 1U << (at / chains_per_row));
+  }
+  sync_group();
+  for (uint left = linked_rows; left != 0;) {
+    const int row = highest_bit(left);
+    GLOBAL Entry* const list = heaps + (long)(first_row + row) * k;
+    if (own == 0) num_taken = 0;
+    sync_group();
+    if (own < chains_per_row) {
+      const double worst = list->key;
+      int link = heads[row * chains_per_row + own];
+      for (; link != kEndOfChain; link = links[link]) {
+        const Entry entry = {keys[link / 2], link, 0};
+        if (entry.key > worst) continue;
+        const uint at = atomic_inc(&num_taken);
+        if (at >= GROUP_SIZE) break;
+        batch[at] = entry;
+      }
+      heads[row * chains_per_row + own] = link;
+    }
+    sync_group();
+    const int size = min((int)num_taken, GROUP_SIZE);
+    if (num_taken <= GROUP_SIZE) left ^= 1U << row;
+    if (own < size) batch[own].id = other_facts[other_row(pairs, batch[own].id)].id;
+    sync_group();
+    merge_batch(list, k, batch, size);
+    sync_group_fully();
+  }
+  for (int at = own; demands && at < kMergedRows; at += GROUP_SIZE) {
+    const long row = first_row + at;
+    if ((linked_rows >> at & 1) != 0)
+      demands[row] = demand_for(space, bounds[row], heaps[row * k].key);
+  }
+}
+
+// Sorts each list, worst first. It is then still a heap.
 KERNEL sort_lists(int rows, int k, GLOBAL Entry* heaps) {
   if (own_index() >= rows) return;
   GLOBAL Entry* heap = heaps + (long)own_index() * k;

@@ -127,7 +127,7 @@ NK_STRUCT(Bins) {
 };
 
 // See lists.cl. An odd size spreads the heaps of a group over the banks of shared memory.
-enum { kEndOfChain = -1, kSmallHeap = 17 };
+enum { kEndOfChain = -1, kSmallHeap = 17, kMostChains = 32, kMergedRows = 16 };
 
 NK_END
 #endif

@@ -3,7 +3,7 @@
 Without a file it reads WordNet's definitions of foods. The model comes from Hugging Face.
 
 Needs: apt-get install wordnet-base
-       pip install onnxruntime tokenizers huggingface_hub scikit-learn matplotlib
+       pip install onnxruntime 'tokenizers>=1' huggingface_hub scikit-learn matplotlib
 """
 
 import argparse
@@ -30,25 +30,25 @@ parser.add_argument("--output", default="sentences.png")
 args = parser.parse_args()
 
 if args.file:
-    sentences = [line for line in args.file.read_text().splitlines() if line.strip()]
+    sentences = [line for line in args.file.read_text("utf-8").splitlines() if line.strip()]
 else:
     lines = Path("/usr/share/wordnet/data.noun").read_text().splitlines()
     sentences = [line.split(" | ", 1)[1].strip() for line in lines if line[9:11] == FOODS]
 
-tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-tokenizer.enable_padding()
+settings = Tokenizer.from_pretrained(MODEL)
+settings.padding = None
+tokenizer = settings.compile()
 model = InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
 
 
-def embed(batch: list[str]) -> np.ndarray:
-    """The sum of each sentence's token vectors, whose length means nothing to cosine."""
-    ids = np.array([encoded.ids for encoded in tokenizer.encode_batch(batch)])
-    mask = np.sign(ids)
-    inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
-    return model.run(None, inputs)[0].sum(axis=1, where=mask[..., None] > 0)
+def embed(sentence: str) -> np.ndarray:
+    """The sum of a sentence's token vectors, whose length means nothing to cosine."""
+    ids = np.array([tokenizer.encode(sentence).ids], np.int64)
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+    return model.run(None, inputs)[0][0].sum(axis=0)
 
 
-vectors = np.vstack([embed(sentences[at : at + 16]) for at in range(0, len(sentences), 16)])
+vectors = np.array([embed(sentence) for sentence in sentences])
 labels = nearkin.cluster.hdbscan(
     vectors,
     args.min_cluster_size,
@@ -58,8 +58,9 @@ labels = nearkin.cluster.hdbscan(
 )
 
 # The clusters come from all 384 columns. The map is only for looking at them.
-graph = nearkin.knn_graph(vectors, 92, metric="cosine", include_self=True).to_csr()
-points = TSNE(metric="precomputed", init="random", random_state=0).fit_transform(graph)
+k = min(92, len(vectors))
+graph = nearkin.knn_graph(vectors, k, metric="cosine", include_self=True).to_csr()
+points = TSNE(perplexity=(k - 3) / 3, metric="precomputed", init="random").fit_transform(graph)
 reader = TfidfVectorizer(stop_words="english")
 weights, words = reader.fit_transform(sentences), reader.get_feature_names_out()
 

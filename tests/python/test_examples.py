@@ -35,6 +35,22 @@ def test_umap_fashion(run):
     assert Path("fashion.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_sentence_clusters(run):
+    pytest.importorskip("onnxruntime")
+    hub = pytest.importorskip("huggingface_hub")
+    try:
+        hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    except OSError:
+        pytest.skip("the model cannot be downloaded")
+    topics = ["The train to London is late", "Bake the cake with butter", "My dog barks at cats"]
+    endings = ["", " again", " today", " now", " once more", " this week"]
+    Path("a.txt").write_text("\n".join(topic + end for topic in topics for end in endings))
+    names, _ = run("sentence_clusters.py", "a.txt", "--min-cluster-size", "4")
+    assert names["labels"].tolist() == [0] * 6 + [1] * 6 + [2] * 6
+    assert Path("sentences.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_match_countries(run):
     need("/usr/share/zoneinfo/iso3166.tab", "/usr/share/iso-codes")
     rows = list(csv.DictReader(run("match_names.py")[1].splitlines()))

@@ -57,7 +57,12 @@ Inputs read_inputs(const Arguments& arguments, const ReadOptions& reading) {
   }
   print_notes(arguments, inputs.corpus);
   if (inputs.queries) print_notes(arguments, *inputs.queries);
-  if (const auto path = arguments.text("--groups")) {
+  const auto query_path = arguments.text("--query-groups");
+  if (const auto path = arguments.text("--groups"); path && query_path && inputs.queries) {
+    auto [groups, query_groups] = read_search_groups(*path, *query_path, reading.encoding);
+    inputs.groups = one_per_row(std::move(groups), *path, inputs.corpus, reading.max_rows);
+    inputs.query_groups = one_per_row(std::move(query_groups), *query_path, *inputs.queries, {});
+  } else if (path) {
     inputs.groups =
         one_per_row(read_groups(*path, reading.encoding), *path, inputs.corpus, reading.max_rows);
     // Groups are numbered as they first occur.
@@ -155,6 +160,8 @@ Options job_options(const Arguments& arguments) {
   options.radius = arguments.real("--radius");
   options.min_similarity = arguments.real("--min-similarity");
   limit_of(search_options(options), options.metric);  // A wrong one fails before the input is read.
+  if (arguments.has("QUERIES") && arguments.has("--groups") != arguments.has("--query-groups"))
+    throw UsageError("a search takes both --groups and --query-groups, or neither");
   options.include_self = arguments.has("--include-self");
   options.memory = arguments.bytes("--memory").value_or(0);
   options.checkpoint = arguments.text("--checkpoint").value_or("");
@@ -173,7 +180,8 @@ Options job_options(const Arguments& arguments) {
 
 std::vector<std::string> input_paths(const Arguments& arguments) {
   std::vector<std::string> paths;
-  for (const char* name : {"DATA", "QUERIES", "--groups", "--ids", "--query-ids"}) {
+  for (const char* name :
+       {"DATA", "QUERIES", "--groups", "--query-groups", "--ids", "--query-ids"}) {
     if (const std::optional<std::string> path = arguments.text(name)) paths.push_back(*path);
   }
   if (std::ranges::count(paths, "-") > 1) throw UsageError("only one file can be standard input");

@@ -18,6 +18,7 @@ struct Inputs {
   Dataset corpus;
   std::optional<Dataset> queries;
   std::vector<std::int64_t> groups;
+  std::vector<std::int64_t> query_groups;
 };
 
 // Starts the device meanwhile, if the input is large.

@@ -51,6 +51,7 @@ ResultFiles open_results(const Arguments& arguments, Outputs& outputs) {
 
 Neighbors find_neighbors(const Arguments& arguments, const Inputs& inputs, Options options) {
   options.groups = inputs.groups;
+  options.query_groups = inputs.query_groups;
   Neighbors found;
   run_watched(arguments, options, [&](const Options& all) {
     found = inputs.queries ? search(inputs.corpus.matrix, inputs.queries->matrix, all)
@@ -149,7 +150,10 @@ Command search_command() {
       .groups = flags_with({"Arguments",
                             {{"QUERIES", "", "a matrix file with the same columns"},
                              {"--query-key", "PATH", "HDF5: the matrix in QUERIES, such as test"},
-                             {"--query-ids", "FILE", "names for the queries, one a line"}}}),
+                             {"--query-ids", "FILE", "names for the queries, one a line"},
+                             {"--groups", "FILE", "a label for each row of DATA"},
+                             {"--query-groups", "FILE",
+                              "a label for each query, which gets no neighbour with that label"}}}),
       .examples = {"nearkin search base.fvecs queries.fvecs -k 100 --indices truth.ivecs",
                    "nearkin search train.svm test.svm --metric cosine -o matches.csv"},
       .run = run};

@@ -46,7 +46,7 @@ struct Options {
   Metric metric = Metric::euclidean;
   /// Only neighbours at this distance or less; for `dot`, with this product or more.
   std::optional<double> radius = {};
-  /// Graphs only: a label per row. Rows with one label are not neighbours.
+  /// A label per row. Rows with one label are not neighbours. A search also needs `query_groups`.
   std::span<const std::int64_t> groups = {};
   /// Graphs only: each row lists itself first, at 0, and that counts toward k.
   bool include_self = false;
@@ -74,6 +74,8 @@ struct Options {
   /// In place of `radius`, where the distance is 1 less a similarity: only neighbours at least this
   /// similar. The similarity itself is compared, so 4 of 5 meet 0.8. Distances are still reported.
   std::optional<double> min_similarity = {};
+  /// Searches only: a label per query. A query gets no neighbour that has its label in `groups`.
+  std::span<const std::int64_t> query_groups = {};
 };
 
 /// What may differ between the searches of one `Index`. The fields are those of `Options`.
@@ -83,6 +85,15 @@ struct SearchOptions {
   ProgressFunction progress = {};
   std::stop_token stop = {};
   std::optional<double> min_similarity = {};
+  std::span<const std::int64_t> query_groups = {};
+  /// A byte for each row of the index. Only rows whose byte is not 0 can be neighbours.
+  std::optional<std::span<const std::uint8_t>> allow = {};
+};
+
+struct AddOptions {
+  /// A label for each added row, if the index has groups.
+  std::span<const std::int64_t> groups = {};
+  std::stop_token stop = {};
 };
 
 struct Stats {
@@ -147,9 +158,11 @@ Stats knn_graph(const MatrixView& data, const Options& options, const OutputView
 
 /// Each query's nearest rows of `corpus`.
 Neighbors search(const MatrixView& corpus, const MatrixView& queries, const Options& options = {});
+Stats search(const MatrixView& corpus, const MatrixView& queries, const Options& options,
+             const OutputView& output);
 
-/// A corpus that is prepared once. Any number of threads may search it. On the CPU their searches
-/// run at once; on a device, or within `Options::memory`, they take turns.
+/// Rows that are prepared once, for many searches. Any number of threads may search it and add to
+/// it at once; only within `Options::memory` do they take turns. Its copies are the same index.
 class Index {
  public:
   /// Keeps `corpus` alive. Of `options`, the fields of `SearchOptions` serve only the preparation.
@@ -161,8 +174,16 @@ class Index {
   Stats search(const MatrixView& queries, const SearchOptions& options,
                const OutputView& output) const;
 
+  /// Appends a copy of `rows`, which are dense or sparse as the earlier ones are. An index of no
+  /// rows and no columns takes any width. A running search does not see them, and a failure adds
+  /// nothing.
+  void add(const MatrixView& rows, const AddOptions& options = {});
+
   std::int64_t rows() const;
   std::int64_t columns() const;
+  /// All its rows, on the host, and their labels. They make an equal index.
+  Matrix data() const;
+  Array<std::int64_t> groups() const;
 
  private:
   class State;

@@ -135,6 +135,10 @@ std::vector<std::string> read_names(const std::filesystem::path& path,
 /// Reads one label a line, or a one-dimensional `.npy` file, as numbers for `Options::groups`.
 std::vector<std::int64_t> read_groups(const std::filesystem::path& path,
                                       const std::string& encoding = {});
+/// The same for the data and the queries of a search. A label has the same number in both.
+std::pair<std::vector<std::int64_t>, std::vector<std::int64_t>> read_search_groups(
+    const std::filesystem::path& path, const std::filesystem::path& query_path,
+    const std::string& encoding = {});
 
 struct MatrixSummary {
   std::int64_t nonzeros = 0;

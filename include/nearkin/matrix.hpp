@@ -94,6 +94,10 @@ inline std::int64_t columns_of(const MatrixView& view) {
   return std::visit([](const auto& matrix) { return matrix.columns; }, view);
 }
 
+inline Location location_of(const MatrixView& view) {
+  return std::visit([](const auto& matrix) { return matrix.location; }, view);
+}
+
 /// An immutable matrix that keeps its memory alive. Copies share that memory.
 class Matrix {
  public:

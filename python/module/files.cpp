@@ -13,7 +13,6 @@
 #include "io/source.hpp"
 #include "nearkin/io.hpp"
 #include "platform/option_names.hpp"
-#include "platform/scalar.hpp"
 #include "waiting.hpp"
 
 namespace nearkin::python {
@@ -21,27 +20,6 @@ namespace {
 
 using namespace nb::literals;
 using Names = std::vector<std::string>;
-
-// One array or a CSR matrix's three. They are writable unless they may be a mapped file.
-template <class... Access>
-nb::tuple arrays_of(const Matrix& matrix) {
-  using Numpy = nb::ndarray<nb::numpy, Access...>;
-  const nb::capsule owner = owner_of(std::make_unique<Matrix>(matrix));
-  const auto wrap = [&](const Values& values, std::initializer_list<std::size_t> shape,
-                        std::initializer_list<std::int64_t> strides) {
-    return Numpy(const_cast<void*>(values.data), shape, owner, strides, dtype_of(values.type))
-        .cast();
-  };
-  const auto rows = static_cast<std::size_t>(matrix.rows());
-  if (const auto* dense = std::get_if<DenseView>(&matrix.view())) {
-    return nb::make_tuple(wrap(dense->values, {rows, static_cast<std::size_t>(dense->columns)},
-                               {dense->row_stride, dense->column_stride}));
-  }
-  const auto& csr = std::get<CsrView>(matrix.view());
-  const auto entries = static_cast<std::size_t>(index_at(csr.offsets, csr.rows));
-  return nb::make_tuple(wrap(csr.values, {entries}, {}), wrap(csr.indices, {entries}, {}),
-                        wrap(csr.offsets, {rows + 1}, {}));
-}
 
 // nearkin._files has checked the types.
 ReadOptions read_options(const nb::dict& keywords) {

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._labels import as_list
 
 # A NumPy array, nested lists, a SciPy sparse matrix or array, a PyTorch or CuPy array, a frame,
 # or a frame's column of vectors. Naming their types would mean importing them.
@@ -47,7 +46,7 @@ def is_on_cuda(array: Any) -> bool:
 
 def export(array: Any) -> Any:
     """What the library takes for `array`. On CUDA, the default stream then waits for it."""
-    if not is_on_cuda(array):
+    if type(array) is np.ndarray or not is_on_cuda(array):
         return array
     if is_torch(array):
         with sys.modules["torch"].cuda.device_of(array):
@@ -100,6 +99,8 @@ def _host_values(array: Any, name: str, aligned: bool = True) -> NDArray[Any]:
 
 def numbers(array: Any, name: str, aligned: bool = True) -> Any:
     """A NumPy array of a type that the library takes, or else an array that stays on CUDA."""
+    if type(array) is np.ndarray:
+        return _host_values(array, name, aligned)
     if is_torch(array):
         array = array.detach().resolve_neg()
         if array.dtype == sys.modules["torch"].bfloat16:
@@ -144,20 +145,63 @@ def as_matrix(matrix: MatrixLike, name: str) -> _core.Matrix:
     return _core.dense(export(array))
 
 
-def as_groups(groups: Any, rows: int) -> NDArray[np.int64] | None:
-    """Numbers for labels of any kind that can be compared."""
-    if groups is None:
+def from_arrays(arrays: tuple[NDArray[Any], ...], shape: tuple[int, int]) -> MatrixLike:
+    """The matrix of the one or three arrays that the library gives for it."""
+    if len(arrays) == 1:
+        return arrays[0]
+
+    from scipy.sparse import csr_matrix
+
+    values, indices, indptr = arrays
+    if values.dtype == np.float16:  # SciPy does not have it.
+        values = values.astype(np.float32)
+    return csr_matrix((values, indices, indptr), shape=shape)
+
+
+def on_host(array: Any) -> NDArray[Any]:
+    if is_torch(array):
+        return np.asarray(array.detach().cpu())
+    return np.asarray(array.get() if is_on_cuda(array) else array)
+
+
+def as_mask(allow: Any) -> NDArray[np.uint8] | None:
+    if allow is None:
         return None
-    labels = as_list(groups, "groups")
-    if len(labels) != rows:
-        raise _core.Error(f"there are {len(labels)} group labels for {rows} rows")
-    seen: dict[Any, int] = {}
-    numbered = np.fromiter((seen.setdefault(label, len(seen)) for label in labels), np.int64, rows)
-    for label, number in seen.items():
-        # NaN differs from itself, and pandas' NA compares as NA.
-        if label is None or str(label == label) != "True":
-            raise _core.Error(f"row {np.argmax(numbered == number)} has no group label")
-    return numbered
+    mask = on_host(allow)
+    if np.ma.is_masked(allow) or (mask.dtype != bool and mask.size > 0):
+        kind = "masked values" if mask.dtype == bool else mask.dtype
+        raise TypeError(f"allow must hold True or False for each row of the index, not {kind}")
+    if mask.ndim != 1:
+        raise _core.Error(f"allow must have one dimension, but has shape {mask.shape}")
+    return np.ascontiguousarray(mask, bool).view(np.uint8)
+
+
+def as_tables(out: Any) -> tuple[Any, Any] | None:
+    """What the library takes for `out`. It checks the types and shapes."""
+    if out is None:
+        return None
+    if not isinstance(out, tuple | list) or len(out) != 2:
+        raise TypeError("out must be a pair of tables: (indices, distances)")
+    return _writable(out[0], "the indices of out"), _writable(out[1], "the distances of out")
+
+
+def _writable(table: Any, name: str) -> Any:
+    if is_torch(table) and table.requires_grad:
+        raise _core.Error(f"{name} require a gradient, so they cannot be written to")
+    if is_on_cuda(table):
+        return export(table)
+    if is_torch(table) and table.device.type == "cpu":
+        table = table.numpy()
+    if not isinstance(table, np.ndarray):
+        kind = type(table).__name__
+        raise TypeError(f"{name} must be an array on the host or a CUDA GPU, not a {kind}")
+    if table.dtype not in (np.int64, np.float64):
+        raise TypeError(f"out must be int64 indices and float64 distances, not {table.dtype}")
+    if not table.flags.writeable:
+        raise _core.Error(f"{name} are read-only")
+    if not table.flags.c_contiguous:
+        raise _core.Error(f"{name} must be contiguous, in row order")
+    return table
 
 
 def _is_mapped_read_only(array: NDArray[Any]) -> bool:

@@ -9,6 +9,7 @@ _Path: TypeAlias = str | os.PathLike[str]
 _Integers: TypeAlias = NDArray[np.int64]
 _Floats: TypeAlias = NDArray[np.float64]
 _Report: TypeAlias = Callable[[float], object] | None
+_Tables: TypeAlias = tuple[Any, Any] | None
 # The back end, the device and the threads.
 Place: TypeAlias = tuple[str, int, int]
 # Offsets, indices, distances, the rows of the corpus, k, the metric and the statistics.
@@ -49,8 +50,23 @@ class Options:
     ) -> None: ...
 
 class Index:
-    def __init__(self, corpus: Matrix, options: Options, /) -> None: ...
-    def search(self, queries: Matrix, options: Options, progress: _Report) -> Found: ...
+    def __init__(self, corpus: Matrix, groups: _Integers | None, options: Options) -> None: ...
+    def add(self, rows: Matrix, groups: _Integers | None) -> None: ...
+    def search(
+        self,
+        queries: Matrix,
+        query_groups: _Integers | None,
+        allow: NDArray[np.uint8] | None,
+        out: _Tables,
+        options: Options,
+        progress: _Report,
+        is_brief: bool,
+    ) -> Found: ...
+    def contents(self) -> tuple[tuple[NDArray[Any], ...], tuple[int, int], _Integers]: ...
+    @property
+    def rows(self) -> int: ...
+    @property
+    def columns(self) -> int: ...
 
 class Assembly:
     def __init__(
@@ -90,9 +106,17 @@ def csr(
     offsets: Any, indices: Any, values: Any, rows: int, columns: int, last_offset: int, /
 ) -> Matrix: ...
 def knn_graph(
-    data: Matrix, groups: _Integers | None, options: Options, progress: _Report
+    data: Matrix, groups: _Integers | None, out: _Tables, options: Options, progress: _Report
 ) -> Found: ...
-def search(corpus: Matrix, queries: Matrix, options: Options, progress: _Report) -> Found: ...
+def search(
+    corpus: Matrix,
+    queries: Matrix,
+    groups: _Integers | None,
+    query_groups: _Integers | None,
+    out: _Tables,
+    options: Options,
+    progress: _Report,
+) -> Found: ...
 def run_command(words: list[bytes], /) -> int: ...
 def option(keyword: str, value: str | list[str] = ..., /) -> str: ...
 def find_column(word: str, names: list[str], /) -> int: ...

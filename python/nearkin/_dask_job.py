@@ -18,8 +18,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from . import _blocks, _core
-from ._arrays import MatrixLike, as_groups
+from ._arrays import MatrixLike
 from ._blocks import Block, Side, aligned
+from ._labels import as_groups
 from ._neighbors import Neighbors, from_core
 from ._options import JobOptions, Progress, integer, reporting, search_options
 from ._tables import check_same_width

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arrays import from_arrays
 from ._labels import as_list
 from ._options import FilePath, integer
 
@@ -151,12 +152,4 @@ def _read(call: str, path: FilePath, options: Mapping[str, object]) -> Dataset:
         ids = as_list(ids[: shape[0]], "ids")
     if not given.get("mmap"):
         arrays = tuple(np.require(array, requirements="W") for array in arrays)
-    if len(arrays) == 1:
-        return Dataset(arrays[0], ids, column_names, notes)
-
-    from scipy.sparse import csr_matrix
-
-    values, indices, indptr = arrays
-    if values.dtype == np.float16:  # SciPy does not have it.
-        values = values.astype(np.float32)
-    return Dataset(csr_matrix((values, indices, indptr), shape=shape), ids, column_names, notes)
+    return Dataset(from_arrays(arrays, shape), ids, column_names, notes)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core, _index
-from ._arrays import MatrixLike, as_groups, as_matrix
+from ._arrays import MatrixLike, as_matrix, as_tables
+from ._labels import GroupNumbers, as_groups
 from ._neighbors import Neighbors, from_core
 from ._options import (
     JobOptions,
@@ -36,6 +37,7 @@ def knn_graph(
     groups: Iterable[Hashable] | None = None,
     include_self: bool = False,
     use_columns: Columns = None,
+    out: tuple[Any, Any] | None = None,
     progress: Progress = False,
     **options: Unpack[JobOptions],
 ) -> Neighbors:
@@ -54,6 +56,8 @@ def knn_graph(
         groups: a label per row. Rows with the same label are not neighbours.
         include_self: each row lists itself first, at 0, and that counts toward k.
         use_columns: the columns of a frame that are features. The default is all of them.
+        out: your own rows x k tables of int64 indices and float64 distances, in row order, on the
+            host or a GPU. The result is written there, and holds them.
         progress: True for a bar, or a function that receives the share done, from 0 to 1.
         backend: "auto", "cpu", "cuda" or "opencl".
         device: the device's index in `devices()`.
@@ -69,7 +73,8 @@ def knn_graph(
     data = as_matrix(features(X, "the data", use_columns).values, "the data")
     labels = as_groups(groups, data.rows)
     with reporting(progress) as report:
-        return from_core(_core.knn_graph(data, labels, settings, report), is_graph=True)
+        found = _core.knn_graph(data, labels, as_tables(out), settings, report)
+    return from_core(found, is_graph=True, out=out)
 
 
 @takes(JobOptions)
@@ -114,16 +119,26 @@ def search(
     metric: str = "euclidean",
     radius: float | None = None,
     min_similarity: float | None = None,
+    groups: Iterable[Hashable] | None = None,
+    query_groups: Iterable[Hashable] | None = None,
     use_columns: Columns = None,
+    out: tuple[Any, Any] | None = None,
     progress: Progress = False,
     **options: Unpack[JobOptions],
 ) -> Neighbors:
-    """Finds the nearest rows of `X` for each row of `Q`. See `knn_graph` for the arguments."""
+    """Finds the nearest rows of `X` for each row of `Q`.
+
+    `groups` has a label for each row of `X`, and `query_groups` one for each row of `Q`. A query
+    gets no neighbour with its own label. See `knn_graph` for the other arguments.
+    """
     settings = search_options(k, metric, radius, min_similarity=min_similarity, **options)
     X, Q = search_inputs(X, Q, use_columns)
     corpus, queries = as_matrix(X, "the data"), as_matrix(Q, "the queries")
+    numbers = GroupNumbers()
+    labels = numbers.of_rows(groups, corpus.rows), numbers.of_queries(query_groups, queries.rows)
     with reporting(progress) as report:
-        return from_core(_core.search(corpus, queries, settings, report), is_graph=False)
+        found = _core.search(corpus, queries, *labels, as_tables(out), settings, report)
+    return from_core(found, is_graph=False, out=out)
 
 
 def Index(X: MatrixLike, **options: Any) -> _index.Index:

@@ -1,8 +1,10 @@
 """A label for each row, as a group or an id, from whatever holds them."""
 
+import itertools
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
 from ._options import FilePath
@@ -29,6 +31,51 @@ def as_list(labels: Any, name: str) -> list[Any]:
         labels = labels.to_pylist()
     items = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     return items if set(map(type, items)) <= {int, str} else list(map(_plain, items))
+
+
+def _numbered(groups: Any, rows: int, name: str) -> tuple[NDArray[np.int64], list[Any]]:
+    """Numbers from 0 for labels of any kind that can be compared, and the label of each number."""
+    labels = as_list(groups, name)
+    row, many = ("query", "queries") if name == "query_groups" else ("row", "rows")
+    if len(labels) != rows:
+        raise _core.Error(f"there are {len(labels)} group labels for {rows} {many}")
+    seen: dict[Any, int] = {}
+    numbered = np.fromiter((seen.setdefault(label, len(seen)) for label in labels), np.int64, rows)
+    for label, number in seen.items():
+        # NaN differs from itself, and pandas' NA compares as NA.
+        if label is None or str(label == label) != "True":
+            raise _core.Error(f"{row} {np.argmax(numbered == number)} has no group label")
+    return numbered, list(seen)
+
+
+def as_groups(groups: Any, rows: int) -> NDArray[np.int64] | None:
+    return None if groups is None else _numbered(groups, rows, "groups")[0]
+
+
+class GroupNumbers:
+    """One number for each label, over any rows that any threads bring."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Any, int] = {}
+        self._unused = itertools.count()
+
+    def of_rows(self, groups: Any, rows: int) -> NDArray[np.int64] | None:
+        if groups is None:
+            return None
+        numbered, labels = _numbered(groups, rows, "groups")
+        shared = [self._numbers.setdefault(label, next(self._unused)) for label in labels]
+        return np.array(shared, np.int64)[numbered]
+
+    def of_queries(self, groups: Any, rows: int) -> NDArray[np.int64] | None:
+        """A label that no row has gets a number that none has."""
+        if groups is None:
+            return None
+        numbered, labels = _numbered(groups, rows, "query_groups")
+        return np.array([self._numbers.get(label, -1) for label in labels], np.int64)[numbered]
+
+    def labels(self, numbers: NDArray[np.int64]) -> list[Any]:
+        label_of = {number: label for label, number in self._numbers.copy().items()}
+        return [label_of[number] for number in numbers.tolist()]
 
 
 def as_names(ids: Any, name: str) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arrays import on_host
 from ._labels import as_arrow, for_file
 from ._options import FilePath, integer
 
@@ -44,7 +45,7 @@ class Neighbors:
 
     Attributes:
         indices, distances: int64 and float64 tables of rows x k. After a search with a radius,
-            and in a symmetric graph, they are flat, and `k` is None.
+            and in a symmetric graph, they are flat, and `k` is None. With `out`, they are its two.
         indptr: row i has the flat entries from `indptr[i]` up to `indptr[i + 1]`.
         shape: that of `to_csr()`: the rows that asked, and the rows that they chose from.
         stats: how the search ran, or None if it ran on Dask.
@@ -59,10 +60,13 @@ class Neighbors:
     stats: Stats | None = field(repr=False)
     _is_graph: bool = field(default=False, repr=False)
 
+    def _flat(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        return on_host(self.indices).ravel(), on_host(self.distances).ravel()
+
     def _lists(self, needs_graph: str | None) -> _core.Lists:
         if needs_graph and not self._is_graph:
             raise _core.Error(f"{needs_graph} needs a graph, not the result of a search")
-        return self.indptr, self.indices.ravel(), self.distances.ravel(), self.shape[1], self.metric
+        return self.indptr, *self._flat(), self.shape[1], self.metric
 
     def symmetric(self, kind: str = "union", *, threads: int | None = None) -> Neighbors:
         """The graph with every edge in both directions. It is ragged, and edges at 0 stay.
@@ -91,7 +95,7 @@ class Neighbors:
     def edges(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
         """Three flat arrays with the row, the neighbour and the distance of every entry."""
         rows = np.repeat(np.arange(self.shape[0]), np.diff(self.indptr))
-        return rows, self.indices.ravel(), self.distances.ravel()
+        return rows, *self._flat()
 
     def to_arrow(
         self, *, ids: Iterable[object] | None = None, query_ids: Iterable[object] | None = None
@@ -135,8 +139,7 @@ class Neighbors:
         _core.write(
             path,
             self.indptr,
-            self.indices.ravel(),
-            self.distances.ravel(),
+            *self._flat(),
             self.shape[1],
             self.k,
             self.metric,
@@ -145,10 +148,14 @@ class Neighbors:
         )
 
 
-def from_core(found: _core.Found, is_graph: bool, has_stats: bool = True) -> Neighbors:
+def from_core(
+    found: _core.Found, is_graph: bool, has_stats: bool = True, out: Any = None
+) -> Neighbors:
     indptr, indices, distances, corpus_rows, k, metric, stats = found
     rows = len(indptr) - 1
-    if k is not None:
+    if out is not None:
+        indices, distances = out
+    elif k is not None:
         indices, distances = indices.reshape(rows, k), distances.reshape(rows, k)
     shape = rows, corpus_rows
     return Neighbors(

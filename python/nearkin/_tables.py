@@ -165,7 +165,9 @@ def _listed(columns: Columns) -> list[Hashable] | None:
     return listed
 
 
-def check_same_names(ours: list[str] | None, theirs: list[str] | None) -> None:
+def check_same_names(
+    ours: list[str] | None, theirs: list[str] | None, name: str = "the queries"
+) -> None:
     if ours is None or theirs is None:
         return
     # 0, 1, 2 and so on are what pandas calls columns without names, so those go by position.
@@ -174,25 +176,30 @@ def check_same_names(ours: list[str] | None, theirs: list[str] | None) -> None:
         return
     for our, their in zip(ours, theirs, strict=False):
         if our != their:
-            raise _core.Error(f"the queries have the column {their!r} where the data has {our!r}")
+            raise _core.Error(f"{name} have the column {their!r} where the data has {our!r}")
 
 
-def check_same_width(corpus: MatrixLike, queries: MatrixLike) -> None:
+def check_same_width(corpus: MatrixLike, queries: MatrixLike, name: str = "the queries") -> None:
     """Sparse matrices are not padded: those of two vectorizers give one column two meanings."""
     widths = [width for side in (corpus, queries) for width in getattr(side, "shape", ())[1:]]
     if len(widths) == 2 and abs(widths[0] - widths[1]) > 0:  # Dask has NaN for an unknown one.
-        raise _core.Error(f"the data has {widths[0]} columns, but the queries have {widths[1]}")
+        raise _core.Error(f"the data has {widths[0]} columns, but {name} have {widths[1]}")
+
+
+def features_like(corpus: Features, Q: MatrixLike, name: str) -> Features:
+    """Those of `Q`, whose columns must be those of `corpus`."""
+    chosen = corpus.chosen if is_frame(Q) else None
+    own = features(Q, name, chosen, questions=corpus.names is None)
+    check_same_names(corpus.names, own.names, name)
+    if is_column(Q) and len(Q) == 0 and hasattr(corpus.values, "shape"):
+        # A column without vectors has no width.
+        return Features(np.empty((0, corpus.values.shape[-1])))
+    check_same_width(corpus.values, own.values, name)
+    return own
 
 
 def queries_for(corpus: Features, Q: MatrixLike) -> MatrixLike:
-    """The matrix of `Q`, whose columns must be those of `corpus`."""
-    chosen = corpus.chosen if is_frame(Q) else None
-    queries = features(Q, "the queries", chosen, questions=corpus.names is None)
-    check_same_names(corpus.names, queries.names)
-    if is_column(Q) and len(Q) == 0 and hasattr(corpus.values, "shape"):
-        return np.empty((0, corpus.values.shape[-1]))  # A column without vectors has no width.
-    check_same_width(corpus.values, queries.values)
-    return queries.values
+    return features_like(corpus, Q, "the queries").values
 
 
 def search_inputs(X: MatrixLike, Q: MatrixLike, columns: Columns) -> tuple[MatrixLike, MatrixLike]:

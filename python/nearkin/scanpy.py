@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from . import _core
-from ._arrays import MatrixLike, as_groups
+from ._arrays import MatrixLike
 from ._graph import knn_graph, search
+from ._labels import as_groups
 from ._neighbors import Neighbors
 from ._options import Resources, integer, takes
 from ._tables import features

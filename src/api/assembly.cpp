@@ -20,6 +20,7 @@ Request request_for(std::int64_t corpus_rows, std::optional<std::int64_t> query_
   }
   if (!query_rows) return graph_request(corpus_rows, options);
   refuse_graph_options(options);
+  check_query_groups(!options.groups.empty(), {}, *query_rows, true);
   return search_request(corpus_rows, options.metric, search_options(options));
 }
 
@@ -144,10 +145,10 @@ void Assembly::close() {
   checkpoint_.reset();
 }
 
-Neighbors Assembly::finish() {
+Neighbors Assembly::finish(const OutputView* output) {
   Array<int> positions(store_.size());
   std::iota(positions.begin(), positions.end(), 0);
-  return collect(positions, corpus_rows_, store_, request_, options_, monitor_);
+  return collect(positions, corpus_rows_, store_, request_, options_, monitor_, output);
 }
 
 }  // namespace nearkin

@@ -38,7 +38,7 @@ class Assembly {
   // Saves, and lets go of the checkpoint.
   void close();
   // It uses up the lists.
-  Neighbors finish();
+  Neighbors finish(const OutputView* output = nullptr);
 
  private:
   // Without a cap, it appends to `uncapped` and leaves the store alone.

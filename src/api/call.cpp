@@ -1,6 +1,7 @@
 #include "api/call.hpp"
 
 #include "api/collect.hpp"
+#include "backends/cuda/runtime.hpp"
 
 namespace nearkin {
 
@@ -19,8 +20,12 @@ Call::Call(const Options& options, const SearchOptions& search, const OutputView
     throw UsageError("results cannot go to OpenCL memory");
 }
 
-std::pair<Neighbors, Neighbors> Call::answer(const Setup& setup, const Job& job,
-                                             const Request& request, double startup_seconds) {
+std::pair<Neighbors, Neighbors> Call::answer(const Setup& setup, Job job, const Request& request,
+                                             double startup_seconds) {
+  if (output_ != nullptr && setup.target().can_reach(output_->location)) {
+    cuda::wait_for(output_->location);
+    job.tables = {output_->indices, output_->distances, options_.include_self};
+  }
   const Found found = run_job(setup.resources(), job, monitor_);
   const auto lists_of = [&](const Corpus& own, const Corpus& other, Store& store) {
     return collect(own.positions, other.rows.count, store, request, options_, monitor_, output_);
@@ -34,6 +39,13 @@ std::pair<Neighbors, Neighbors> Call::answer(const Setup& setup, const Job& job,
   result.first.stats = result.second.stats = stats;
   monitor_.report(1);
   return result;
+}
+
+Call Call::part(double first, double last) {
+  SearchOptions search{.stop = stop_};
+  if (monitor_.is_watched())
+    search.progress = [stage = Stage{monitor_, first, last}](double done) { stage.report(done); };
+  return {options_, search};
 }
 
 }  // namespace nearkin

@@ -29,8 +29,13 @@ class Call {
   }
 
   // Within `run`: does the job, and gives the lists of `a`, and then those of `b` if it has any.
-  std::pair<Neighbors, Neighbors> answer(const Setup& setup, const Job& job, const Request& request,
+  std::pair<Neighbors, Neighbors> answer(const Setup& setup, Job job, const Request& request,
                                          double startup_seconds);
+
+  // A call for the shares of this one from `first` to `last`. It has no output tables.
+  Call part(double first, double last);
+  const OutputView* output() const { return output_; }
+  double seconds() const { return stopwatch_.seconds(); }
 
  private:
   Monitor monitor_;

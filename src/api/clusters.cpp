@@ -45,6 +45,7 @@ void check_options(const Options& options, const char* job, bool has_radius) {
   }
   refuse(options.k.has_value(), "k", job);
   refuse(!options.groups.empty(), "groups", job);
+  refuse(!options.query_groups.empty(), "query_groups", job);
   refuse(options.include_self, "include_self", job);
   refuse(!options.checkpoint.empty(), "checkpoint", job);
   refuse(!has_radius && options.radius, "radius", job);

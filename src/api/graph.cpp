@@ -78,6 +78,23 @@ Neighbors whole_graph(const MatrixView& data, const Options& options, const Outp
   return answer({.data = {data, options.groups}, .output = output}, options, request).first;
 }
 
+Neighbors whole_search(const MatrixView& corpus, const MatrixView& queries, const Options& options,
+                       const OutputView* output) {
+  refuse_graph_options(options);
+  check_view(corpus, "the data");
+  check_view(queries, "the queries");
+  const Request request = search_request(rows_of(corpus), options.metric, search_options(options));
+  check_groups(options.groups, rows_of(corpus));
+  check_query_groups(!options.groups.empty() || rows_of(corpus) == 0, options.query_groups,
+                     rows_of(queries), rows_of(corpus) > 0);
+  check_group_sizes(std::array{Choices{options.groups}}, options.query_groups,
+                    request.k.value_or(0), "query");
+  const Part asking{queries, options.query_groups};
+  return answer({.data = {corpus, options.groups}, .queries = &asking, .output = output}, options,
+                request)
+      .first;
+}
+
 // A part has no checkpoint of its own, and the caller adds each row itself.
 Options for_part(Options options) {
   options.checkpoint.clear();
@@ -96,12 +113,12 @@ Stats knn_graph(const MatrixView& data, const Options& options, const OutputView
 }
 
 Neighbors search(const MatrixView& corpus, const MatrixView& queries, const Options& options) {
-  refuse_graph_options(options);
-  check_view(corpus, "the data");
-  check_view(queries, "the queries");
-  const Part asking{queries};
-  const Request request = search_request(rows_of(corpus), options.metric, search_options(options));
-  return answer({{corpus}, &asking}, options, request).first;
+  return whole_search(corpus, queries, options, nullptr);
+}
+
+Stats search(const MatrixView& corpus, const MatrixView& queries, const Options& options,
+             const OutputView& output) {
+  return whole_search(corpus, queries, options, &output).stats;
 }
 
 Array<std::byte> prepare_part(const Part& part, const Options& options) {

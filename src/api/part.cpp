@@ -34,7 +34,10 @@ Digest digest_of(const Digest& fingerprint, std::span<const int> positions) {
 
 PartInput::PartInput(const Part& part, Metric metric, std::int64_t kept_copies, bool is_queries,
                      GroupNumbers& numbers, bool is_being_prepared)
-    : input{part.rows, is_queries, kept_copies, Array<int>(part.groups.size())},
+    : input{.matrix = part.rows,
+            .is_queries = is_queries,
+            .kept_copies = kept_copies,
+            .labels = Array<int>(part.groups.size())},
       thresholds(part.thresholds.size()),
       part_(part),
       copy_labels_(copy_labels_of(part)) {

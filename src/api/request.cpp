@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <unordered_map>
 
@@ -11,8 +12,6 @@
 
 namespace nearkin {
 namespace {
-
-constexpr std::int64_t kDefaultK = 5;
 
 // The key of the least similar sets that still meet `similarity`, in (0, 1]. 1 - 0.8 is less than
 // 1 / 5, so the difference would lose them. Their share of the union is found between two
@@ -72,31 +71,54 @@ Request make_request(const SearchOptions& options, Metric metric, std::int64_t o
   return request;
 }
 
+}  // namespace
+
 void check_groups(std::span<const std::int64_t> groups, std::int64_t rows) {
   if (groups.empty() || std::ssize(groups) == rows) return;
   throw Error(fmt::format("there are {} group labels for {} rows", groups.size(), rows));
 }
 
-void check_group_sizes(std::span<const std::int64_t> groups, std::int64_t wanted) {
+void check_group_sizes(std::span<const Choices> choices, std::span<const std::int64_t> own_groups,
+                       std::int64_t wanted, const char* asker) {
+  if (own_groups.empty()) return;
   std::unordered_map<std::int64_t, std::int64_t> sizes;
   std::int64_t counted = 0;
   std::int64_t largest = 0;
-  for (const std::int64_t group : groups) {
-    largest = std::max(largest, ++sizes[group]);
-    if (++counted - largest >= wanted) return;
+  for (const auto& [groups, allowed] : choices) {
+    for (std::size_t row = 0; row < groups.size(); ++row) {
+      if (!allowed.empty() && allowed[row] == 0) continue;
+      largest = std::max(largest, ++sizes[groups[row]]);
+      if (++counted - largest >= wanted) return;
+    }
   }
-  for (std::size_t row = 0; row < groups.size(); ++row) {
-    const std::int64_t others = std::ssize(groups) - sizes[groups[row]];
+  for (std::size_t row = 0; row < own_groups.size(); ++row) {
+    const std::int64_t others = counted - sizes[own_groups[row]];
     if (others >= wanted) continue;
-    throw Error(fmt::format("row {} needs {} neighbours, but only {} rows are outside its group",
-                            row, wanted, others));
+    throw Error(fmt::format("{} {} needs {} neighbours, but only {} {}rows are outside its group",
+                            asker, row, wanted, others,
+                            choices[0].allowed.empty() ? "" : "allowed "));
   }
 }
 
-}  // namespace
+void check_query_groups(bool has_groups, std::span<const std::int64_t> query_groups,
+                        std::int64_t queries, bool are_needed) {
+  if (query_groups.empty()) {
+    if (!has_groups || !are_needed || queries == 0) return;
+    throw UsageError(
+        fmt::format("a search with {} needs {} too", option("groups"), option("query_groups")));
+  }
+  if (!has_groups) {
+    throw UsageError(
+        fmt::format("{} needs {} for the data", option("query_groups"), option("groups")));
+  }
+  if (std::ssize(query_groups) == queries) return;
+  throw Error(
+      fmt::format("there are {} group labels for {} queries", query_groups.size(), queries));
+}
 
 SearchOptions search_options(const Options& options) {
-  return {options.k, options.radius, options.progress, options.stop, options.min_similarity};
+  return {options.k,    options.radius,         options.progress,
+          options.stop, options.min_similarity, options.query_groups};
 }
 
 std::optional<double> limit_of(const SearchOptions& options, Metric metric) {
@@ -118,6 +140,8 @@ Request graph_request(std::int64_t rows, const Options& options) {
         fmt::format("{} does not go with {}, under which a row need not be its own nearest",
                     option("include_self"), option("metric", "dot")));
   }
+  if (!options.query_groups.empty())
+    throw UsageError(option("query_groups") + " applies to searches, not graphs");
   const int own = options.include_self ? 1 : 0;
   const Request request = make_request(search_options(options), options.metric, rows - 1, own);
   check_groups(options.groups, rows);
@@ -127,7 +151,7 @@ Request graph_request(std::int64_t rows, const Options& options) {
         "k is {}, but the data has {} row{}, so a row can have at most {} neighbours", *request.k,
         rows, rows == 1 ? "" : "s", std::max<std::int64_t>(rows - 1 + own, 0)));
   }
-  check_group_sizes(options.groups, *request.k - own);
+  check_group_sizes(std::array{Choices{options.groups}}, options.groups, *request.k - own, "row");
   return request;
 }
 
@@ -163,8 +187,6 @@ void check_fold_width(int width) {
 void refuse_graph_options(const Options& options) {
   if (options.include_self)
     throw UsageError(option("include_self") + " applies to graphs, not searches");
-  if (!options.groups.empty())
-    throw UsageError(option("groups") + " applies to graphs, not searches");
 }
 
 void check_part(const Part& part, const std::string& name) {

@@ -5,6 +5,8 @@
 
 namespace nearkin {
 
+constexpr std::int64_t kDefaultK = 5;
+
 struct Request {
   Goal goal;
   // The length of every list in the result, unless it is ragged.
@@ -30,6 +32,19 @@ Request search_request(std::int64_t corpus_rows, Metric metric, const SearchOpti
 // For a part of a distributed job, which may have any number of rows.
 Request part_request(std::int64_t other_rows, const Options& options);
 
+// Consecutive rows that lists choose from. `allowed` is as in `Store`.
+struct Choices {
+  std::span<const std::int64_t> groups;
+  std::span<const std::uint8_t> allowed = {};
+};
+
+void check_groups(std::span<const std::int64_t> groups, std::int64_t rows);
+// Throws unless `wanted` rows lie outside the group of each `asker`, which is "row" or "query".
+void check_group_sizes(std::span<const Choices> choices, std::span<const std::int64_t> own_groups,
+                       std::int64_t wanted, const char* asker);
+// With `are_needed`, data that has groups must not be searched without.
+void check_query_groups(bool has_groups, std::span<const std::int64_t> query_groups,
+                        std::int64_t queries, bool are_needed);
 void check_widths(const MatrixView& corpus, const MatrixView& queries);
 void check_fold_width(int width);
 void refuse_graph_options(const Options& options);

@@ -11,10 +11,6 @@
 namespace nearkin {
 namespace {
 
-const Location& location_of(const MatrixView& view) {
-  return std::visit([](const auto& matrix) -> const Location& { return matrix.location; }, view);
-}
-
 // A rough figure, only to tell jobs of milliseconds from jobs of seconds.
 double guess_cpu_seconds(const MatrixView& data, int metric, const JobShape& shape) {
   const auto rows = static_cast<double>(rows_of(data));
@@ -39,9 +35,11 @@ Target target_for(const MatrixView& data, const Options& options, const JobShape
                        guess_cpu_seconds(data, description_of(options.metric), shape));
 }
 
-Setup::WithRows Setup::set_up(const Input& data, const Options& options, const JobShape& shape) {
+Setup::WithRows Setup::set_up(const Input& data, const Options& options, const JobShape& shape,
+                              std::shared_ptr<MemoryMeter> meter) {
   auto made = std::make_unique<Setup>();
   Setup& setup = *made;
+  setup.meter_ = std::move(meter);
   setup.options_ = options;
   setup.options_.progress = nullptr;
   setup.metric_ = description_of(options.metric);
@@ -76,7 +74,7 @@ Setup::WithRows Setup::set_up(const Input& data, const Options& options, const J
     checked = setup.check(data, std::move(rows));
   }
   setup.target_ = nearkin::target_for(setup.plan_, setup.target_);
-  setup.worker_ = make_worker(setup.target_, setup.plan_, setup.meter_);
+  setup.worker_ = make_worker(setup.target_, setup.plan_, *setup.meter_);
   return {std::move(made), std::move(checked)};
 }
 
@@ -84,8 +82,8 @@ Setup::WithRows Setup::set_up(const Input& data, const Options& options, const J
 // on the host, and so is an order of nearness.
 Rows Setup::make_rows(const Input& input, bool may_stay) const {
   const MatrixView& view = input.matrix;
-  const std::string name = input.is_queries ? "the queries" : "the data";
-  const Location& location = location_of(view);
+  const std::string name = input.name;
+  const Location location = location_of(view);
   if (location.memory == Memory::opencl)
     throw Error("a search cannot take a matrix in OpenCL memory");
   const bool is_dense = std::holds_alternative<DenseView>(view);
@@ -126,9 +124,9 @@ Corpus Setup::build(CheckedRows checked, std::span<const int> positions) const {
   {
     const bool counts = is_clustered && target_.capabilities.is_host && checked.size() > kLeafRows;
     const MemoryMeter::Lease lease =
-        meter_.lease(counts ? CheckedRows::bytes(checked.rows.count, false) +
-                                  cluster_bytes(checked.size(), columns_)
-                            : 0);
+        meter_->lease(counts ? CheckedRows::bytes(checked.rows.count, false) +
+                                   cluster_bytes(checked.size(), columns_)
+                             : 0);
     arrangement = arrange(checked, is_clustered && !positions.empty()
                                        ? order_as_before(checked, positions)
                                        : order_for(plan_, checked, target_.capabilities));
@@ -145,7 +143,7 @@ Resources Setup::resources() const {
   std::size_t max_allocation = target_.info.max_allocation_bytes;
   if (options_.max_allocation > 0 && !is_host)
     max_allocation = std::min(max_allocation, options_.max_allocation);
-  return {plan_, *worker_, meter_, is_host, options_.memory, max_allocation, [this] {
+  return {plan_, *worker_, *meter_, is_host, options_.memory, max_allocation, [this] {
             return target_.free_bytes();
           }};
 }
@@ -168,7 +166,7 @@ Stats Setup::describe(const Job& job, const Found& found) const {
       .multiplied_share = std::min(static_cast<double>(found.tally.multiplied_pairs) / pairs, 1.0),
       .empty_rows = a.empty_rows,
       .repeated_rows = a.repeated_rows,
-      .peak_memory_bytes = meter_.peak(),
+      .peak_memory_bytes = meter_->peak(),
       .filter_seconds = found.tally.filter_seconds};
 }
 

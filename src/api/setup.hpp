@@ -31,6 +31,7 @@ struct Input {
   bool is_alone = false;
   // Sees the survey, while its hashes are of the values alone.
   std::function<void(const Survey&)> on_survey = {};
+  const char* name = is_queries ? "the queries" : "the data";  // For messages.
 };
 
 // Nothing in it but the meter changes once it is made.
@@ -40,8 +41,10 @@ class Setup {
     std::unique_ptr<const Setup> setup;
     CheckedRows checked;
   };
-  // The matrix must outlive the checked rows. The fields of `SearchOptions` are not kept.
-  static WithRows set_up(const Input& data, const Options& options, const JobShape& shape);
+  // The matrix must outlive the checked rows. The fields of `SearchOptions` are not kept. Setups
+  // with one meter share a budget.
+  static WithRows set_up(const Input& data, const Options& options, const JobShape& shape,
+                         std::shared_ptr<MemoryMeter> meter = std::make_shared<MemoryMeter>());
 
   // For the other side of a search.
   CheckedRows check(const Input& queries) const;
@@ -65,7 +68,7 @@ class Setup {
   ColumnIds column_ids_;
   Target target_;
   Plan plan_;
-  mutable MemoryMeter meter_;
+  std::shared_ptr<MemoryMeter> meter_;
   std::unique_ptr<Worker> worker_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cfenv>
@@ -51,9 +52,9 @@ void with_threads(int threads, const std::function<void()>& work) {
   threads =
       threads == 0 ? available_threads() : std::min(threads, tbb::info::default_concurrency());
   // Making an arena costs more than a small job. Each caller has its own, so that `work` always
-  // runs on the calling thread.
-  thread_local std::map<int, tbb::task_arena> arenas;
-  arenas.try_emplace(threads, threads).first->second.execute([&] {
+  // runs on the calling thread. A forked child makes new ones, as its parent's may be locked.
+  thread_local std::map<std::pair<pid_t, int>, tbb::task_arena> arenas;
+  arenas.try_emplace({getpid(), threads}, threads).first->second.execute([&] {
     const DefaultFloatMode mode;
     work();
   });

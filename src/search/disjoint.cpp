@@ -30,13 +30,14 @@ std::uint64_t ordered_bits(double number) {
 // The corpus by (size, row), in runs of one size.
 class RowsBySize {
  public:
-  RowsBySize(const Corpus& corpus, const Space& space, double most_size)
+  RowsBySize(const Corpus& corpus, const Space& space, double most_size, const Store& store)
       : corpus_(corpus), space_(space) {
     const auto size_of = [&](std::int64_t row) {
       return disjoint_size(space.metric, space.width, corpus.facts[row]);
     };
     const Array<int> useful = indices_where(corpus.rows.count, [&](std::int64_t row) {
-      return size_of(row) <= most_size && corpus.order[corpus.positions[row]] == row;
+      return size_of(row) <= most_size && corpus.order[corpus.positions[row]] == row &&
+             store.allows(static_cast<int>(row));
     });
     const std::int64_t count = std::ssize(useful);
     // By the low half of the size, and then by the high half.
@@ -150,7 +151,7 @@ void add_disjoint(const Corpus& queries, const Corpus& corpus, const Space& spac
                   const Monitor& monitor) {
   const double most_size = most_useful_size(queries, space, store);
   if (most_size < 0) return;
-  const RowsBySize by_size(corpus, space, most_size);
+  const RowsBySize by_size(corpus, space, most_size, store);
   // By the caller's rows, so that only the lists lie scattered.
   parallel_for(queries.rows.count, 256, [&](std::int64_t begin, std::int64_t end) {
     std::vector<Entry> edges;

@@ -7,7 +7,7 @@
 namespace nearkin {
 
 // Lowers each position's threshold to a key that k rows of `corpus` are sure to reach.
-// It does not hold for rows in groups.
+// It does not hold for rows in groups, nor under a mask.
 void seed_thresholds(const Corpus& queries, const Corpus& corpus, const Space& space,
                      const Goal& goal, std::span<double> thresholds);
 

@@ -45,7 +45,9 @@ double estimate_edges(const Corpus& own, const Corpus& other, const Space& space
     const auto position = static_cast<std::int64_t>(random() % own.size());
     const int i = own.order[position];
     const int j = other.order[random() % other.size()];
-    if (i == kNoRow || j == kNoRow || own.facts[i].label == other.facts[j].label) continue;
+    if (i == kNoRow || j == kNoRow || own.facts[i].label == other.facts[j].label ||
+        !store.allows(j))
+      continue;
     read += own.rows.length(i) + other.rows.length(j);
     found += key_between(space, own, i, other, j, values) <= *store.thresholds(position) ? 1 : 0;
   }

@@ -8,6 +8,7 @@
 #include "search/disjoint.hpp"
 #include "search/estimate.hpp"
 #include "tuning/constants.hpp"
+#include "tuning/optimizations.hpp"
 
 namespace nearkin {
 namespace {
@@ -50,7 +51,8 @@ std::int64_t block_rows_for(const Plan& plan, const Preferences& preferences, bo
 }
 
 std::unique_ptr<Store> make_store(const Plan& plan, const Queries& queries, const Corpus& other,
-                                  const Goal& goal, const Monitor& monitor) {
+                                  const Goal& goal, const Monitor& monitor,
+                                  std::span<const std::uint8_t> allowed = {}) {
   const Corpus& own = queries.corpus;
   Array<double> thresholds(own.size());
   parallel_for(own.size(), 1 << 14, [&](std::int64_t begin, std::int64_t end) {
@@ -62,8 +64,10 @@ std::unique_ptr<Store> make_store(const Plan& plan, const Queries& queries, cons
                                  : std::min(goal.limit, queries.thresholds[row]);
     }
   });
-  if (plan.is_sparse && !plan.has_groups) seed_thresholds(own, other, plan.space, goal, thresholds);
+  if (plan.is_sparse && !plan.has_groups && allowed.empty())
+    seed_thresholds(own, other, plan.space, goal, thresholds);
   auto store = std::make_unique<Store>(goal, std::move(thresholds), monitor, &own);
+  store->allowed = allowed;
   store->expected_edges = [&, &made = *store] {
     return estimate_edges(own, other, plan.space, made);
   };
@@ -104,7 +108,7 @@ Found run_job(const Resources& resources, const Job& job, Monitor& monitor) {
   const bool is_graph = &a == &job.b;
   for (std::size_t most_bytes = kUnlimited;;) {
     Found found;
-    found.of_a = make_store(plan, job.a, job.b, job.goal, monitor);
+    found.of_a = make_store(plan, job.a, job.b, job.goal, monitor, job.allowed);
     if (job.open_sink) found.of_a->sink = job.open_sink();
     if (job.b_thresholds)
       found.of_b = make_store(plan, {job.b, *job.b_thresholds}, a, job.goal, monitor);
@@ -119,6 +123,10 @@ Found run_job(const Resources& resources, const Job& job, Monitor& monitor) {
                                       found.of_a->bytes() + (found.of_b ? found.of_b->bytes() : 0);
       const MemoryMeter::Lease lease = resources.meter.lease(resources.is_host ? bookkeeping : 0);
       layout = lay_out_job(resources, job, pairing, most_bytes);
+      const bool is_fetched_once =
+          layout.held_blocks + 1 >= layout.a_cuts.size() && job.checkpoint == nullptr;
+      if (job.tables && is_fetched_once && !plan.is_sparse && is_on(Optimization::device_tables))
+        found.of_a->tables = job.tables;
       found.tally = run_joins(
           {plan, resources.worker, pairing, layout, job.loaded_b, job.checkpoint, monitor});
     } catch (const ResultTooLarge&) {

@@ -37,6 +37,9 @@ struct Job {
   Checkpoint* checkpoint = nullptr;
   // If set, gives the `Store::sink` of `a`. It is called anew whenever the job starts again.
   std::function<EdgeSink()> open_sink = {};
+  std::span<const std::uint8_t> allowed = {};  // See `Store::allowed`.
+  // They become `Store::tables` if the device has the last word on every list.
+  std::optional<DeviceTables> tables = {};
 };
 
 struct Found {

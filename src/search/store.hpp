@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,13 @@ inline constexpr auto is_nearer = [](const Entry& a, const Entry& b) {
 
 // Takes some edges of a job without a cap. Any thread may call it.
 using EdgeSink = std::function<void(std::span<const Entry>)>;
+
+// The caller's tables, where they lie on the job's own device.
+struct DeviceTables {
+  std::int64_t* indices;
+  double* distances;
+  bool include_self;
+};
 
 class Store {
  public:
@@ -62,6 +70,12 @@ class Store {
   EdgeBuckets edges;
   std::int64_t num_edges() const { return num_edges_; }
   EdgeSink sink;  // If set, it gets the edges, and none is stored.
+  // If set, `Workspace::fetch` writes the lists there, and the store's stay undefined.
+  std::optional<DeviceTables> tables;
+
+  // In a search, a byte for each row of the other side, or none. A 0 keeps it out of every list.
+  std::span<const std::uint8_t> allowed;
+  bool allows(int row) const { return allowed.empty() || allowed[row] != 0; }
 
  private:
   bool is_capped_;

@@ -27,6 +27,13 @@ double tiles_of(const Subtree& a, const Subtree& b, const NodePair& pair) {
   return half * a.nodes[pair.a].num_leaves() * b.nodes[pair.b].num_leaves();
 }
 
+// Whether to test the two boxes of each tile. For a few wide queries that adds a tenth to a tile.
+bool pays_to_test_boxes(const Join& join, const Preferences& preferences) {
+  const Tree& tree = join.a.slice.corpus->tree;
+  return tree.has_boxes() && preferences.has_slow_tiles &&
+         !(join.has_few_queries() && tree.columns > tuning::kMostPartedColumns);
+}
+
 class Traversal {
  public:
   Traversal(const Plan& plan, const Preferences& preferences, Workspace& workspace,
@@ -40,14 +47,17 @@ class Traversal {
                ? a_
                : own_b_.emplace(join.b.slice,
                                 cutoffs_of(join.of_b != nullptr ? join.of_b->store : nullptr))),
-        tests_tiles_(plan.has_groups || (a_.tree.has_boxes() && preferences.has_slow_tiles)),
+        tests_tiles_(plan.has_groups || pays_to_test_boxes(join, preferences)),
         seen_(std::min(join.of_a.seen, join.of_b != nullptr ? join.of_b->seen : INT64_MAX)) {
     // A row's nearest lie in its own block, or for a query in any, whatever it has seen elsewhere.
     const bool is_home = a_.tree.has_boxes() && (join.is_diagonal() || join.of_b == nullptr);
     if (is_home && store_.is_capped()) seen_ = 0;
-    if (join.a.centre_width > 0 && is_on(Optimization::axes) &&
-        (b_.branches.size() > 1 || is_forced(Optimization::axes)))
+    if (join.has_few_queries()) {
+      count(Optimization::few_queries);
+    } else if (join.a.centre_width > 0 && is_on(Optimization::axes) &&
+               (b_.branches.size() > 1 || is_forced(Optimization::axes))) {
       axes_.emplace(workspace, join, a_, b_);
+    }
   }
 
   void run(const Stage& stage) {
@@ -149,7 +159,8 @@ class Traversal {
   }
 
   void meet_near_leaves(int count, const Stage& stage) {
-    const bool can_seed = count > 1 && plan_.has_axes() && join_.of_a.seen == 0;
+    const bool can_seed = count > 1 && plan_.has_axes() && join_.of_a.seen == 0 &&
+                          store_.allowed.empty() && !join_.has_few_queries();
     const std::vector<std::vector<int>> partners = nearest_leaves(
         a_, b_, can_seed && plan_.has_groups ? tuning::kSeedLeavesWithGroups : count);
     if (can_seed && is_on(Optimization::seeding))

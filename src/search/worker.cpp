@@ -1,6 +1,14 @@
 #include "search/worker.hpp"
 
+#include "tuning/constants.hpp"
+#include "tuning/optimizations.hpp"
+
 namespace nearkin {
+
+bool Join::has_few_queries() const {
+  return of_b == nullptr && a.slice.count <= tuning::kFewQueries &&
+         is_on(Optimization::few_queries);
+}
 
 std::int64_t tiles_in(std::span<const Patch> patches) {
   std::int64_t tiles = 0;

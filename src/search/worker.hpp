@@ -47,6 +47,8 @@ struct Join {
   Lists* of_b;  // Null in a search.
 
   bool is_diagonal() const { return &a == &b; }
+  // Whether it is a search for so few rows that its tiles are best read once, and nothing else.
+  bool has_few_queries() const;
 };
 
 // Tiles between one branch of `a` and one of `b`. Leaves are numbered within their blocks, and in
@@ -126,8 +128,8 @@ class Workspace {
   // `a`.
   virtual void seed(const Join& /*join*/, std::span<const std::vector<int>> /*partners*/,
                     const Stage& /*stage*/) {}
-  // Offers the lists every pair of the band's tiles that has different labels and may enter them,
-  // except sparse ones that share no column.
+  // Offers the lists every pair of the band's tiles that has different labels, is allowed and may
+  // enter them, except sparse ones that share no column.
   virtual void compare(const Join& join, const Band& band, const Stage& stage) = 0;
   // The same for all pairs, on the route of boxes, which needs float64. Only the lists of `a` take
   // part.

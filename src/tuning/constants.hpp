@@ -82,6 +82,21 @@ constexpr std::int64_t kBandGrowth = 4;
 constexpr int kAxisLeaves = 512;
 // Large blocks let a leaf meet more of its nearest partners first.
 constexpr std::int64_t kTreeBlockRows = 1 << 20;
+// Up to this many queries, an axis or a seed costs about as much as the tiles that it would spare.
+constexpr std::int64_t kFewQueries = 8;
+
+// ---- An index
+
+// A tier of fewer rows is prepared again at each addition, which is cheaper than searching two.
+constexpr std::int64_t kLeastTierRows = 64;
+// Loading a row takes as long as this many of its pairs do in the exact kernel, in the CPU's filter
+// and in a device's, and as looking at so many rows of a mask.
+constexpr double kExactPairsPerLoad = 4;
+constexpr double kFilteredPairsPerLoad = 128;
+constexpr double kDevicePairsPerLoad = 65536;
+constexpr double kMaskRowsPerLoad = 64;
+// In loads, what a query spends on near rows that a mask hides, if it hides every second row.
+constexpr double kLoadsPerHiddenShare = 8;
 
 // ---- The CPU
 
@@ -93,6 +108,8 @@ constexpr int kSeedLeavesWithGroups = 96;
 constexpr int kShortlistRows = 768;
 // With fewer pairs of a row and a strip left in a tile, gathering has too little to save.
 constexpr int kLeastGatheredStrips = 160;
+// So many pairs of a strip are rescored in the time that the filter takes to read it.
+constexpr int kMostDirectPairs = 4;
 // Nanoseconds for a pair on a Skylake core, in the exact kernel and when rescored on its own.
 constexpr double exact_pair_ns(double columns) { return 5 + 0.3 * columns; }
 constexpr double rescored_pair_ns(double columns) { return 220 + 0.9 * columns; }

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SIZE = 120
 ARRAY_COMMANDS = ("sum", "minmax", "histogram", "scan", "topk", "outer")
 OUTPUT_FLAGS = ("-o", "--output", "--indices", "--distances", "--stats", "--checkpoint")
-LIST_FLAGS = ("--groups", "--ids", "--query-ids")
+LIST_FLAGS = ("--groups", "--query-groups", "--ids", "--query-ids")
 
 
 def examples_in(page):

@@ -87,6 +87,19 @@ def test_radius_groups_and_self(nearkin):
     assert len(edges(nearkin("graph line.csv -k 1 --groups groups.txt --max-rows 3"))) == 3
 
 
+def test_a_label_means_the_same_in_the_data_and_the_queries(nearkin):
+    Path("line.csv").write_text("0\n3\n4\n")
+    Path("groups.txt").write_text("7\n-9\n5\n")
+    Path("asking.txt").write_text("5\n8\n5\n")
+    np.save("asking.npy", [7.0, -9.0, 8.0])
+    search = "search line.csv line.csv -k 1 --groups groups.txt"
+    assert edges(nearkin(f"{search} --query-groups asking.txt")) == ["0 0 0", "1 1 0", "2 1 1"]
+    assert edges(nearkin(f"{search} --query-groups asking.npy")) == ["0 1 3", "1 2 1", "2 2 0"]
+    assert "both --groups and --query-groups" in nearkin(search, status=2).stderr
+    too_many = nearkin(f"{search.replace('-k 1', '-k 3')} --query-groups asking.txt", status=1)
+    assert "query 0 needs 3 neighbours, but only 2 rows" in too_many.stderr
+
+
 def test_names_stay_text(nearkin):
     names = ['say "a, b"', "=1+1", "two\nlines\tand a tab", "007"]
     with Path("named.csv").open("w", newline="") as file:

@@ -7,6 +7,7 @@
 #include "every_kernel.hpp"
 #include "platform/scalar.hpp"
 #include "samples.hpp"
+#include "switched.hpp"
 
 namespace nearkin::test {
 namespace {
@@ -130,6 +131,49 @@ TEST_P(CudaMemory, ResultsGoIntoTablesOnTheDevice) {
     expect_written(index.search(data, {.k = 7}),
                    [&](const OutputView& output) { index.search(*input, {.k = 7}, output); });
   }
+}
+
+TEST_P(CudaMemory, TheDeviceFillsItsTablesByItself) {
+  const Switched tables(Optimization::device_tables);
+  for (const std::int64_t columns : {3, 20}) {
+    const Input data = store(draw(Kind::counts, {3000, columns}));
+    const Input on_device = upload(data);
+    for (const Options& own : {Options{.k = 30}, Options{.k = 40, .metric = Metric::dot}}) {
+      Options on_cpu = own;
+      on_cpu.backend = Backend::cpu;
+      const std::int64_t before = tables.uses();
+      expect_written(knn_graph(data, on_cpu),
+                     [&](const OutputView& output) { knn_graph(on_device, here(own), output); });
+      expect_written(search(data, data, on_cpu), [&](const OutputView& output) {
+        search(on_device, on_device, here(own), output);
+      });
+      EXPECT_GT(tables.uses(), before);
+    }
+  }
+}
+
+TEST_P(CudaMemory, TablesThatTheHostHasToFill) {
+  const Input sparse = store(draw(Kind::bell, {500, 40, 3}), Storage::csr32);
+  expect_written(knn_graph(sparse, here()),
+                 [&](const OutputView& output) { knn_graph(sparse, here(), output); });
+  const Input dense = store(draw(Kind::bell, {500, 9}));
+  for (const Options& options :
+       {here({.k = 1, .include_self = true}), Options{.backend = Backend::cpu}}) {
+    expect_written(knn_graph(dense, options),
+                   [&](const OutputView& output) { knn_graph(dense, options, output); });
+  }
+}
+
+TEST_P(CudaMemory, AnIndexGrowsByRowsOnTheDevice) {
+  const Table table = draw(Kind::bell, {900, 12});
+  const Input all = store(table);
+  Index index(upload(store(table.slice(0, 100))).matrix);
+  index.add(upload(store(table.slice(100, 800))));
+  index.add(upload(store(table.slice(800, 900), Storage::column_major)));
+  const Neighbors expected = search(all, all, {.backend = Backend::cpu});
+  expect_written(expected, [&](const OutputView& output) {
+    EXPECT_EQ(index.search(upload(all), {}, output).backend, Backend::cuda);
+  });
 }
 
 TEST_P(CudaMemory, ANanIsLocated) {

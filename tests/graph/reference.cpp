@@ -216,6 +216,7 @@ std::string Job::description() const {
 
 Neighbors run(const Job& job, Options options) {
   options.groups = job.groups;
+  options.query_groups = job.query_groups;
   return job.queries ? search(job.corpus, *job.queries, options) : knn_graph(job.corpus, options);
 }
 

@@ -18,8 +18,8 @@ struct Job {
   // Its `groups` are ignored in favour of the labels below.
   Options options = {};
   std::vector<std::int64_t> groups = {};
-  // Only the join functions take these two.
   std::vector<std::int64_t> query_groups = {};
+  // Only the join functions take these.
   std::vector<double> thresholds = {};
 
   const Input& asking() const { return queries ? *queries : corpus; }

@@ -105,12 +105,41 @@ TEST(Threads, CallersShareAnIndex) {
   expect_searches_at_once(sparse(900, 500), {.backend = Backend::cpu});
 }
 
+// Whatever number of copies of `data` a search finds in the index, it must find them whole.
+void expect_searches_beside_additions(const Matrix& data, const Options& options) {
+  constexpr int kCopies = 7;
+  Index index(data, options);
+  const auto add = [&] {
+    for (int copy = 0; copy < kCopies / 2; ++copy) index.add(data);
+  };
+  const std::int64_t near = index.search(data, {.radius = 0}).offsets.back();
+  const auto ask = [&] {
+    for (std::int64_t rows = 0; rows < kCopies * data.rows();) {
+      const Neighbors found = index.search(data, {.radius = 0});
+      rows = found.corpus_rows;
+      EXPECT_EQ(found.offsets.back() * data.rows(), near * rows);
+    }
+    std::vector<std::uint8_t> allow(kCopies * data.rows());
+    std::fill_n(allow.begin(), data.rows(), 1);
+    EXPECT_TRUE(are_equal(index.search(data, {.allow = allow}), search(data, data, options)));
+  };
+  std::array threads{std::async(std::launch::async, ask), std::async(std::launch::async, add),
+                     std::async(std::launch::async, ask), std::async(std::launch::async, add)};
+  for (std::future<void>& thread : threads) thread.get();
+}
+
+TEST(Threads, CallersAddToAnIndexThatOthersSearch) {
+  expect_searches_beside_additions(clustered(300, 8), {.backend = Backend::cpu});
+  expect_searches_beside_additions(sparse(200, 500), {.backend = Backend::cpu, .memory = 1 << 28});
+}
+
 TEST(Threads, OnAnOpenclDevice) {
   const BackendInfo opencl = probe(Backend::opencl);
   if (opencl.devices.empty()) GTEST_SKIP() << opencl.reason;
   for (const char* kernel : {"portable", "hybrid"}) {
     expect_searches_at_once(clustered(600, 8), {.backend = Backend::opencl, .kernel = kernel});
   }
+  expect_searches_beside_additions(clustered(100, 8), {.backend = Backend::opencl});
   expect_several_blocks({.backend = Backend::opencl, .max_allocation = 1 << 20});
 }
 

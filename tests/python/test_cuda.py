@@ -71,6 +71,38 @@ def test_search_and_index_mix_host_and_device(to_gpu, table):
     assert_same(nearkin.search(to_gpu(corpus), to_gpu(queries), backend="cpu"), expected)
 
 
+def test_out_on_either_side(to_gpu, table):
+    on_gpu, expected = to_gpu(table), nearkin.knn_graph(table, 7, backend="cpu")
+    for data, place in (on_gpu, to_gpu), (table, to_gpu), (on_gpu, np.asarray):
+        out = place(np.zeros((5000, 7), np.int64)), place(np.zeros((5000, 7)))
+        found = nearkin.knn_graph(data, 7, out=out)
+        assert found.indices is out[0] and found.distances is out[1]
+        assert out[0].tolist() == expected.indices.tolist()
+        assert out[1].tolist() == expected.distances.tolist()
+        assert (found.to_csr() != expected.to_csr()).nnz == 0
+
+
+def test_an_index_grows_and_filters_on_the_gpu(to_gpu, table):
+    index = nearkin.Index(to_gpu(table[:4000]))
+    index.add(to_gpu(table[4000:]))
+    mask = np.arange(5000) % 3 == 0
+    out = to_gpu(np.zeros((50, 4), np.int64)), to_gpu(np.zeros((50, 4)))
+    index.search(to_gpu(table[:50]), 4, allow=to_gpu(mask), out=out)
+    expected = nearkin.search(table[mask], table[:50], 4, backend="cpu")
+    assert out[0].tolist() == (3 * expected.indices).tolist()
+    assert out[1].tolist() == expected.distances.tolist()
+
+
+def test_a_wrong_out_on_the_gpu(to_gpu, table):
+    indices, distances = np.zeros((5000, 5), np.int64), np.zeros((5000, 5))
+    with pytest.raises(ValueError, match="both on one GPU"):
+        nearkin.knn_graph(table, out=(to_gpu(indices), distances))
+    with pytest.raises(TypeError, match="distances of out must be float64"):
+        nearkin.knn_graph(table, out=(to_gpu(indices), to_gpu(distances.astype(np.float32))))
+    with pytest.raises(ValueError, match="contiguous"):
+        nearkin.knn_graph(table, out=(to_gpu(indices.T.copy()).T, to_gpu(distances)))
+
+
 def test_nan_is_named(to_gpu, table):
     table[4321, 5] = np.nan
     with pytest.raises(ValueError, match="row 4321, column 5"):

@@ -63,6 +63,8 @@ Scorer::Scorer(const Plan& plan, const Kernels& kernels, const Join& join)
       of_a(static_cast<CpuLists&>(join.of_a)),
       of_b(static_cast<CpuLists*>(join.of_b)),
       is_diagonal(join.is_diagonal()),
+      has_few_queries(join.has_few_queries()),
+      allowed(of_a.store->allowed),
       counts_overlap_(has(plan.space.metric, kOverlap) && plan.route == Route::inverted &&
                       use(Optimization::counted_overlap)) {}
 

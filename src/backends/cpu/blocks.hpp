@@ -126,10 +126,13 @@ class Scorer {
   CpuLists& of_a;
   CpuLists* const of_b;
   const bool is_diagonal;
+  const bool has_few_queries;
+  const std::span<const std::uint8_t> allowed;  // See `Store::allowed`.
   Tally tally;
 
+  bool is_allowed(std::int64_t j) const { return allowed.empty() || allowed[b.slice.row(j)] != 0; }
   bool is_wanted(std::int64_t i, std::int64_t j) const {
-    return (!is_diagonal || i < j) && a.facts[i].label != b.facts[j].label;
+    return (!is_diagonal || i < j) && a.facts[i].label != b.facts[j].label && is_allowed(j);
   }
 
   // Takes a pair that a filter has passed.

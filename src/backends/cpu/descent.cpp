@@ -44,7 +44,7 @@ NarrowRows rows_of(const CpuBlock& block) {
     for (; passed != 0; passed &= passed - 1) {
       const int j = first + std::countr_zero(passed);
       const RowFacts& other = scorer.b.facts[j];
-      if (totals[j - first] > reach || other.label == label) continue;
+      if (totals[j - first] > reach || other.label == label || !scorer.is_allowed(j)) continue;
       ++scorer.tally.candidates;
       const double key = scorer.plan.is_sparse ? scorer.key(i, j)
                                                : narrow_key(metric, columns, rows_of(scorer.a), i,

@@ -60,7 +60,7 @@ const KernelTable& kernel_table() {
       NAMED(multiply_centres), NAMED(find_fronts),      NAMED(mark_leaves),
       NAMED(mark_rows),        NAMED(find_node_fronts), NAMED(descend_boxes),
       NAMED(find_cutoffs),     NAMED(filter_gathered),  NAMED(filter_gathered_wide),
-      NAMED(merge_into_lists)};
+      NAMED(merge_into_lists), NAMED(write_tables)};
   return kernels;
 }
 

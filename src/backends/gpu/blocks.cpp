@@ -159,11 +159,12 @@ std::unique_ptr<DeviceLists> open_lists(const Context& context, Queue& queue,
   lists->slots =
       context.allocate(slice.count * DeviceLists::slots_per_row(context.plan, k) * sizeof(int));
   if (is_filtered) lists->demands = context.allocate(padded_rows(slice) * sizeof(Demand));
+  if (!store.allowed.empty()) lists->allowed = upload_all(context, queue, store.allowed);
 
   queue.fill(lists->chains, lists->chains.bytes, static_cast<std::uint32_t>(kEndOfChain));
   if (is_new) {
-    lists->pages =
-        touch_pages(std::as_writable_bytes(std::span(store.list(slice.begin), slice.count * k)));
+    const std::span stored(store.list(slice.begin), slice.count * k);
+    if (!store.tables) lists->pages = touch_pages(std::as_writable_bytes(stored));
     // The slots are free until the first round, and have room for a threshold per row.
     queue.write(lists->slots, store.thresholds(slice.begin), slice.count * sizeof(double));
     queue.launch("clear_lists", context.kernels->grid_for(slice.count * k),

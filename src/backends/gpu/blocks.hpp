@@ -31,6 +31,7 @@ struct DeviceLists : Lists {
   device::Buffer cutoffs;   // Of each leaf.
   device::Buffer chains;    // See lists.cl.
   device::Buffer slots;     // See sift.cl.
+  device::Buffer allowed;   // See `Store::allowed`. No footprint counts it.
   int chains_per_row = 1;   // Lists with more than one are kept sorted.
   std::future<void> pages;  // Of the store, which is being readied for them.
 

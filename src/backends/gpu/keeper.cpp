@@ -101,7 +101,7 @@ void Keeper::keep(const Sides& sides, int count) {
   const int chains = sides.of_a.chains_per_row;
   queue_.launch("link_pairs", kernels.grid_for(count),
                 {pairs, keys, count, sides.k, chains, sides.of_a.heaps, sides.of_a.chains,
-                 sides.of_b.heaps, sides.of_b.chains, links});
+                 sides.of_b.heaps, sides.of_b.chains, links, sides.b.facts, sides.of_a.allowed});
   const auto follow = [&](const DeviceBlock& block, const DeviceLists& lists,
                           const DeviceBlock& other) {
     const auto rows = static_cast<int>(block.slice.count);
@@ -128,9 +128,9 @@ void Keeper::send_edges(const Sides& sides, int count) {
       std::vector<Entry> edges;
       for (std::int64_t at = begin; at < end; ++at) {
         const std::int64_t position = own.begin + found[at].*own_row;
-        if (!(found_keys[at] <= *store.thresholds(position))) continue;
-        edges.push_back(
-            {found_keys[at], other.row(found[at].*other_row), static_cast<int>(position)});
+        const int row = other.row(found[at].*other_row);
+        if (found_keys[at] <= *store.thresholds(position) && store.allows(row))
+          edges.push_back({found_keys[at], row, static_cast<int>(position)});
       }
       store.add_edges(edges);
     });

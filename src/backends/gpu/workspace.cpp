@@ -55,6 +55,7 @@ class DeviceWorkspace final : public Workspace {
     if (const int k = lists.store->list_size(); k > kShortList && plan_.route == Route::boxes) {
       queue_->launch("sort_lists", context_.kernels->grid_for(rows), {rows, k, heaps});
     }
+    if (const auto& tables = lists.store->tables) return write_tables(block.slice, lists, *tables);
     static_cast<DeviceLists&>(lists).pages = {};
     queue_->read(heaps, lists.store->list(block.slice.begin), heaps.bytes);
   }
@@ -141,6 +142,30 @@ class DeviceWorkspace final : public Workspace {
   }
 
  private:
+  void write_tables(const Slice& slice, const Lists& lists, const DeviceTables& tables) {
+    count(Optimization::device_tables, slice.count);
+    const std::span<const int> positions = slice.corpus->positions;
+    const int k = lists.store->list_size();
+    // The threads of a launch are counted in 32 bits.
+    const std::size_t most = std::min<std::size_t>(keeper_.pairs.bytes / sizeof(int), 1 << 26);
+    for (std::size_t first = 0; first < positions.size(); first += most) {
+      const std::span some = positions.subspan(first, std::min(most, positions.size() - first));
+      const TableTask task{.first_row = static_cast<int>(first),
+                           .rows = static_cast<int>(some.size()),
+                           .first_position = static_cast<int>(slice.begin),
+                           .positions = static_cast<int>(slice.count),
+                           .list_size = k,
+                           .is_sorted = k > kShortList ? 1 : 0,
+                           .include_self = tables.include_self ? 1 : 0,
+                           .metric = plan_.space.metric};
+      queue_->write(keeper_.pairs, some.data(), some.size_bytes());
+      queue_->launch(
+          "write_tables", context_.kernels->grid_for(std::ssize(some) * kLanes),
+          {task, keeper_.pairs, device_lists(&lists).heaps, tables.indices, tables.distances});
+    }
+    queue_->finish();
+  }
+
   std::uint32_t launch_descent(const Sides& sides, const DescentTask& task) {
     const auto& [a, of_a, b, of_b, k] = sides;
     queue_->fill(keeper_.counters, keeper_.counters.bytes, 0);
@@ -148,7 +173,8 @@ class DeviceWorkspace final : public Workspace {
                    {plan_.space,  task,       a.storage,     a.values,     a.ids,
                     a.offsets,    a.facts,    a.points,      b.storage,    b.values,
                     b.ids,        b.offsets,  b.facts,       b.points,     b.boxes,
-                    b.box_labels, of_a.heaps, keeper_.pairs, keeper_.keys, keeper_.counters});
+                    b.box_labels, of_a.heaps, keeper_.pairs, keeper_.keys, keeper_.counters,
+                    of_a.allowed});
     std::array<std::uint32_t, kCounters> counters{};
     queue_->read(keeper_.counters, counters.data(), sizeof(counters));
     tally.multiplied_pairs +=

@@ -22,7 +22,8 @@ struct StripMasks {
 
 class LeafAxis {
  public:
-  explicit LeafAxis(const Scorer& scorer) : scorer_(scorer), axis_(scorer.a.centre_width) {}
+  explicit LeafAxis(const Scorer& scorer)
+      : scorer_(scorer), axis_(scorer.has_few_queries ? 0 : scorer.a.centre_width) {}
   LeafAxis(const LeafAxis&) = delete;
   LeafAxis& operator=(const LeafAxis&) = delete;
   ~LeafAxis();

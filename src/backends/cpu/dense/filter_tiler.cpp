@@ -30,9 +30,20 @@ constexpr auto kSetBits = [] {
 
 // The share of a strip's pairs from which the exact kernel is faster than rescoring one by one.
 double break_even_share(const Scorer& scorer) {
-  if (scorer.a.slice.corpus->rows.is_sparse || !is_on(Optimization::exact_fallback)) return 1;
+  if (scorer.a.slice.corpus->rows.is_sparse || scorer.has_few_queries ||
+      !is_on(Optimization::exact_fallback))
+    return 1;
   const double columns = scorer.plan.space.width;
   return tuning::exact_pair_ns(columns) / tuning::rescored_pair_ns(columns);
+}
+
+// A bit for each row of the strip that may be a neighbour.
+std::uint32_t allowed_rows(const Scorer& scorer, const Strip& strip) {
+  if (scorer.allowed.empty()) return ~0U >> (kStripRows - strip.size);
+  std::uint32_t bits = 0;
+  for (int at = 0; at < strip.size; ++at)
+    bits |= (scorer.is_allowed(strip.row(at)) ? 1U : 0U) << at;
+  return bits;
 }
 
 }  // namespace
@@ -76,8 +87,23 @@ void FilterTiler::choose_rows(std::span<const std::uint64_t> mask, int first, in
   chosen_.count = count;
 }
 
+void FilterTiler::pass_by(Range a, const Strip& strip, std::uint32_t rows) {
+  for (; rows != 0; rows &= rows - 1) {
+    const auto j = static_cast<int>(strip.row(std::countr_zero(rows)));
+    for (const int i : std::span(chosen_.rows).first(chosen_.count))
+      batch_[waiting_++] = {static_cast<int>(a.begin + i), j, INFINITY};
+    direct_pairs_ += chosen_.count;
+  }
+  if (waiting_ >= kLeastBatch) finish();
+}
+
 void FilterTiler::run_strip(Range a, const Strip& strip) {
   if (scorer_.plan.sketch_width > 1 << 14) check_stop();
+  const std::uint32_t allowed = allowed_rows(scorer_, strip);
+  if (!scorer_.allowed.empty() && count_bits(allowed) * chosen_.count <= tuning::kMostDirectPairs &&
+      is_on(Optimization::direct_pairs)) {
+    return pass_by(a, strip, allowed);
+  }
   scorer_.add_multiplied(std::int64_t{chosen_.count} * strip.size);
   if (projection_pays_) {
     std::array<std::uint64_t, kLeafRows / 64> mask{};
@@ -104,12 +130,13 @@ void FilterTiler::run_strip(Range a, const Strip& strip) {
     const Candidate pair{static_cast<int>(a.begin + hit.a), static_cast<int>(strip.row(hit.b)),
                          static_cast<float>(hit.product) * unit};
     batch_[waiting_] = pair;
-    waiting_ += hit.b < strip.size && (!scorer_.is_diagonal || pair.a < pair.b);
+    waiting_ += (allowed >> hit.b & 1) != 0 && (!scorer_.is_diagonal || pair.a < pair.b);
   }
   if (waiting_ >= kLeastBatch) finish();
 }
 
 void FilterTiler::finish() {
+  count(Optimization::direct_pairs, std::exchange(direct_pairs_, 0));
   scorer_.consider(std::span(batch_).first(std::exchange(waiting_, 0)));
 }
 

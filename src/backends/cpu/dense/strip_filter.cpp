@@ -93,7 +93,8 @@ NEARKIN_VECTOR_CLONES void find_centre(const Sketches& sketches, std::int64_t le
   for (std::size_t step = 0; step < centre.size(); step += kStepBytes) {
     // Empty positions hold zeros.
     std::array<int, std::size_t{kStripRows} * kStepBytes> sums{};
-    for (std::int64_t row = leaf * kLeafRows; row < (leaf + 1) * kLeafRows; row += kStripRows) {
+    for (std::int64_t row = leaf * kLeafRows; row < leaf * kLeafRows + bound.rows;
+         row += kStripRows) {
       const std::uint8_t* bytes = sketches.sketches_from(row) + step * kStripRows;
       for (std::size_t at = 0; at < sums.size(); ++at) sums[at] += bytes[at] - kLayout.flip;
     }
@@ -146,7 +147,8 @@ std::span<const Hit> StripFilter::run(const Strip& strip, const Chosen& chosen, 
   if (strip.members != nullptr) {
     std::array<int, kStripRows> rows;
     for (int at = 0; at < kStripRows; ++at) rows[at] = static_cast<int>(strip.row(at));
-    read_demands(b_.demands, kStripRows, [&](int at) { return rows[at]; }, demands.data());
+    read_demands(
+        b_.demands, kStripRows, [&](int at) { return rows[at]; }, demands.data());
     for (int at = 0; at < kStripRows; ++at) {
       own_terms[at] = b.terms[rows[at]];
       own_labels[at] = scorer_.b.labels[rows[at]];
@@ -157,7 +159,8 @@ std::span<const Hit> StripFilter::run(const Strip& strip, const Chosen& chosen, 
     labels = own_labels.data();
     bytes = gathered_.data();
   } else {
-    read_demands(b_.demands, kStripRows, [&](int at) { return strip.first + at; }, demands.data());
+    read_demands(
+        b_.demands, kStripRows, [&](int at) { return strip.first + at; }, demands.data());
   }
   alignas(64) std::array<int, kStripRows> needs;
   alignas(64) std::array<int, kStripRows> halves;

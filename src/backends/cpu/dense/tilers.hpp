@@ -49,6 +49,8 @@ class FilterTiler {
   // Takes the bits of `mask` from `first` up to `end`.
   void choose_rows(std::span<const std::uint64_t> mask, int first, int end);
   void run_strip(Range a, const Strip& strip);
+  // Makes candidates of the chosen rows and the strip's `rows`, without the filter.
+  void pass_by(Range a, const Strip& strip, std::uint32_t rows);
 
   Scorer& scorer_;
   ExactTiler& exact_;
@@ -61,6 +63,7 @@ class FilterTiler {
   Array<Hit> hits_;
   Array<Candidate> batch_;
   std::size_t waiting_ = 0;
+  std::int64_t direct_pairs_ = 0;
 };
 
 }  // namespace nearkin::cpu

@@ -84,8 +84,11 @@ void seed_lists(const Assignment& assignment, std::span<const std::vector<int>> 
 
 void compare_tiles(const Assignment& assignment, const Band& band) {
   const std::int64_t tiles = tiles_in(band.patches);
-  const auto most_tiles = static_cast<int>(
-      std::clamp<std::int64_t>(tiles / 4 / current_threads(), 1, tuning::kTaskTiles));
+  // A few queries pass through a tile in less time than it takes to wake a thread.
+  const bool are_brief = assignment.join.has_few_queries();
+  const auto most_tiles = are_brief ? tuning::kTaskTiles
+                                    : static_cast<int>(std::clamp<std::int64_t>(
+                                          tiles / 4 / current_threads(), 1, tuning::kTaskTiles));
   Array<TileRun> runs = runs_of(band.patches, most_tiles);
   // Far runs stay by patch, which keeps their partners in the cache. Near ones are short, so a task
   // takes several of one leaf.
@@ -98,7 +101,7 @@ void compare_tiles(const Assignment& assignment, const Band& band) {
     }
     taken += std::popcount(run.open);
   }
-  const std::int64_t pieces = pieces_of_leaf(tiles);
+  const std::int64_t pieces = are_brief ? 1 : pieces_of_leaf(tiles);
   const std::int64_t tasks = std::ssize(starts) * pieces;
   starts.push_back(runs.size());
   run_tasks<Tilers>(assignment, tasks, [&](Tilers& tilers, std::int64_t index) {

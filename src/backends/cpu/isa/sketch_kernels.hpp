@@ -73,23 +73,67 @@ struct SketchKernels {
     } while (column < width);
   }
 
+  // The products of one row with `kSums` vectors of rows, from the start of a strip. It starts to
+  // fetch the bytes that lie `kFetchedAhead` further on.
+  template <int kSums, int kFetchedAhead = 0>
+  [[gnu::always_inline]] static void sum_row(PlainRows a, const std::uint8_t* b,
+                                             Ints (&sums)[kSums]) {
+#pragma GCC unroll 8
+    for (Ints& sum : sums) sum = first_sums(a.sums[0]);
+    for (int column = 0; column < a.width; column += kStepBytes, b += kStepStride) {
+      for (int line = 0; kFetchedAhead > 0 && line < kStepStride; line += 64)
+        __builtin_prefetch(b + kFetchedAhead + line);
+      const Ints step = step_at(a.bytes + column);
+#pragma GCC unroll 8
+      for (int at = 0; at < kSums; ++at)
+        Isa::add_products(sums[at], Isa::unpack(ints_at(row_in(b, a.width, at * kLanes))), step);
+    }
+  }
+
+  // Which of the products of row `a` with the vector of rows from `b` are too small.
+  [[gnu::always_inline]] static Ints fails(const FilterTask& task, Ints products, int a, int b) {
+    const Ints for_a = task.a_limits.needs[a] + ints_at(task.b_limits.halves + b);
+    const Ints for_b = task.a_limits.halves[a] + ints_at(task.b_limits.needs + b);
+    return products < (for_a < for_b ? for_a : for_b);
+  }
+
+  // For so few rows that most of a group would be padding.
+  [[gnu::noinline]] static int filter_singly(const FilterTask& task) {
+    int count = 0;
+    for (int chosen = 0; chosen < task.num_chosen; ++chosen) {
+      const std::uint8_t a = task.chosen[chosen];
+      Ints sums[kStripRows / kLanes];
+      sum_row<kStripRows / kLanes, 1024>(
+          {task.a.bytes + std::int64_t{a} * task.a.stride, task.a.sums + a, task.a.width},
+          task.strip, sums);
+      int products[kStripRows];
+      unsigned mask = 0;
+#pragma GCC unroll 8
+      for (int b = 0; b < kStripRows; b += kLanes) {
+        const Ints is_out = fails(task, sums[b / kLanes], a, b) |
+                            (ints_at(task.b_limits.labels + b) == task.a_limits.labels[a]);
+        mask |= Isa::signs(~is_out) << b;
+        store(products + b, sums[b / kLanes]);
+      }
+      for (; mask != 0; mask &= task.wants_rows_only ? 0 : mask - 1) {
+        const auto b = static_cast<std::uint16_t>(__builtin_ctz(mask));
+        task.hits[count++] = {a, b, products[b]};
+      }
+    }
+    return count;
+  }
+
   // Tests the products of the chosen rows from `first` on with the strip's from `first_b` on.
   // There are `count` hits so far, and it returns how many there are then.
   [[gnu::always_inline]] static int add_hits(const FilterTask& task, int first, int first_b,
                                              const Ints (&sums)[kGroupRows][kVectors], int count) {
-    const auto fails = [&](Ints products, int row, int b) {
-      const int a = task.chosen[first + row];
-      const Ints for_a = task.a_limits.needs[a] + ints_at(task.b_limits.halves + b);
-      const Ints for_b = task.a_limits.halves[a] + ints_at(task.b_limits.needs + b);
-      return products < (for_a < for_b ? for_a : for_b);
-    };
     int products[kGroupRows][kPassRows];
     Ints all_fail = ~Ints{};
 #pragma GCC unroll 8
     for (int row = 0; row < kGroupRows; ++row) {
 #pragma GCC unroll 4
       for (int at = 0; at < kVectors; ++at) {
-        all_fail &= fails(sums[row][at], row, first_b + at * kLanes);
+        all_fail &= fails(task, sums[row][at], task.chosen[first + row], first_b + at * kLanes);
       }
     }
     if (Isa::signs(~all_fail) == 0) [[likely]] {
@@ -101,9 +145,9 @@ struct SketchKernels {
 #pragma GCC unroll 4
       for (int at = 0; at < kVectors; ++at) {
         const int b = first_b + at * kLanes;
-        const int label = task.a_limits.labels[task.chosen[first + row]];
-        const Ints is_out =
-            fails(sums[row][at], row, b) | (ints_at(task.b_limits.labels + b) == label);
+        const int a = task.chosen[first + row];
+        const Ints is_out = fails(task, sums[row][at], a, b) |
+                            (ints_at(task.b_limits.labels + b) == task.a_limits.labels[a]);
         const int pair = row * kPassRows + at * kLanes;
         masks[pair / 64] |= std::uint64_t{Isa::signs(~is_out)} << pair % 64;
         store(&products[row][at * kLanes], sums[row][at]);
@@ -124,6 +168,7 @@ struct SketchKernels {
   }
 
   static int filter(const FilterTask& shared_task) {
+    if (2 * shared_task.num_chosen * kVectors <= kGroupRows) return filter_singly(shared_task);
     const FilterTask task = shared_task;  // A copy, which the stores below cannot alias.
     int count = 0;
     for (int first = 0; first < task.num_chosen; first += kGroupRows) {
@@ -171,18 +216,8 @@ struct SketchKernels {
   static void place(PlainRows axis, const std::uint8_t* leaf, int rows, float unit, float* places) {
     constexpr int kSums = 4;
     for (int first = 0; first < rows; first += kSums * kLanes) {
-      const std::uint8_t* b = row_in(leaf, axis.width, first);
       Ints sums[kSums];
-#pragma GCC unroll 8
-      for (Ints& sum : sums) sum = first_sums(axis.sums[0]);
-      for (int column = 0; column < axis.width; column += kStepBytes, b += kStepStride) {
-        const Ints step = step_at(axis.bytes + column);
-#pragma GCC unroll 8
-        for (int at = 0; at < kSums; ++at) {
-          Isa::add_products(sums[at], Isa::unpack(ints_at(row_in(b, axis.width, at * kLanes))),
-                            step);
-        }
-      }
+      sum_row(axis, row_in(leaf, axis.width, first), sums);
 #pragma GCC unroll 8
       for (int at = 0; at < kSums; ++at) {
         store(places + first + at * kLanes, __builtin_convertvector(sums[at], Floats) * unit);

@@ -140,6 +140,7 @@ class Scanner {
   }
 
   void take(std::int64_t i, const ScanHit& hit) {
+    if (!scorer_.is_allowed(first_b_ + hit.b)) return;
     batch_[batch_size_++] = {static_cast<int>(i), static_cast<int>(first_b_ + hit.b), hit.product};
     scorer_.announce(i, first_b_ + hit.b);
   }

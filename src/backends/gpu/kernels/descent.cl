@@ -5,11 +5,12 @@
 #define DESCENT_PARAMETERS                                                                     \
   Space space, DescentTask task, VALUES_OF(a), GLOBAL const double *a_points, VALUES_OF(b),    \
       GLOBAL const double *b_points, GLOBAL const double *b_boxes, GLOBAL const int *b_labels, \
-      GLOBAL Entry *heaps, GLOBAL Pair *pairs, GLOBAL double *keys, GLOBAL uint *counters
+      GLOBAL Entry *heaps, GLOBAL Pair *pairs, GLOBAL double *keys, GLOBAL uint *counters,     \
+      GLOBAL const char *allowed
 #define PASS_VALUES(side) side##_storage, side##_values, side##_ids, side##_offsets, side##_facts
 #define PASS_DESCENT                                                                         \
   space, task, PASS_VALUES(a), a_points, PASS_VALUES(b), b_points, b_boxes, b_labels, heaps, \
-      pairs, keys, counters
+      pairs, keys, counters, allowed
 
 FUNCTION double key_of_pair(int metric, int columns, double width, VALUES_OF(a), VALUES_OF(b),
                             Pair pair) {
@@ -40,7 +41,8 @@ FUNCTION void descend_row(DESCENT_PARAMETERS, int metric, int columns, int row) 
     while (passed != 0) {
       const Pair pair = {row, first + highest_bit(passed)};
       passed ^= 1U << (pair.b - first);
-      if (b_facts[pair.b].label == descent.label) continue;
+      if (b_facts[pair.b].label == descent.label || (allowed && !allowed[b_facts[pair.b].id]))
+        continue;
       const double key =
           key_of_pair(metric, columns, space.width, PASS_VALUES(a), PASS_VALUES(b), pair);
       if (task.is_capped) {

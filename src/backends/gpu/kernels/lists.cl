@@ -40,12 +40,15 @@ KERNEL find_cutoffs(int rows, int k, GLOBAL const Entry* heaps, GLOBAL double* c
   if (thread_index() == 0) cutoffs[group_index()] = most;
 }
 
+// `allowed` is null without a mask.
 KERNEL link_pairs(GLOBAL const Pair* pairs, GLOBAL const double* keys, int num_pairs, int k,
                   int chains_per_row, GLOBAL const Entry* a_heaps, GLOBAL int* a_chains,
-                  GLOBAL const Entry* b_heaps, GLOBAL int* b_chains, GLOBAL int* links) {
+                  GLOBAL const Entry* b_heaps, GLOBAL int* b_chains, GLOBAL int* links,
+                  GLOBAL const RowFacts* b_facts, GLOBAL const char* allowed) {
   const int at = own_index();
   if (at >= num_pairs) return;
   const Pair pair = pairs[at];
+  if (allowed && !allowed[b_facts[pair.b].id]) return;
   // The number of chains is a power of two. The hash spreads pairs that came at any stride.
   const int chain = ((uint)at * 0x9e3779b9U >> 24) & (chains_per_row - 1);
   if (keys[at] <= a_heaps[(long)pair.a * k].key) {
@@ -180,4 +183,30 @@ KERNEL sort_lists(int rows, int k, GLOBAL Entry* heaps) {
     heap[at] = heap[k - 1 - at];
     heap[k - 1 - at] = early;
   }
+}
+
+// Writes finished lists into the caller's tables, nearest first. `kLanes` threads take a row, and
+// leave it to another launch if its list is in another block. An entry of a list that is not sorted
+// finds its place by counting those before it.
+KERNEL write_tables(TableTask task, GLOBAL const int* positions, GLOBAL const Entry* heaps,
+                    GLOBAL long* indices, GLOBAL double* distances) {
+  const int own = own_index() / kLanes;
+  if (own >= task.rows) return;
+  const int position = positions[own] - task.first_position;
+  if (position < 0 || position >= task.positions) return;
+  const int k = task.list_size;
+  const long row = task.first_row + own;
+  const long first = row * (k + task.include_self) + task.include_self;
+  GLOBAL const Entry* list = heaps + (long)position * k;
+  for (int at = own_index() % kLanes; at < k; at += kLanes) {
+    const Entry entry = list[at];
+    int place = task.is_sorted ? k - 1 - at : 0;
+    for (int other = 0; !task.is_sorted && other < k; ++other)
+      place += comes_before(list[other].key, list[other].id, entry);
+    indices[first + place] = entry.id;
+    distances[first + place] = has(task.metric, kNegated) ? 0.0 - entry.key : entry.key;
+  }
+  if (!task.include_self || own_index() % kLanes != 0) return;
+  indices[first - 1] = row;
+  distances[first - 1] = 0;
 }

@@ -90,6 +90,18 @@ NK_STRUCT(DescentTask) {
   unsigned skipped;
 };
 
+// Some rows of the caller's tables, and the block whose lists `write_tables` has.
+NK_STRUCT(TableTask) {
+  int first_row;
+  int rows;
+  int first_position;
+  int positions;
+  int list_size;
+  int is_sorted;  // With the worst first.
+  int include_self;
+  int metric;
+};
+
 // A workspace has this many counters. The first counts pairs, and the others are for statistics.
 enum { kCounters = 64 };
 

@@ -20,7 +20,7 @@ class AmxFilter {
  public:
   static constexpr Kernels kernels() {
     Kernels kernels = kernels_for<Isa>();
-    kernels.product_speed = 3 * Isa::kSpeed;
+    kernels.product_speed = 2.6 * Isa::kSpeed;  // Measured on whole jobs of 931 columns.
     kernels.filter = filter;
     kernels.row_alignment = kDepth;
     return kernels;

@@ -27,6 +27,7 @@ class Case:
     k: int | None
     radius: float | None = None
     groups: Input | None = None
+    packed: bool = False
     backend: str = "cpu"
     memory: str | None = None
     max_allocation: str | None = None
@@ -121,6 +122,9 @@ DOCUMENTS = Case("documents", Input("documents", ".npz"), "cosine", 10)
 MANHATTAN = replace(FASHION, label="fashion-manhattan", metric="manhattan")
 FASHION_COSINE = replace(FASHION, label="fashion-cosine", metric="cosine")
 WORDS_RADIUS = replace(WORDS, label="words-radius", k=None, radius=0.2)
+BITS = Case("bits", Input("random_bits", ".npy", 100_000, 512), "hamming", 10, packed=True)
+MOLECULES = Case("molecules", Input("molecules", ".npy"), "tanimoto", 10, packed=True)
+TOWNS = Case("towns", Input("towns", ".npy"), "earth_km", 10)
 WARM = Case("warm-call", Input("topics", ".npz", 200), "sqeuclidean", 5, measure="warm")
 READING = Case("reading", replace(TOPICS_TEXT, rows=100_000), "cosine", 5, measure="read")
 
@@ -156,6 +160,12 @@ SUITES: dict[str, list[Case]] = {
         on("cuda", replace(simple("points"), k=30), "cKDTree"),
         on("cuda", replace(simple("leading_zeros", 1_000_000), k=15)),
     ],
+    "gpu-metrics": [
+        on("cuda", replace(BITS, input=Input("random_bits", ".npy", 1_000_000, 1024))),
+        on("cuda", MOLECULES),
+        replace(atlas("cuda", 1), label="cells-1M-manhattan", metric="manhattan"),
+        on("cuda", TOWNS),
+    ],
     "gpu-growth": growth("cuda", 500_000),
     "gpu-hard": hard("cuda"),
     "cpu": [
@@ -182,6 +192,11 @@ SUITES: dict[str, list[Case]] = {
     "cpu-scale": [
         atlas("cpu", 1),
         *(on("cpu", case, "cKDTree") for case in (simple("points", 2_000_000), simple("places"))),
+    ],
+    "cpu-metrics": [
+        on("cpu", BITS, "faiss-cpu binary"),
+        on("cpu", MOLECULES, rows=100_000),
+        on("cpu", TOWNS, "scikit-learn default", rows=200_000),
     ],
     "cpu-cliffs": cliffs(),
     "cpu-growth": growth("cpu", 50_000),

@@ -24,7 +24,14 @@ METRICS = (
     "jaccard",
     "manhattan",
     "chebyshev",
+    "hamming",
+    "tanimoto",
+    "haversine",
+    "earth_km",
 )
+SETS = ("jaccard", "tanimoto")
+# The radius of the sphere, and the radians in a unit of the input.
+SPHERES = {"haversine": (1.0, 1.0), "earth_km": (6371.0088, np.pi / 180)}
 TOLERANCE = 1e-11  # summation order may differ; float32 arithmetic is far outside this
 SLACK = 1e-12
 
@@ -59,7 +66,7 @@ class Rows:
 
 
 def prepare(rows: Matrix, metric: str) -> Rows:
-    values = (rows != 0 if metric == "jaccard" else rows).astype(np.float64)
+    values = (rows != 0 if metric in SETS else rows).astype(np.float64)
     offsets = np.zeros(values.shape[0])
     if metric == "correlation" and sp.issparse(values):
         offsets = row_sums(values) / np.sqrt(values.shape[1])
@@ -77,15 +84,35 @@ def keys_from_products(dots: np.ndarray, a: np.ndarray, b: np.ndarray, metric: s
     """`a` and `b` are the squared norms."""
     if metric == "dot":
         return -dots
-    if metric == "jaccard":
+    if metric in SETS:
         either = a + b - dots
         return (either - dots) / np.maximum(either, 1)
     norms = np.sqrt(a * b)
     return 1 - np.divide(dots, norms, out=np.zeros_like(dots), where=norms > 0)
 
 
+def arcs(a: np.ndarray, b: np.ndarray, metric: str) -> np.ndarray:
+    """Between places along the last axis, by Vincenty's formula for a sphere."""
+    radius, unit = SPHERES[metric]
+    first, second, east = unit * a[..., 0], unit * b[..., 0], unit * (a[..., 1] - b[..., 1])
+    north = np.cos(first) * np.sin(second) - np.sin(first) * np.cos(second) * np.cos(east)
+    along = np.sin(first) * np.sin(second) + np.cos(first) * np.cos(second) * np.cos(east)
+    return radius * np.arctan2(np.hypot(np.cos(second) * np.sin(east), north), along)
+
+
+def is_binary(rows: Matrix) -> bool:
+    values = rows.data if isinstance(rows, sp.csr_matrix) else rows
+    return bool(np.all((values == 0) | (values == 1)))
+
+
 def pair_keys(first: Matrix, second: Matrix, metric: str) -> tuple[np.ndarray, np.ndarray]:
     """The key of each row with its counterpart, and how far rounding may have moved it."""
+    if metric in SPHERES:
+        keys = arcs(dense(first).astype(np.float64), dense(second).astype(np.float64), metric)
+        return keys, TOLERANCE * keys + 1e-14 * SPHERES[metric][0]
+    if metric == "hamming":
+        keys = row_sums(first != second) / first.shape[1]
+        return keys, TOLERANCE * keys
     if metric in ("euclidean", "sqeuclidean", "manhattan", "chebyshev"):
         step = first.astype(np.float64) - second.astype(np.float64)
         if metric == "chebyshev":
@@ -104,10 +131,16 @@ def key_floors(block: Rows, queries: Rows, metric: str) -> np.ndarray:
     """A lower bound on the key of every pair, as a block x queries table."""
     if metric == "manhattan":
         return manhattan_distances(block.values, queries.values) * (1 - SLACK)
-    if metric == "chebyshev":
-        return cdist(dense(block.values), dense(queries.values), "chebyshev")
+    if metric in SPHERES:
+        keys = arcs(dense(block.values)[:, None], dense(queries.values), metric)
+        return keys - SLACK * SPHERES[metric][0]
+    is_counted = metric == "hamming" and is_binary(block.values) and is_binary(queries.values)
+    if metric in ("chebyshev", "hamming") and not is_counted:
+        return cdist(dense(block.values), dense(queries.values), metric)
     dots = safe_sparse_dot(block.values, queries.values.T, dense_output=True)
     a, b = block.squared_norms[:, None], queries.squared_norms
+    if is_counted:
+        return (a + b - 2 * dots) / block.values.shape[1]
     if metric in ("euclidean", "sqeuclidean"):
         return (a + b) * (1 - SLACK) - 2 * dots
     if metric == "correlation":
@@ -122,8 +155,10 @@ def small_integers(rows: Matrix) -> bool:
 
 def surely_tied(query: Matrix, pair: Matrix, metric: str) -> bool:
     """Whether two rows with equal keys would tie under any order of summation."""
-    if metric == "jaccard" or pair_keys(pair[[0]], pair[[1]], "manhattan")[0][0] == 0:
+    if metric in (*SETS, "hamming") or pair_keys(pair[[0]], pair[[1]], "manhattan")[0][0] == 0:
         return True
     if metric in ("cosine", "dot") and not row_dots(abs(query[[0, 0]]), abs(pair)).any():
         return True
-    return metric not in ("cosine", "correlation") and all(map(small_integers, (query, pair)))
+    return metric not in ("cosine", "correlation", *SPHERES) and all(
+        map(small_integers, (query, pair))
+    )

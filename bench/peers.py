@@ -43,10 +43,22 @@ def faiss_flat(job: Job) -> Search:
     return lambda rows: index.search(data[rows], wanted(job))[1]
 
 
+def faiss_binary(job: Job) -> Search:
+    import faiss
+
+    data = np.packbits(dense(job.data), axis=1)
+    index = faiss.IndexBinaryFlat(8 * data.shape[1])
+    index.add(data)
+    return lambda rows: index.search(data[rows], wanted(job))[1]
+
+
 def scikit_learn(job: Job, algorithm: str) -> Search:
     metric = "euclidean" if job.metric == "sqeuclidean" else job.metric
-    model = NearestNeighbors(algorithm=algorithm, metric=metric, n_jobs=CORES).fit(job.data)
-    return lambda rows: model.kneighbors(job.data[rows], wanted(job), return_distance=False)
+    data, metric = (
+        (np.radians(job.data), "haversine") if metric == "earth_km" else (job.data, metric)
+    )
+    model = NearestNeighbors(algorithm=algorithm, metric=metric, n_jobs=CORES).fit(data)
+    return lambda rows: model.kneighbors(data[rows], wanted(job), return_distance=False)
 
 
 def sparse_dot_topn(job: Job) -> Search:
@@ -153,6 +165,7 @@ class Peer:
 
 PEERS = {
     "faiss-cpu": Peer("faiss", faiss_flat),
+    "faiss-cpu binary": Peer("faiss", faiss_binary),
     "scikit-learn": Peer("sklearn", partial(scikit_learn, algorithm="brute")),
     "scikit-learn default": Peer("sklearn", partial(scikit_learn, algorithm="auto")),
     "sparse_dot_topn": Peer("sparse_dot_topn", sparse_dot_topn),

@@ -89,7 +89,7 @@ def generate_missing(cases: list[Case], cache: Path) -> None:
 def load_input(case: Case, cache: Path) -> Matrix:
     path = cache / case.input.file_name
     if path.suffix != ".svm":
-        return load_matrix(path)
+        return load_matrix(path, case.packed)
     twin: sp.csr_matrix = load_matrix(path.with_suffix(".npz"))
     # The float64 numbers that the text's six decimals stand for.
     twin.data = np.rint(twin.data.astype(np.float64) * 1e6) / 1e6
@@ -145,6 +145,7 @@ class Runner:
         }
         command = [self.args.nearkin, "graph", data, "--quiet", *shlex.split(self.args.extra)]
         command += [str(part) for pair in options.items() if pair[1] is not None for part in pair]
+        command += ["--packed"] * case.packed
         for old in self.outputs(case).values():
             old.unlink(missing_ok=True)
         launcher = [sys.executable, "-S", str(ROOT / "bench/timed.py")]
@@ -159,7 +160,7 @@ class Runner:
     def check(self, case: Case, job: Job) -> tuple[Graph, str]:
         graph = load_graph(list(self.outputs(case).values()))
         digest = digest_of(graph)
-        key = (case.input, case.metric, case.k, case.radius, case.groups)
+        key = (case.input, case.metric, case.k, case.radius, case.groups, case.packed)
         if key not in self.digests and (faults := find_faults(job, graph, self.args.sample)):
             raise WrongResult("; ".join(faults[:3]))
         if self.digests.setdefault(key, digest) != digest:

@@ -26,7 +26,7 @@ BLOCK_ROWS = 8192
 EDGE_ROWS = 16
 MOST_RIVALS = 20_000
 MOST_MIRRORED = 2_000_000
-LARGEST_DISTANCE = {"cosine": 2, "correlation": 2, "jaccard": 1}
+LARGEST_DISTANCE = {"cosine": 2, "correlation": 2, "jaccard": 1, "tanimoto": 1, "hamming": 1}
 
 
 @dataclass
@@ -90,7 +90,9 @@ def load_graph(files: list[Path]) -> Graph:
     return graph_of_tables(indices, distances)
 
 
-def load_matrix(path: Path) -> Matrix:
+def load_matrix(path: Path, packed: bool = False) -> Matrix:
+    if packed:
+        return np.unpackbits(np.load(path).view(np.uint8), axis=1)
     if path.suffix == ".npy":
         return np.load(path, mmap_mode="c")
     if path.suffix == ".npz":
@@ -264,14 +266,15 @@ def main() -> None:
     parser.add_argument("-k", type=int)
     parser.add_argument("--radius", type=float)
     parser.add_argument("--metric", choices=METRICS, default="euclidean")
+    parser.add_argument("--packed", action="store_true", help="DATA is a .npy of packed bits")
     parser.add_argument("--queries", type=Path)
     parser.add_argument("--groups", type=Path)
     parser.add_argument("--sample", type=int, default=200)
     args = parser.parse_args()
     if args.k is None and args.radius is None:
         parser.error("give -k, --radius or both")
-    data = load_matrix(args.data)
-    queries = load_matrix(args.queries) if args.queries else None
+    data = load_matrix(args.data, args.packed)
+    queries = load_matrix(args.queries, args.packed) if args.queries else None
     if isinstance(data, sp.csr_matrix) and isinstance(queries, sp.csr_matrix):
         width = max(data.shape[1], queries.shape[1])
         data.resize(data.shape[0], width)

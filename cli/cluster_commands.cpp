@@ -40,7 +40,8 @@ void run_job(const Arguments& arguments, const Options& options, Content content
   outputs.commit();
   if (arguments.has("--quiet")) return;
   const auto [goal, rest] = describe(found);
-  print_message(headline(describe_shape(data.matrix), goal, options.metric, found.stats, seconds) +
+  print_message(headline(describe_shape(data.matrix, options.packed), goal, options.metric,
+                         found.stats, seconds) +
                 rest);
 }
 

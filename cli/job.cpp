@@ -143,13 +143,17 @@ std::vector<FlagGroup> job_flags(std::vector<FlagGroup> own, bool has_checkpoint
     device.flags.push_back(
         {"--checkpoint-seconds", "S", "the least time between saves, default 10"});
   }
-  own.push_back(reading_flags());
+  FlagGroup reading = reading_flags();
+  reading.flags.push_back(
+      {"--packed", "", "each byte holds eight columns, high bit first, as from numpy.packbits"});
+  own.push_back(reading);
   own.push_back(device);
-  own.push_back({"Tuning (the result stays the same)",
-                 {{"--route", "R", "auto (default), quantized, folded, inverted, boxes or exact"},
-                  {"--kernel", "K", "one that `nearkin devices` lists"},
-                  {"--fold-width", "N", "buckets on the folded route, a multiple of 64"},
-                  {"--max-allocation", "SIZE", "the largest single device buffer"}}});
+  own.push_back(
+      {"Tuning (the result stays the same)",
+       {{"--route", "R", "auto (default), quantized, folded, inverted, boxes, bits or exact"},
+        {"--kernel", "K", "one that `nearkin devices` lists"},
+        {"--fold-width", "N", "buckets on the folded route, a multiple of 64"},
+        {"--max-allocation", "SIZE", "the largest single device buffer"}}});
   return own;
 }
 
@@ -162,6 +166,7 @@ Options job_options(const Arguments& arguments) {
   limit_of(search_options(options), options.metric);  // A wrong one fails before the input is read.
   if (arguments.has("QUERIES") && arguments.has("--groups") != arguments.has("--query-groups"))
     throw UsageError("a search takes both --groups and --query-groups, or neither");
+  options.packed = arguments.has("--packed");
   options.include_self = arguments.has("--include-self");
   options.memory = arguments.bytes("--memory").value_or(0);
   options.checkpoint = arguments.text("--checkpoint").value_or("");

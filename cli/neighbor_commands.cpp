@@ -98,7 +98,8 @@ void run(const Arguments& arguments) {
   outputs.commit();
   if (arguments.has("--quiet")) return;
   with_threads(options.threads, [&] {
-    print_message(summary_of(inputs.corpus.matrix, inputs.queries.has_value(), found, seconds));
+    print_message(summary_of(inputs.corpus.matrix, options.packed, inputs.queries.has_value(),
+                             found, seconds));
   });
 }
 

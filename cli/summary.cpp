@@ -91,7 +91,10 @@ std::string warnings_of(const Matrix& corpus, bool is_search, const Neighbors& f
 
 }  // namespace
 
-std::string describe_shape(const Matrix& matrix) {
+std::string describe_shape(const Matrix& matrix, bool is_packed) {
+  if (is_packed)
+    return fmt::format("{} x {} packed", with_commas(matrix.rows()),
+                       with_commas(8 * matrix.columns()));
   return fmt::format("{} x {} {}", with_commas(matrix.rows()), with_commas(matrix.columns()),
                      matrix.is_sparse() ? "sparse" : "dense");
 }
@@ -123,12 +126,13 @@ std::string headline(const std::string& rows, const std::string& goal, Metric me
                      format_duration(stats.compute_seconds), format_duration(seconds.write));
 }
 
-std::string summary_of(const Matrix& corpus, bool is_search, const Neighbors& found,
+std::string summary_of(const Matrix& corpus, bool is_packed, bool is_search, const Neighbors& found,
                        const Seconds& seconds) {
   const std::string queries = is_search ? with_commas(found.rows) + " queries in " : "";
   const std::string goal = found.k ? fmt::format("k = {}", *found.k)
                                    : with_commas(std::ssize(found.indices)) + " neighbours";
-  return headline(queries + describe_shape(corpus), goal, found.metric, found.stats, seconds) +
+  return headline(queries + describe_shape(corpus, is_packed), goal, found.metric, found.stats,
+                  seconds) +
          spread_of(found) + warnings_of(corpus, is_search, found);
 }
 

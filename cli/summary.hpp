@@ -16,7 +16,7 @@ struct Seconds {
 };
 
 // Such as "2,002,350 x 931 sparse".
-std::string describe_shape(const Matrix& matrix);
+std::string describe_shape(const Matrix& matrix, bool is_packed = false);
 
 // Of at least one value.
 std::string histogram_of(std::span<const double> values);
@@ -26,7 +26,7 @@ std::string headline(const std::string& rows, const std::string& goal, Metric me
                      const Stats& stats, const Seconds& seconds);
 
 // Shape, device, time, a histogram of the k-th distances, and warnings.
-std::string summary_of(const Matrix& corpus, bool is_search, const Neighbors& found,
+std::string summary_of(const Matrix& corpus, bool is_packed, bool is_search, const Neighbors& found,
                        const Seconds& seconds);
 
 }  // namespace nearkin::cli

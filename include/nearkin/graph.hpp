@@ -21,7 +21,7 @@ namespace nearkin {
 /// How pairs of rows are ruled out. Every route gives the same bytes.
 enum class Route : std::uint8_t {
   automatic,
-  /// Products of rows rounded to 8 bits.
+  /// Products of rows rounded to 8 bits, or for `manhattan` their differences.
   quantized,
   /// Products of sparse rows folded into a few 8-bit buckets.
   folded,
@@ -31,6 +31,8 @@ enum class Route : std::uint8_t {
   exact,
   /// A tree of boxes, for rows of at most 8 columns.
   boxes,
+  /// Counts of the columns that rows of 0 and 1 share.
+  bits,
 };
 
 const char* name_of(Route route);
@@ -76,6 +78,8 @@ struct Options {
   std::optional<double> min_similarity = {};
   /// Searches only: a label per query. A query gets no neighbour that has its label in `groups`.
   std::span<const std::int64_t> query_groups = {};
+  /// Each value of the data and of the queries is a byte that holds eight columns, high bit first.
+  bool packed = false;
 };
 
 /// What may differ between the searches of one `Index`. The fields are those of `Options`.

@@ -21,6 +21,14 @@ enum class Metric : std::uint8_t {
   manhattan,
   /// The largest difference in any column.
   chebyshev,
+  /// The share of the columns that differ.
+  hamming,
+  /// `jaccard`, for packed rows or rows of 0 and 1. Any other value is refused.
+  tanimoto,
+  /// The angle between two places on a sphere, from latitude and longitude. All are in radians.
+  haversine,
+  /// The same from degrees, in kilometres on a sphere of radius 6371.0088.
+  earth_km,
 };
 
 std::vector<Metric> all_metrics();

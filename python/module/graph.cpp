@@ -31,7 +31,7 @@ Options make_options(std::optional<std::int64_t> k, const std::string& metric,
                      const std::optional<std::filesystem::path>& checkpoint,
                      double checkpoint_seconds, const std::string& kernel, const std::string& route,
                      int fold_width, const std::optional<std::string>& max_allocation,
-                     std::optional<double> min_similarity) {
+                     std::optional<double> min_similarity, bool packed) {
   return {.k = k,
           .metric = parse_metric(metric),
           .radius = radius,
@@ -46,7 +46,8 @@ Options make_options(std::optional<std::int64_t> k, const std::string& metric,
           .fold_width = fold_width,
           .max_allocation = bytes_of(max_allocation),
           .checkpoint_seconds = checkpoint_seconds,
-          .min_similarity = min_similarity};
+          .min_similarity = min_similarity,
+          .packed = packed};
 }
 
 // nearkin._arrays has checked that the table may be written to.
@@ -191,7 +192,7 @@ void bind_graphs(nb::module_& module) {
   nb::class_<Options>(module, "Options")
       .def(nb::new_(&make_options), "k"_a, "metric"_a, "radius"_a, "include_self"_a, "backend"_a,
            "device"_a, "threads"_a, "memory"_a, "checkpoint"_a, "checkpoint_seconds"_a, "kernel"_a,
-           "route"_a, "fold_width"_a, "max_allocation"_a, "min_similarity"_a);
+           "route"_a, "fold_width"_a, "max_allocation"_a, "min_similarity"_a, "packed"_a);
   nb::class_<Index>(module, "Index")
       .def(nb::new_(&make_index), "corpus"_a, "groups"_a.none(), "options"_a)
       .def("add", add_to_index, "rows"_a, "groups"_a.none())

@@ -47,6 +47,7 @@ class Options:
         fold_width: int,
         max_allocation: str | None,
         min_similarity: float | None,
+        packed: bool,
     ) -> None: ...
 
 class Index:

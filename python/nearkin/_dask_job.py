@@ -117,6 +117,7 @@ class Job:
             self.assembly.resume(self._fingerprint(*blocks))
         is_dense = not sparse.issparse(getattr(data, "_meta", data))
         self.has_boxes = is_dense and self.task_options["metric"] in _BOXED_METRICS
+        self.has_boxes &= not self.task_options.get("packed")
         try:
             with reporting(progress) as report:
                 try:

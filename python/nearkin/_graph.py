@@ -48,7 +48,7 @@ def knn_graph(
             or Arrow a frame or a column of vectors.
         k: neighbours per row. The default is 5, or with a `radius` all that are within it.
         metric: "euclidean", "sqeuclidean", "cosine", "dot", "correlation", "jaccard",
-            "manhattan" or "chebyshev".
+            "manhattan", "chebyshev", "hamming", "tanimoto", "haversine" or "earth_km".
         radius: only neighbours at this distance or less; for "dot", with this product or more.
             The result is then ragged.
         min_similarity: in place of `radius`, where the distance is 1 less a similarity. The
@@ -59,6 +59,7 @@ def knn_graph(
         out: your own rows x k tables of int64 indices and float64 distances, in row order, on the
             host or a GPU. The result is written there, and holds them.
         progress: True for a bar, or a function that receives the share done, from 0 to 1.
+        packed: each value is a byte of eight columns, high bit first, as from `numpy.packbits`.
         backend: "auto", "cpu", "cuda" or "opencl".
         device: the device's index in `devices()`.
         threads: the default is every core that the process may use.

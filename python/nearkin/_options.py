@@ -22,6 +22,7 @@ class Place(TypedDict, total=False):
 
 
 class Resources(Place, total=False):
+    packed: bool
     memory: int | str | None
     route: str
     kernel: str | None
@@ -73,6 +74,7 @@ def search_options(
     include_self: bool = False,
     *,
     min_similarity: float | None = None,
+    packed: bool = False,
     backend: str = "auto",
     device: int = 0,
     threads: int | None = None,
@@ -100,6 +102,7 @@ def search_options(
         fold_width=integer("fold_width", fold_width or 0),
         max_allocation=str(max_allocation) if max_allocation else None,
         min_similarity=None if min_similarity is None else float(min_similarity),
+        packed=bool(packed),
     )
 
 

@@ -22,7 +22,8 @@ JobShape shape_of(const Question& question, const Request& request) {
   return {.goal = request.goal,
           .queries = request.wants_others ? rows_of(asking.rows) : 0,
           .is_graph = question.queries == nullptr,
-          .has_groups = !question.data.groups.empty()};
+          .has_groups = !question.data.groups.empty(),
+          .other = question.queries != nullptr ? &asking.rows : nullptr};
 }
 
 std::pair<Neighbors, Neighbors> answer(const Question& question, const Options& options,
@@ -135,6 +136,7 @@ Array<std::byte> prepare_part(const Part& part, const Options& options) {
     const Part plain{.rows = part.rows, .groups = part.groups, .positions = part.positions};
     const PartInput data(plain, options.metric, request.kept_copies(), false, numbers, true);
     auto [setup, checked] = Setup::set_up(data.input, own_options, shape);
+    if (setup->plan().is_sparse || setup->plan().route == Route::bits) return Array<std::byte>();
     if (setup->plan().order != Order::cluster) return data.prepared({});
     return data.prepared(setup->build(std::move(checked), part.positions).positions);
   });

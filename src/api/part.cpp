@@ -47,6 +47,7 @@ PartInput::PartInput(const Part& part, Metric metric, std::int64_t kept_copies, 
   std::ranges::transform(part.thresholds, thresholds.begin(),
                          [&](double value) { return flip_for(metric, value); });
   input.copy_labels = copy_labels_.empty() ? part.groups : copy_labels_;
+  input.keeps_form = !part.prepared.empty();
   if (part.prepared.empty() && !is_being_prepared) return;
   input.on_survey = [this, metric](const Survey& survey) {
     const std::int64_t rows = rows_of(part_.rows);

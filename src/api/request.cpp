@@ -177,6 +177,18 @@ void check_widths(const MatrixView& corpus, const MatrixView& queries) {
                           columns_of(queries)));
 }
 
+void check_columns(const MatrixView& data, const Options& options) {
+  if (!has(description_of(options.metric), kSphere)) return;
+  const char* const name = name_of(options.metric);
+  if (options.packed)
+    throw UsageError(fmt::format("{} does not go with {}", option("packed"), name));
+  // An index may start without rows or columns.
+  if (columns_of(data) == 2 || (rows_of(data) == 0 && columns_of(data) == 0)) return;
+  throw Error(fmt::format(
+      "{} takes two columns, latitude and longitude, but the data has {}; choose them with {}",
+      name, columns_of(data), option("use_columns")));
+}
+
 void check_fold_width(int width) {
   constexpr int kMaxFoldWidth = 1 << 14;
   if (width >= 0 && width % 64 == 0 && width <= kMaxFoldWidth) return;

@@ -46,6 +46,7 @@ void check_group_sizes(std::span<const Choices> choices, std::span<const std::in
 void check_query_groups(bool has_groups, std::span<const std::int64_t> query_groups,
                         std::int64_t queries, bool are_needed);
 void check_widths(const MatrixView& corpus, const MatrixView& queries);
+void check_columns(const MatrixView& data, const Options& options);
 void check_fold_width(int width);
 void refuse_graph_options(const Options& options);
 void check_part(const Part& part, const std::string& name);

@@ -1,7 +1,9 @@
 #include "api/setup.hpp"
 
+#include "api/request.hpp"
 #include "backends/cuda/resident.hpp"
 #include "backends/cuda/runtime.hpp"
+#include "corpus/bits.hpp"
 #include "corpus/order/order.hpp"
 #include "math/metrics.hpp"
 #include "platform/parallel.hpp"
@@ -11,15 +13,23 @@
 namespace nearkin {
 namespace {
 
+Matrix on_host(const MatrixView& view) {
+  if (location_of(view).memory == Memory::opencl)
+    throw Error("a search cannot take a matrix in OpenCL memory");
+  return cuda::to_host(view);
+}
+
 // A rough figure, only to tell jobs of milliseconds from jobs of seconds.
-double guess_cpu_seconds(const MatrixView& data, int metric, const JobShape& shape) {
+double guess_cpu_seconds(const MatrixView& data, const Options& options, const JobShape& shape) {
+  const int metric = description_of(options.metric);
   const auto rows = static_cast<double>(rows_of(data));
   const auto queries = static_cast<double>(shape.queries);
-  if (columns_of(data) <= tuning::kMostBoxedColumns && !uses_unit_rows(metric))
+  if (columns_of(data) <= tuning::kMostBoxedColumns && !uses_unit_rows(metric) && !options.packed)
     return (rows + queries * static_cast<double>(std::max<std::int64_t>(shape.goal.k, 8)) / 4) *
            3e-7;
-  double nanoseconds =
-      static_cast<double>(columns_of(data)) / (has(metric, kMagnitudes) ? 20 : 300);
+  double nanoseconds = static_cast<double>(columns_of(data)) / (has(metric, kLargest)      ? 20
+                                                                : has(metric, kMagnitudes) ? 100
+                                                                                           : 300);
   if (const auto* csr = std::get_if<CsrView>(&data)) {
     const bool is_readable = csr->location.memory == Memory::host;
     nanoseconds =
@@ -31,8 +41,7 @@ double guess_cpu_seconds(const MatrixView& data, int metric, const JobShape& sha
 }  // namespace
 
 Target target_for(const MatrixView& data, const Options& options, const JobShape& shape) {
-  return choose_target(options, location_of(data),
-                       guess_cpu_seconds(data, description_of(options.metric), shape));
+  return choose_target(options, location_of(data), guess_cpu_seconds(data, options, shape));
 }
 
 Setup::WithRows Setup::set_up(const Input& data, const Options& options, const JobShape& shape,
@@ -43,8 +52,8 @@ Setup::WithRows Setup::set_up(const Input& data, const Options& options, const J
   setup.options_ = options;
   setup.options_.progress = nullptr;
   setup.metric_ = description_of(options.metric);
-  setup.is_sparse_ = std::holds_alternative<CsrView>(data.matrix);
-  setup.columns_ = columns_of(data.matrix);
+  check_columns(data.matrix, options);
+  setup.columns_ = columns_of(data.matrix) * (options.packed ? 8 : 1);
   setup.target_ = target_for(data.matrix, options, shape);
   const PlanRequest request{.metric = setup.metric_,
                             .goal = shape.goal,
@@ -55,58 +64,124 @@ Setup::WithRows Setup::set_up(const Input& data, const Options& options, const J
                             .route = options.route,
                             .fold_width = options.fold_width,
                             .memory = options.memory};
-  CheckedRows checked;
-  if (setup.is_sparse_) {
-    const Matrix on_host = cuda::to_host(data.matrix);
-    setup.column_ids_ = ColumnIds(std::get<CsrView>(on_host.view()));
-    checked = setup.check(data, setup.make_rows({on_host}, false));
-    checked.rows.copies.push_back(on_host.owner());
-    setup.plan_ = plan_sparse(checked, setup.column_ids_.limit(), request);
-  } else {
-    Rows rows = setup.make_rows(data, true);
-    const RowReader read =
-        !rows.is_on_device() ? reader_of(rows) : [&](std::span<const int> chosen) {
-          return cuda::read_rows(*setup.target_.device, rows, chosen);
-        };
-    setup.plan_ = plan_dense(read, rows.count, setup.columns_, request);
-    if (rows.is_on_device() && setup.plan_.order != Order::size)
-      rows = setup.make_rows(data, false);
-    checked = setup.check(data, std::move(rows));
-  }
+  CheckedRows checked = setup.plan_for(data, shape, request);
   setup.target_ = nearkin::target_for(setup.plan_, setup.target_);
   setup.worker_ = make_worker(setup.target_, setup.plan_, *setup.meter_);
   return {std::move(made), std::move(checked)};
 }
 
-// Dense rows on the target's own device stay there if they may. A checkpoint's fingerprint is taken
-// on the host, and so is an order of nearness.
-Rows Setup::make_rows(const Input& input, bool may_stay) const {
-  const MatrixView& view = input.matrix;
-  const std::string name = input.name;
-  const Location location = location_of(view);
-  if (location.memory == Memory::opencl)
-    throw Error("a search cannot take a matrix in OpenCL memory");
-  const bool is_dense = std::holds_alternative<DenseView>(view);
-  if (may_stay && !is_sparse_ && is_dense && target_.can_reach(location) &&
-      options_.checkpoint.empty()) {
-    cuda::wait_for(location);
-    return dense_rows(view, columns_, name);
+// Dense rows on the target's own device may stay there, unless the host has to read them: for a
+// checkpoint's fingerprint, for bits, for places on a sphere or for the sketches of differences.
+bool Setup::may_stay(const MatrixView& view) const {
+  const bool is_for_host = options_.packed || options_.route == Route::bits ||
+                           has(metric_, kInputParts) || options_.metric == Metric::manhattan ||
+                           !options_.checkpoint.empty();
+  return std::holds_alternative<DenseView>(view) && target_.can_reach(location_of(view)) &&
+         !is_for_host;
+}
+
+// The other matrix of a job must fit the same form. Rows neither become sparse nor cease to be
+// under a checkpoint, which for sparse rows lacks the pairs that share no column, or within a
+// budget on the host, which the copy might exceed.
+Form Setup::choose_form(const Input& data, const JobShape& shape,
+                        const PlanRequest& request) const {
+  const bool is_csr = std::holds_alternative<CsrView>(data.matrix);
+  const bool can_count = has_counts(metric_, columns_);
+  if (options_.route == Route::bits) {
+    if (!can_count)
+      refuse_route(
+          Route::bits,
+          "is for 1 to 2^20 columns, and not for correlation, chebyshev or places on a sphere");
+    return Form::bits;
   }
-  const Matrix on_host = cuda::to_host(view);
-  Rows rows =
-      is_sparse_ ? sparse_rows(on_host, column_ids_, name) : dense_rows(on_host, columns_, name);
-  rows.copies.push_back(on_host.owner());
+  if (options_.packed)
+    return can_count && options_.route == Route::automatic ? Form::bits : Form::dense;
+  if (has(metric_, kSphere) || may_stay(data.matrix)) return Form::dense;
+  const bool keeps_sparsity =
+      !options_.checkpoint.empty() || (options_.memory != 0 && request.device.is_host);
+  const bool takes_any_rows = shape.is_graph || has(metric_, kPresence);
+  Freedom freedom{.may_be_bits = (takes_any_rows || shape.other != nullptr) &&
+                                 !(is_csr && keeps_sparsity) && !data.keeps_form,
+                  .may_be_sparse = !keeps_sparsity && !data.keeps_form};
+  const Form form = form_for(data.matrix, request, freedom);
+  if (form != Form::bits || takes_any_rows ||
+      rows_as(Form::bits, {*shape.other, true}).bits != nullptr)
+    return form;
+  freedom.may_be_bits = false;
+  return form_for(data.matrix, request, freedom);
+}
+
+// Sets the form and the plan.
+CheckedRows Setup::plan_for(const Input& data, const JobShape& shape, PlanRequest request) {
+  const Matrix matrix = may_stay(data.matrix) ? Matrix(data.matrix, nullptr) : on_host(data.matrix);
+  const Input reachable{.matrix = matrix, .keeps_form = data.keeps_form, .name = data.name};
+  const auto rows_in_form = [&] {
+    if (form_ == Form::sparse)
+      column_ids_ = std::visit([](const auto& view) { return ColumnIds(view); }, matrix.view());
+    Rows rows = rows_as(form_, reachable, true);
+    rows.copies.push_back(matrix.owner());
+    return rows;
+  };
+  form_ = choose_form(reachable, shape, request);
+  Rows rows = rows_in_form();
+  if (form_ == Form::bits &&
+      (options_.packed || rows.bits != nullptr || options_.route == Route::bits)) {
+    plan_ = plan_bits(rows.count, columns_, request);
+    return check(data, std::move(rows));
+  }
+  if (form_ == Form::bits) {  // The sample missed a value that is neither 0 nor 1.
+    form_ = matrix.is_sparse() ? Form::sparse : Form::dense;
+    rows = rows_in_form();
+  }
+  if (form_ == Form::sparse) {
+    // Counts come out the same in any order.
+    request.in_lanes = !matrix.is_sparse() && !has(metric_, kPresence | kMismatches);
+    plan_.space.in_lanes = request.in_lanes ? 1 : 0;
+    CheckedRows checked = check(data, std::move(rows));
+    plan_ = plan_sparse(checked, column_ids_.limit(), request);
+    return checked;
+  }
+  const RowReader read = !rows.is_on_device() ? reader_of(rows) : [&](std::span<const int> chosen) {
+    return cuda::read_rows(*target_.device, rows, chosen);
+  };
+  plan_ = plan_dense(read, rows.count, columns_, request);
+  // An order of nearness is found on the host.
+  if (rows.is_on_device() && plan_.order != Order::size) rows = rows_as(form_, data);
+  return check(data, std::move(rows));
+}
+
+// In the form of bits, rows that hold other values get none.
+Rows Setup::rows_as(Form form, const Input& input, bool leaves_on_device) const {
+  const MatrixView& view = input.matrix;
+  if (leaves_on_device && form == Form::dense && may_stay(view)) {
+    cuda::wait_for(location_of(view));
+    return dense_rows(view, columns_, input.name);
+  }
+  const Matrix matrix = on_host(view);
+  const bool is_sparse = form == Form::sparse || (form == Form::bits && matrix.is_sparse());
+  Rows rows = options_.packed ? packed_rows(matrix, input.name)
+              : is_sparse     ? sparse_rows(matrix, column_ids_, input.name)
+                              : dense_rows(matrix, columns_, input.name);
+  if (form == Form::bits) add_bits(rows, metric_);
+  rows.copies.push_back(matrix.owner());
   return rows;
 }
 
 CheckedRows Setup::check(const Input& queries) const {
-  return check(queries, make_rows(queries, plan_.order == Order::size));
+  return check(queries, rows_as(form_, queries, plan_.order == Order::size));
+}
+
+Survey Setup::survey_of(const Rows& rows) const {
+  if (rows.is_on_device()) return cuda::survey_rows(*target_.device, rows, metric_, plan_.centre);
+  if (form_ == Form::bits && (rows.bits != nullptr || rows.count == 0)) return survey_bits(rows);
+  // For rows that got no bits, this names a value that the metric refuses.
+  Survey survey = survey_rows(rows, metric_, plan_.centre, plan_.space.in_lanes != 0);
+  if (form_ == Form::bits) refuse_route(Route::bits, "is for rows of 0 and 1");
+  return survey;
 }
 
 CheckedRows Setup::check(const Input& input, Rows rows) const {
-  Survey survey = rows.is_on_device()
-                      ? cuda::survey_rows(*target_.device, rows, metric_, plan_.centre)
-                      : survey_rows(rows, metric_, plan_.centre);
+  Survey survey = survey_of(rows);
   if (input.on_survey) input.on_survey(survey);
   if (input.is_queries || !input.labels.empty()) {
     parallel_for(rows.count, 1 << 14, [&](std::int64_t begin, std::int64_t end) {
@@ -114,8 +189,11 @@ CheckedRows Setup::check(const Input& input, Rows rows) const {
         survey.facts[row].label = input.labels.empty() ? kQueryLabel : input.labels[row];
     });
   }
+  // In lanes, it matters which column a lone value is in.
+  const bool joins_lone_columns =
+      input.is_alone && form_ == Form::sparse && plan_.space.in_lanes == 0;
   return set_copies_aside(std::move(rows), std::move(survey), input.copy_labels, input.kept_copies,
-                          input.is_alone && is_sparse_ ? column_ids_.limit() : 0);
+                          joins_lone_columns ? column_ids_.limit() : 0);
 }
 
 Corpus Setup::build(CheckedRows checked, std::span<const int> positions) const {

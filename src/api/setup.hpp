@@ -5,6 +5,7 @@
 #pragma once
 
 #include "backends/target.hpp"
+#include "planner/form.hpp"
 #include "search/job.hpp"
 
 namespace nearkin {
@@ -15,6 +16,7 @@ struct JobShape {
   std::int64_t queries = 0;
   bool is_graph = false;
   bool has_groups = false;
+  const MatrixView* other = nullptr;  // The only queries, if they are known.
 };
 
 // A matrix, and how to tell its rows apart.
@@ -31,6 +33,8 @@ struct Input {
   bool is_alone = false;
   // Sees the survey, while its hashes are of the values alone.
   std::function<void(const Survey&)> on_survey = {};
+  // Whether the hashes must be those of the stored values, whatever form would be faster.
+  bool keeps_form = false;
   const char* name = is_queries ? "the queries" : "the data";  // For messages.
 };
 
@@ -58,12 +62,16 @@ class Setup {
   Stats describe(const Job& job, const Found& found) const;
 
  private:
-  Rows make_rows(const Input& input, bool may_stay) const;
+  bool may_stay(const MatrixView& view) const;
+  Form choose_form(const Input& data, const JobShape& shape, const PlanRequest& request) const;
+  CheckedRows plan_for(const Input& data, const JobShape& shape, PlanRequest request);
+  Rows rows_as(Form form, const Input& input, bool leaves_on_device = false) const;
+  Survey survey_of(const Rows& rows) const;
   CheckedRows check(const Input& input, Rows rows) const;
 
   Options options_;
   int metric_ = 0;
-  bool is_sparse_ = false;
+  Form form_ = Form::dense;
   std::int64_t columns_ = 0;
   ColumnIds column_ids_;
   Target target_;

@@ -1,4 +1,4 @@
-target_sources(nearkin PRIVATE box_tree.cpp coordinates.cpp copies.cpp corpus.cpp order/clusters.cpp
+target_sources(nearkin PRIVATE bits.cpp box_tree.cpp coordinates.cpp copies.cpp corpus.cpp order/clusters.cpp
   order/columns.cpp order/components.cpp order/directions.cpp order/k_means.cpp row_math.cpp
   rows.cpp sample.cpp stack.cpp survey.cpp tree.cpp)
 

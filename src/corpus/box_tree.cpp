@@ -10,7 +10,7 @@
 namespace nearkin {
 
 SmallBoxes::SmallBoxes(const Slice& slice, int metric)
-    : columns(static_cast<int>(slice.corpus->rows.columns)) {
+    : columns(static_cast<int>(slice.coordinates(metric).size())) {
   constexpr std::int64_t kGrainNodes = 512;
   const std::int64_t used = ceil_div(slice.count, std::int64_t{kBoxRows});
   first_lowest = static_cast<int>(std::bit_ceil<std::uint64_t>(used));

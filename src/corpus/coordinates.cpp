@@ -5,6 +5,12 @@
 namespace nearkin {
 
 void Coordinates::read(int row, std::span<const double> centre, std::span<double> values) const {
+  if (has(metric, kSphere)) {
+    const bool in_degrees = has(metric, kDegrees);
+    rows.read(row, values.data());
+    return point_of_site({values[0], values[1], cosine_of(values[0], in_degrees)}, in_degrees,
+                         values.data());
+  }
   // Only unit rows need their facts, which would be one more miss of the cache.
   const RowFacts own = uses_unit_rows(metric) ? facts[row] : RowFacts{};
   const double factor = unit_factor(metric, own.norm);

@@ -19,7 +19,8 @@ struct Coordinates {
   std::span<const RowFacts> facts;
   int metric;
 
-  // Writes all the columns of a dense or sparse row, less `centre`, which may be empty.
+  std::int64_t size() const { return num_coordinates(metric, rows.columns); }
+  // Writes all the coordinates of a dense or sparse row, less `centre`, which may be empty.
   void read(int row, std::span<const double> centre, std::span<double> values) const;
 
   // For a loop over rows that lie anywhere in memory: starts to fetch the values of a row a little

@@ -63,6 +63,7 @@ bool are_equal(const Rows& rows, const LoneColumns& lone, int a, int b) {
   const std::int64_t length = rows.length(a);
   if (length != rows.length(b)) return false;
   if (length == 0) return true;
+  if (rows.bits != nullptr) return std::ranges::equal(rows.bits_of(a), rows.bits_of(b));
   if (rows.is_sparse) {
     const int* ids = rows.ids + rows.offsets[a];
     if (!std::equal(ids, ids + length, rows.ids + rows.offsets[b],

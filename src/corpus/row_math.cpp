@@ -44,6 +44,7 @@ template <class Source>
                                            double factor, std::span<const double> centre,
                                            std::span<double> values) {
   if (has(metric, kPresence)) return convert_as<kPresence>(source, mean, factor, centre, values);
+  if (has(metric, kMismatches)) return convert_as<kMismatches>(source, 0, 1, centre, values);
   if (uses_unit_rows(metric)) return convert_as<kLessMean>(source, mean, factor, centre, values);
   convert_as<kSquares>(source, 0, 1, centre, values);
 }
@@ -90,7 +91,9 @@ NEARKIN_VECTOR_CLONES void narrow_row(std::span<const double> values, double fac
 
 NEARKIN_VECTOR_CLONES RowFacts dense_facts(int metric, std::span<const double> values) {
   RowFacts facts{};
-  if (has(metric, kPresence)) {
+  if (has(metric, kSphere)) {
+    facts.norm = cosine_of(values[0], has(metric, kDegrees));
+  } else if (has(metric, kPresence)) {
     facts.norm = lane_sum(values, [](double x) { return operand(kPresence, x, 0); });
   } else if (uses_unit_rows(metric) && !values.empty()) {
     if (has(metric, kLessMean)) {
@@ -156,6 +159,19 @@ NEARKIN_VECTOR_CLONES Rounding round_row(std::span<const double> values, double 
     misses[lane] += (value - rounded) * (value - rounded);
   });
   return {NK_TOTAL_OF_LANES(kSquares, squares.data()), NK_TOTAL_OF_LANES(kSquares, misses.data())};
+}
+
+NEARKIN_VECTOR_CLONES double round_clamped_row(std::span<const double> values, double steps,
+                                               std::int8_t* target) {
+  const auto clamped = [&](std::size_t at) {
+    const double value = values[at] * steps;
+    const double raised = value > -127 ? value : -127;
+    return raised < 127 ? raised : 127;
+  };
+  for (std::size_t at = 0; at < values.size(); ++at)
+    target[at] = static_cast<std::int8_t>(static_cast<int>(nearest(clamped(at))));
+  return total_by_lanes(values.size(),
+                        [&](std::size_t at) { return fabs(clamped(at) - nearest(clamped(at))); });
 }
 
 }  // namespace nearkin

@@ -73,4 +73,8 @@ struct Rounding {
 // Rounds `values * steps`, which must lie within ±127.
 Rounding round_row(std::span<const double> values, double steps, std::int8_t* target);
 
+// Brings `values * steps` within ±127 and rounds them. Returns the sum of the rounding errors'
+// magnitudes. Clamping is no error, as it never moves two values apart.
+double round_clamped_row(std::span<const double> values, double steps, std::int8_t* target);
+
 }  // namespace nearkin

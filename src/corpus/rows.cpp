@@ -19,14 +19,6 @@ namespace {
 
 constexpr std::int64_t kGrainRows = 4096;
 
-template <class T>
-T* keep(Rows& rows, Array<T> array) {
-  rows.copied_bytes += array.size() * sizeof(T);
-  auto owner = std::make_shared<Array<T>>(std::move(array));
-  rows.copies.push_back(owner);
-  return owner->data();
-}
-
 [[noreturn]] void refuse_integer(const std::string& name, std::int64_t row, std::int64_t column) {
   throw Error(fmt::format("row {}, column {} of {} is an integer too large for float64 to hold",
                           row, column, name));
@@ -39,6 +31,12 @@ NEARKIN_VECTOR_CLONES void widen_floats(const Unaligned<float>* source, std::int
 
 template <class Target>
 void read_strided(const Rows& rows, std::int64_t row, Target* target) {
+  if (rows.is_packed) {
+    const std::span<const std::uint8_t> bits = rows.bits_of(row);
+    for (std::int64_t column = 0; column < rows.columns; ++column)
+      target[column] = bits[column / 8] >> (7 - column % 8) & 1;
+    return;
+  }
   const DenseView& dense = rows.dense;
   visit_values({nullptr, dense.values.type}, [&]<class T>(const T* /*tag*/) {
     const auto* values = static_cast<const Unaligned<T>*>(dense.values.data);
@@ -79,7 +77,7 @@ void for_each_tidy_row(const MatrixView& view, const std::string& name, const Vi
 
 template <class Target, class Source>
 const Target* keep_converted(Rows& rows, const Source* source, std::int64_t count) {
-  Target* target = keep(rows, Array<Target>(count));
+  Target* target = rows.keep(Array<Target>(count));
   parallel_for(count, 1 << 15, [&](std::int64_t begin, std::int64_t end) {
     std::transform(source + begin, source + end, target + begin,
                    [](Source value) { return static_cast<Target>(value); });
@@ -180,7 +178,8 @@ int ColumnIds::id_of(std::int64_t column) const {
 }
 
 bool Rows::is_addressable() const {
-  return is_sparse || (dense.column_stride == 1 && dense.values.type == widened(dense.values.type));
+  return is_sparse || (!is_packed && dense.column_stride == 1 &&
+                       dense.values.type == widened(dense.values.type));
 }
 
 const void* Rows::address(std::int64_t row) const {
@@ -234,7 +233,7 @@ Rows dense_rows(const MatrixView& view, std::int64_t columns, std::string name) 
   if (const auto* dense = std::get_if<DenseView>(&view)) {
     rows.dense = *dense;
   } else {
-    double* values = keep(rows, Array<double>(rows.count * columns, 0.0));
+    double* values = rows.keep(Array<double>(rows.count * columns, 0.0));
     for_each_tidy_row(view, rows.name, [&](std::int64_t row, const TidyRow& tidy) {
       for (std::size_t at = 0; at < tidy.values.size(); ++at)
         values[row * columns + tidy.columns[at]] = tidy.values[at];
@@ -259,9 +258,9 @@ Rows sparse_rows(const MatrixView& view, const ColumnIds& ids, std::string name)
     lengths[row] = std::ssize(tidy.values);
   });
   const std::int64_t* offsets =
-      keep(rows, offsets_of(rows.count, [&](std::int64_t row) { return lengths[row]; }));
-  int* tidy_ids = keep(rows, Array<int>(offsets[rows.count]));
-  double* values = keep(rows, Array<double>(offsets[rows.count]));
+      rows.keep(offsets_of(rows.count, [&](std::int64_t row) { return lengths[row]; }));
+  int* tidy_ids = rows.keep(Array<int>(offsets[rows.count]));
+  double* values = rows.keep(Array<double>(offsets[rows.count]));
   for_each_tidy_row(view, rows.name, [&](std::int64_t row, const TidyRow& tidy) {
     std::ranges::transform(tidy.columns, tidy_ids + offsets[row],
                            [&](std::int64_t column) { return ids.id_of(column); });

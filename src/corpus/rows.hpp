@@ -20,6 +20,7 @@ class ColumnIds {
   ColumnIds() = default;
   // Columns are their own ids, unless tables indexed by them would dwarf the matrix.
   explicit ColumnIds(const CsrView& corpus);
+  explicit ColumnIds(const DenseView& corpus) : limit_(static_cast<int>(corpus.columns)) {}
 
   // A column that the corpus lacks gets an id that the corpus lacks, though not one of its own.
   int id_of(std::int64_t column) const;
@@ -41,6 +42,11 @@ struct Rows {
 
   DenseView dense;
 
+  // Eight columns to a byte, high bit first, if the metric sees no more of the rows than that.
+  const std::uint8_t* bits = nullptr;
+  std::int64_t bits_stride = 0;
+  bool is_packed = false;  // Whether the bits are all there is. The rows then count as dense.
+
   // Sparse rows have rising ids and no zeros.
   const std::int64_t* offsets = nullptr;
   const int* ids = nullptr;
@@ -49,10 +55,22 @@ struct Rows {
   std::vector<std::shared_ptr<const void>> copies;
   std::size_t copied_bytes = 0;
 
+  // Takes over an array, and gives its address.
+  template <class T>
+  T* keep(Array<T> array) {
+    copied_bytes += array.size() * sizeof(T);
+    auto owner = std::make_shared<Array<T>>(std::move(array));
+    copies.push_back(owner);
+    return owner->data();
+  }
+
   std::size_t value_bytes() const { return is_float64 ? sizeof(double) : sizeof(float); }
   bool is_on_device() const { return dense.location.memory != Memory::host; }
   std::int64_t length(std::int64_t row) const {
     return is_sparse ? offsets[row + 1] - offsets[row] : columns;
+  }
+  std::span<const std::uint8_t> bits_of(std::int64_t row) const {
+    return {bits + row * bits_stride, static_cast<std::size_t>(columns + 7) / 8};
   }
   SparseRow sparse_row(std::int64_t row) const {
     return {ids, values, offsets[row], offsets[row + 1], is_float64};

@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "corpus/coordinates.hpp"
+#include "platform/option_names.hpp"
 #include "platform/parallel.hpp"
 
 namespace nearkin {
@@ -57,11 +58,50 @@ std::uint64_t hash_row(const Rows& rows, std::int64_t row, std::span<const doubl
   return XXH3_64bits(values.data(), values.size_bytes()) ^ of_columns;
 }
 
+std::int64_t column_of(const Rows& rows, std::int64_t row, std::int64_t at) {
+  return rows.is_sparse ? rows.ids[rows.offsets[row] + at] : at;
+}
+
 void check_finite(const Rows& rows, std::int64_t row, std::span<const double> values) {
   const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
   if (bad == values.end()) return;
-  const std::int64_t at = bad - values.begin();
-  refuse_value(rows.name, row, rows.is_sparse ? rows.ids[rows.offsets[row] + at] : at, *bad);
+  refuse_value(rows.name, row, column_of(rows, row, bad - values.begin()), *bad);
+}
+
+void check_bits(const Rows& rows, std::int64_t row, std::span<const double> values) {
+  const auto bad = std::ranges::find_if(values, [](double x) { return x != 0 && x != 1; });
+  if (bad == values.end()) return;
+  throw Error(fmt::format(
+      "row {}, column {} of {} is {}, but tanimoto takes only 0 and 1; set {} if each value is a "
+      "byte of eight columns, or use {} to count any other value as 1",
+      row, column_of(rows, row, bad - values.begin()), rows.name, *bad, option("packed"),
+      option("metric", std::string("jaccard"))));
+}
+
+void check_site(const Rows& rows, std::int64_t row, std::span<const double> site, bool in_degrees) {
+  // In float32, a right angle rounds up.
+  const double right_angle = in_degrees ? 90 : static_cast<float>(NK_PI / 2);
+  if (std::abs(site[0]) > right_angle) {
+    throw Error(fmt::format("row {}, column 0 of {} is {}, a latitude past {}; {}", row, rows.name,
+                            site[0], in_degrees ? "90 degrees" : "pi/2",
+                            in_degrees
+                                ? "the latitude comes first, and then the longitude"
+                                : "haversine takes radians, so use " +
+                                      option("metric", std::string("earth_km")) + " for degrees"));
+  }
+  if (std::abs(site[1]) > 4 * kMostTurns * right_angle) {
+    throw Error(
+        fmt::format("row {}, column 1 of {} is {}, a longitude past {} turns; give it in {}", row,
+                    rows.name, site[1], int{kMostTurns}, in_degrees ? "degrees" : "radians"));
+  }
+}
+
+// The norm that the row has when it is stored dense.
+double norm_in_lanes(int metric, SparseRow row) {
+  bool is_shared = false;
+  SparseRow other = row;
+  if (uses_differences(metric)) other.end = other.at;
+  return sum_in_lanes(metric, row, other, &is_shared);
 }
 
 // A long row arrives while the one before is worked on, if it is not asked for all at once.
@@ -75,8 +115,9 @@ void check_finite(const Rows& rows, std::int64_t row, std::span<const double> va
 // Fills in the arrays of a survey for some rows, and keeps their totals.
 class Surveyor {
  public:
-  Surveyor(const Rows& rows, int metric, std::span<const double> centre, Survey& survey)
-      : rows_(rows), metric_(metric), centre_(centre), survey_(survey) {}
+  Surveyor(const Rows& rows, int metric, std::span<const double> centre, bool in_lanes,
+           Survey& survey)
+      : rows_(rows), metric_(metric), centre_(centre), in_lanes_(in_lanes), survey_(survey) {}
 
   Survey totals;
 
@@ -90,6 +131,7 @@ class Surveyor {
   void add_dense(std::int64_t row) {
     fetch_quarter(rows_, row, 0);
     const double stored_peak = peak_of(values_);
+    check_values(row, stored_peak);
     clear_signs_of_zeros(values_);
     fetch_quarter(rows_, row, 1);
     survey_.hashes[row] = hash_row(rows_, row, values_);
@@ -105,7 +147,9 @@ class Surveyor {
   void add_sparse(std::int64_t row) {
     const Extremes extremes = extremes_of(values_);
     survey_.hashes[row] = hash_row(rows_, row, values_);
-    const RowFacts facts = sparse_facts(metric_, static_cast<double>(rows_.columns), values_);
+    check_values(row, extremes.peak);
+    RowFacts facts = sparse_facts(metric_, static_cast<double>(rows_.columns), values_);
+    if (in_lanes_) facts.norm = norm_in_lanes(metric_, rows_.sparse_row(row));
     accept(row, facts, extremes.peak);
     totals.has_negative |= extremes.has_negative;
     const std::int64_t heaviest =
@@ -113,8 +157,13 @@ class Surveyor {
     survey_.sort_keys[row] = values_.empty() ? 0 : sparse_key(metric_, facts, rows_.ids[heaviest]);
   }
 
-  void accept(std::int64_t row, RowFacts facts, double stored_peak) {
+  void check_values(std::int64_t row, double stored_peak) const {
     if (!std::isfinite(stored_peak)) check_finite(rows_, row, values_);
+    if (has(metric_, kOnlyBits)) check_bits(rows_, row, values_);
+    if (has(metric_, kSphere)) check_site(rows_, row, values_, has(metric_, kDegrees));
+  }
+
+  void accept(std::int64_t row, RowFacts facts, double stored_peak) {
     check_range(rows_, metric_, row, stored_peak, facts.norm);
     facts.id = facts.label = static_cast<int>(row);
     survey_.facts[row] = facts;
@@ -124,6 +173,7 @@ class Surveyor {
   const Rows& rows_;
   int metric_;
   std::span<const double> centre_;
+  bool in_lanes_;
   Survey& survey_;
   Array<double> values_;
 };
@@ -132,7 +182,8 @@ class Surveyor {
 
 void check_range(const Rows& rows, int metric, std::int64_t row, double peak, double norm) {
   // Cosine multiplies two squared norms, so fourth powers must stay within float64.
-  if (!has(metric, kPresence) && peak != 0 && (peak < 1e-70 || peak > 1e70)) {
+  if (!has(metric, kPresence | kMismatches | kSphere) && peak != 0 &&
+      (peak < 1e-70 || peak > 1e70)) {
     throw Error(fmt::format(
         "the largest magnitude in row {} of {} is {}, outside the range of 1e-70 to 1e70 "
         "in which float64 distances are exact; rescale the values",
@@ -150,7 +201,7 @@ std::uint32_t scale_key(double peak) {
   return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(1.1 * peak) >> 51);
 }
 
-Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre) {
+Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre, bool in_lanes) {
   Survey survey;
   survey.facts.resize(rows.count);
   survey.hashes.resize(rows.count);
@@ -162,7 +213,7 @@ Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre)
   const std::int64_t grain = rows.is_sparse ? 1024 : 1 + (1 << 15) / (rows.columns + 16);
   parallel_for(rows.count, grain, [&](std::int64_t begin, std::int64_t end) {
     try {
-      Surveyor surveyor(rows, metric, centre, survey);
+      Surveyor surveyor(rows, metric, centre, in_lanes, survey);
       for (std::int64_t row = begin; row < end; ++row) surveyor.add(row);
       const Survey& totals = surveyor.totals;
       const std::scoped_lock lock(mutex);

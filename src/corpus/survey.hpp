@@ -19,8 +19,10 @@ struct Survey {
   bool has_negative = false;  // Known for sparse rows only.
 };
 
-// Throws for a value that is not finite or is out of range. Each row gets a label of its own.
-Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre);
+// Throws for a value that is not finite or that the metric cannot take. Each row gets a label of
+// its own. `in_lanes` is as for `sparse_key`.
+Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre,
+                   bool in_lanes = false);
 
 // Refuses a row whose largest magnitude is `peak`, if sums over it could overflow or vanish.
 void check_range(const Rows& rows, int metric, std::int64_t row, double peak, double norm);

@@ -57,7 +57,7 @@ int shared_label(const Items& items, const LabelOf& label_of) {
 Tree::Tree(const Coordinates& coordinates, std::span<const int> order, bool has_boxes)
     : leaf_rows(ceil_div<std::size_t>(order.size(), kLeafRows)),
       nodes(leaf_rows.size()),
-      columns(has_boxes ? coordinates.rows.columns : 0) {
+      columns(has_boxes ? coordinates.size() : 0) {
   const auto num_leaves = static_cast<int>(leaf_rows.size());
   shapes_.reserve((num_leaves + num_leaves / 8 + 1) * 3 * columns);
   shapes_.resize(nodes.size() * 3 * columns);

@@ -11,8 +11,8 @@ NK_BEGIN
 
 // A pair whose box terms combine to more than this has a key above `key`. The constant covers
 // squares that underflow.
-NK_FUNCTION double box_reach(int metric, double key, double slack) {
-  return (has(metric, kNegated) ? key : reach_of(metric, key, slack)) + 1e-300;
+NK_FUNCTION double box_reach(int metric, double width, double key, double slack) {
+  return (has(metric, kNegated) ? key : reach_of(metric, width, key, slack)) + 1e-300;
 }
 
 // The least term of a column in which two rows differ by at least the larger of these.
@@ -123,8 +123,15 @@ NK_STRUCT(NarrowRows) {
   bool is_float64;
 };
 
+NK_FUNCTION Site site_at(NarrowRows rows, long row) {
+  const Site site = {value_at(rows.values, rows.is_float64, 2 * row),
+                     value_at(rows.values, rows.is_float64, 2 * row + 1), rows.facts[row].norm};
+  return site;
+}
+
 // The exact key of two dense rows with at most one column to a lane.
 NK_FUNCTION double narrow_key(int metric, int columns, NarrowRows a, long i, NarrowRows b, long j) {
+  if (has(metric, kSphere)) return arc_between(site_at(a, i), site_at(b, j), has(metric, kDegrees));
   double lanes[kLanes];
   NK_UNROLL for (int at = 0; at < kLanes; ++at) {
     lanes[at] = 0;
@@ -134,7 +141,8 @@ NK_FUNCTION double narrow_key(int metric, int columns, NarrowRows a, long i, Nar
     lanes[at] +=
         term(metric, operand(metric, x, a.facts[i].mean), operand(metric, y, b.facts[j].mean));
   }
-  return key_of_sum(metric, NK_TOTAL_OF_LANES(metric, lanes), a.facts[i].norm, b.facts[j].norm);
+  return key_of_sum(metric, columns, NK_TOTAL_OF_LANES(metric, lanes), a.facts[i].norm,
+                    b.facts[j].norm);
 }
 
 NK_END

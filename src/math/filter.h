@@ -15,6 +15,14 @@
 
 NK_BEGIN
 
+// What the product of two sketches is.
+enum {
+  kSignedProducts,    // Of rounded coordinates.
+  kUnsignedProducts,  // At least that of two sparse rows' coordinates, less their shortfalls.
+  kDifferences,       // The sum of the differences of rounded coordinates, negated.
+  kSharedBits         // The number of columns in which both rows have a 1.
+};
+
 // A leaf of the tree has positions for this many rows, whose sketches share one scale. A tile is a
 // pair of leaves. The lowest nodes above the leaves are branches.
 enum { kLeafRows = 256, kBranchLeaves = 32 };
@@ -41,7 +49,7 @@ NK_STRUCT(RowBound) {
   float weight2;
   float spread1;
   float spread2;
-  float base;    // `need` before the k-th key is taken off.
+  float base;    // `need` before the k-th key is taken off. Less this, a product ranks the row.
   float weight;  // `weight1` before the k-th key is added.
 };
 
@@ -62,11 +70,22 @@ NK_STRUCT(Limits) {
 };
 
 // Infinite thresholds can make NaN, which must pass.
-NK_FUNCTION int to_limit(float value) {
+NK_FUNCTION float within_limits(float value) {
   const float raised = value > (float)kAlwaysReached ? value : (float)kAlwaysReached;
-  const float clamped = raised < (float)kNeverReached ? raised : (float)kNeverReached;
+  return raised < (float)kNeverReached ? raised : (float)kNeverReached;
+}
+
+NK_FUNCTION int to_limit(float value) {
+  const float clamped = within_limits(value);
   const int truncated = (int)clamped;
   return truncated - (clamped < (float)truncated);
+}
+
+// A product less the other row's limit is an integer, so the need that it must reach is rounded up.
+NK_FUNCTION int to_need(float value) {
+  const float clamped = within_limits(value);
+  const int truncated = (int)clamped;
+  return truncated + (clamped > (float)truncated);
 }
 
 NK_FUNCTION float need_against(Demand demand, float weight2, float spread1, float spread2) {
@@ -79,7 +98,7 @@ NK_FUNCTION Limits limits_of(Demand demand, RowBound row, float own_steps, LeafB
   const float steps = own_steps * other.steps;
   const float need = need_against(demand, row.weight2, other.spread1, other.spread2);
   Limits limits;
-  limits.need = asks ? to_limit(need * steps) : kNeverReached;
+  limits.need = asks ? to_need(need * steps) : kNeverReached;
   limits.half_square = offers ? to_limit(row.half_square * steps) : kNeverReached;
   return limits;
 }

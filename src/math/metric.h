@@ -6,7 +6,7 @@
 #define NEARKIN_MATH_METRIC_H
 
 #ifndef __OPENCL_VERSION__
-#include "math/dialect.h"
+#include "math/sphere.h"
 #endif
 
 NK_BEGIN
@@ -19,16 +19,23 @@ enum {
   // A column's term is
   kProducts = 0,         // x y,
   kSquares = 1 << 2,     // (x - y)²,
-  kMagnitudes = 1 << 3,  // or |x - y|.
+  kMagnitudes = 1 << 3,  // |x - y|,
+  kMismatches = 1 << 9,  // or 1 if x and y differ.
   // A pair's total is the sum of its terms, unless it is
   kLargest = 1 << 4,  // the largest of them.
   // Its key is that total, unless it is
   kRoot = 1 << 5,     // the root of the total,
   kNegated = 1 << 6,  // its negative,
   kAngle = 1 << 7,    // 1 - total / (‖x‖ ‖y‖),
-  kOverlap = 1 << 8,  // or 1 - total / (‖x‖² + ‖y‖² - total).
-  // The parts that a loop over columns depends on.
-  kLoopParts = kLessMean | kPresence | kSquares | kMagnitudes | kLargest
+  kOverlap = 1 << 8,  // 1 - total / (‖x‖² + ‖y‖² - total),
+  kShare = 1 << 10,   // or the total over the number of columns.
+  // A row may hold any finite values, unless
+  kOnlyBits = 1 << 11,  // each must be 0 or 1,
+  kSphere = 1 << 12,  // or they are a latitude and a longitude, whose key is in sphere.h. Those are
+  kDegrees = 1 << 13,  // in radians, or with this in degrees.
+  // The parts that a loop over columns depends on, and those that no kernel of tiles does.
+  kLoopParts = kLessMean | kPresence | kSquares | kMagnitudes | kMismatches | kLargest,
+  kInputParts = kOnlyBits | kSphere | kDegrees
 };
 
 NK_FUNCTION bool has(int metric, int parts) { return (metric & parts) != 0; }
@@ -43,13 +50,17 @@ enum { kNoRow = -1 };
 enum { kQueryLabel = -1, kMixedLabels = -2 };
 
 NK_STRUCT(RowFacts) {
-  double norm;  // The row's total with itself, or for a metric of differences, with zero.
+  // The row's total with itself, or for a metric of differences, with zero. On a sphere it is the
+  // cosine of the latitude.
+  double norm;
   double mean;  // 0 unless the metric takes it off.
   int id;       // The caller's row number.
   int label;    // Rows with one label are not neighbours. Without groups, each has its own.
 };
 
-NK_FUNCTION bool uses_differences(int metric) { return has(metric, kSquares | kMagnitudes); }
+NK_FUNCTION bool uses_differences(int metric) {
+  return has(metric, kSquares | kMagnitudes | kMismatches);
+}
 NK_FUNCTION bool uses_unit_rows(int metric) { return has(metric, kAngle | kOverlap); }
 
 NK_FUNCTION double operand(int metric, double value, double mean) {
@@ -59,6 +70,7 @@ NK_FUNCTION double operand(int metric, double value, double mean) {
 
 NK_FUNCTION double term(int metric, double x, double y) {
   if (has(metric, kMagnitudes)) return fabs(x - y);
+  if (has(metric, kMismatches)) return x != y ? 1.0 : 0.0;
   return has(metric, kSquares) ? (x - y) * (x - y) : x * y;
 }
 
@@ -76,7 +88,8 @@ NK_FUNCTION double within_0_and_2(double value) {
   return value < 0 ? 0.0 : value > 2 ? 2.0 : value;
 }
 
-NK_FUNCTION double key_of_sum(int metric, double sum, double x_norm, double y_norm) {
+NK_FUNCTION double key_of_sum(int metric, double width, double sum, double x_norm, double y_norm) {
+  if (has(metric, kShare)) return sum == 0 ? 0.0 : sum / width;
   if (has(metric, kRoot)) return sqrt(sum);
   if (has(metric, kNegated)) return 0.0 - sum;
   if (has(metric, kOverlap)) {
@@ -88,6 +101,14 @@ NK_FUNCTION double key_of_sum(int metric, double sum, double x_norm, double y_no
     return norms == 0 ? 1.0 : within_0_and_2(1.0 - sum / sqrt(norms));
   }
   return sum;
+}
+
+// The same for two rows of 0 and 1, from how many ones they share and how many each has. Every sum
+// is a whole number, so its order does not matter.
+NK_FUNCTION double key_of_counts(int metric, double width, double shared, double x_ones,
+                                 double y_ones) {
+  const double sum = uses_differences(metric) ? (x_ones + y_ones) - 2 * shared : shared;
+  return key_of_sum(metric, width, sum, x_ones, y_ones);
 }
 
 NK_FUNCTION double value_at(NK_GLOBAL const void* values, bool is_float64, long at) {
@@ -182,10 +203,39 @@ NK_FUNCTION double sparse_sum(int metric, double width, SparseRow x, double x_me
   return total_of(metric, width, sums, entries, x_mean, y_mean);
 }
 
-NK_FUNCTION double sparse_key(int metric, double width, SparseRow x, RowFacts x_facts, SparseRow y,
-                              RowFacts y_facts) {
-  const double sum = sparse_sum(metric, width, x, x_facts.mean, y, y_facts.mean);
-  return sum != sum ? sum : key_of_sum(metric, sum, x_facts.norm, y_facts.norm);
+// The sum that two sparse rows have when they are stored dense, bit for bit, since a column that
+// neither has adds 0 to its lane. That does not hold of a metric that takes off a mean.
+NK_FUNCTION double sum_in_lanes(int metric, SparseRow x, SparseRow y, bool* shares_a_column) {
+  double lanes[kLanes] = {0, 0, 0, 0, 0, 0, 0, 0};
+  bool is_shared = false;
+  while (x.at < x.end && y.at < y.end) {
+    const int x_column = x.columns[x.at];
+    const int y_column = y.columns[y.at];
+    const int in_x = x_column <= y_column;
+    const int in_y = y_column <= x_column;
+    // Multiplying by 0 or 1 leaves no branch to mispredict.
+    lanes[(x_column < y_column ? x_column : y_column) & (kLanes - 1)] +=
+        term(metric, in_x * next_operand(metric, x, 0), in_y * next_operand(metric, y, 0));
+    is_shared |= x_column == y_column;
+    x.at += in_x;
+    y.at += in_y;
+  }
+  for (SparseRow rest = x.at < x.end ? x : y; uses_differences(metric) && rest.at < rest.end;
+       ++rest.at)
+    lanes[rest.columns[rest.at] & (kLanes - 1)] += term(metric, next_operand(metric, rest, 0), 0.0);
+  *shares_a_column = is_shared;
+  return NK_TOTAL_OF_LANES(metric, lanes);
+}
+
+// NaN if the rows share no column. `in_lanes` says that the caller's rows were dense.
+NK_FUNCTION double sparse_key(int metric, double width, bool in_lanes, SparseRow x,
+                              RowFacts x_facts, SparseRow y, RowFacts y_facts) {
+  bool shares_a_column = true;
+  const double sum = in_lanes ? sum_in_lanes(metric, x, y, &shares_a_column)
+                              : sparse_sum(metric, width, x, x_facts.mean, y, y_facts.mean);
+  return sum != sum || !shares_a_column
+             ? NAN
+             : key_of_sum(metric, width, sum, x_facts.norm, y_facts.norm);
 }
 
 // What a row's operands are multiplied by to give its coordinates.
@@ -194,9 +244,16 @@ NK_FUNCTION double unit_factor(int metric, double norm) {
   return norm == 0 ? 0.0 : 1.0 / sqrt(norm);
 }
 
-// Boxes and sketches are made of coordinates.
+// Boxes and sketches are made of coordinates. A mismatch is at least the squared difference of two
+// signs, and just that for values of 0 and 1, or of -1 and 1. A site on a sphere has three
+// coordinates, which `point_of_site` gives.
 NK_FUNCTION double coordinate(int metric, double value, double mean, double factor) {
+  if (has(metric, kMismatches)) return value > 0 ? 1.0 : 0.0;
   return operand(metric, value, mean) * factor;
+}
+
+NK_FUNCTION long num_coordinates(int metric, long columns) {
+  return has(metric, kSphere) ? 3 : columns;
 }
 
 // The one number of a sparse row that decides its key with any row that shares no column with it.
@@ -207,17 +264,19 @@ NK_FUNCTION double disjoint_size(int metric, double width, RowFacts row) {
 }
 
 // It never falls as `y_size` rises, or for a negative `x_size`, as `y_size` falls.
-NK_FUNCTION double disjoint_key(int metric, double x_size, double y_size) {
+NK_FUNCTION double disjoint_key(int metric, double width, double x_size, double y_size) {
   if (has(metric, kLessMean)) return within_0_and_2(1.0 + x_size * y_size);
   const double total = uses_differences(metric) ? combine(metric, x_size, y_size) : 0.0;
-  return key_of_sum(metric, total, x_size, y_size);
+  return key_of_sum(metric, width, total, x_size, y_size);
 }
 
 // The largest total of a pair with at most this key, where the terms are the squared differences of
 // its coordinates, or the metric's own if those are magnitudes. `slack` bounds the key's rounding.
 // A negated product has no such limit.
-NK_FUNCTION double reach_of(int metric, double key, double slack) {
+NK_FUNCTION double reach_of(int metric, double width, double key, double slack) {
   const double most = key < 0 ? 0.0 : key;
+  if (has(metric, kSphere)) return squared_chord_within(most, has(metric, kDegrees));
+  if (has(metric, kShare)) return (most < 1 ? most : 1.0) * width * (1.0 + slack);
   if (has(metric, kRoot)) return most * most * (1.0 + slack);
   // The cosine of two sets is at least their Dice coefficient, 2J / (1 + J).
   if (has(metric, kOverlap)) return (most < 1 ? 2.0 * most / (2.0 - most) : 2.0) + slack;

@@ -25,6 +25,10 @@ constexpr MetricEntry entry_of(Metric metric) {
     case Metric::jaccard:     return {"jaccard",     kPresence | kProducts | kOverlap};
     case Metric::manhattan:   return {"manhattan",   kMagnitudes};
     case Metric::chebyshev:   return {"chebyshev",   kMagnitudes | kLargest};
+    case Metric::hamming:     return {"hamming",     kMismatches | kShare};
+    case Metric::tanimoto:    return {"tanimoto",    kPresence | kProducts | kOverlap | kOnlyBits};
+    case Metric::haversine:   return {"haversine",   kSquares | kSphere};
+    case Metric::earth_km:    return {"earth_km",    kSquares | kSphere | kDegrees};
   }
   // clang-format on
   return {nullptr, 0};
@@ -39,12 +43,14 @@ constexpr int kNumMetrics = [] {
   return count;
 }();
 
-// Calls `function.operator()<description>()`, so that its loops have no branch on the metric.
+// Calls `function.operator()<description>()`, so that its loops have no branch on the metric. That
+// description has no `kInputParts`.
 template <int kNumber = 0, class Function>
 [[gnu::always_inline]] inline auto with_metric(int description, const Function& function) {
-  constexpr int kDescription = description_of(static_cast<Metric>(kNumber));
+  constexpr int kDescription = description_of(static_cast<Metric>(kNumber)) & ~kInputParts;
   if constexpr (kNumber + 1 < kNumMetrics) {
-    if (description != kDescription) return with_metric<kNumber + 1>(description, function);
+    if ((description & ~kInputParts) != kDescription)
+      return with_metric<kNumber + 1>(description, function);
   }
   return function.template operator()<kDescription>();
 }

@@ -1,1 +1,1 @@
-target_sources(nearkin PRIVATE plan.cpp plan_dense.cpp plan_sparse.cpp)
+target_sources(nearkin PRIVATE form.cpp plan.cpp plan_dense.cpp plan_sparse.cpp)

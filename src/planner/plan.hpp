@@ -54,8 +54,10 @@ struct Plan {
   std::shared_ptr<const Projection> projection = {};
 
   bool has_filter() const { return route != Route::exact && route != Route::boxes; }
+  // Whether exact keys are computed a pair at a time, and not for many as sums over columns.
+  bool is_pairwise() const { return is_sparse || has(space.metric, kSphere); }
   // Whether nodes are tested along the axes between the centres of their sketches.
-  bool has_axes() const { return order == Order::cluster && route == Route::quantized; }
+  bool has_axes() const { return order == Order::cluster && space.product == kSignedProducts; }
 };
 
 // What the planner knows of the job besides the corpus.
@@ -69,10 +71,14 @@ struct PlanRequest {
   Route route = Route::automatic;
   int fold_width = 0;
   std::size_t memory = 0;  // As in `Options`.
+  bool in_lanes = false;   // See `sparse_key`.
 };
 
 Plan plan_dense(const RowReader& read, std::int64_t rows, std::int64_t columns,
                 const PlanRequest& request);
+
+// For rows that have their `bits`.
+Plan plan_bits(std::int64_t rows, std::int64_t columns, const PlanRequest& request);
 
 // The corpus's column ids are below `id_limit`.
 Plan plan_sparse(const CheckedRows& corpus, int id_limit, const PlanRequest& request);
@@ -80,7 +86,10 @@ Plan plan_sparse(const CheckedRows& corpus, int id_limit, const PlanRequest& req
 // The order that a plan asks for.
 Array<int> order_for(const Plan& plan, const CheckedRows& checked, const Capabilities& device);
 
-// The rest is shared by the two planners.
+// The rest is shared by the planners.
+
+// See `steps_for`.
+constexpr std::int64_t kMostSketchedColumns = 1 << 20;
 
 // `usual_peak` is a usual row's largest coordinate.
 Space space_for(int metric, std::int64_t columns, bool is_sparse, double usual_peak, Route route);

@@ -9,6 +9,7 @@
 #include <numeric>
 #include <queue>
 
+#include "math/list.h"
 #include "planner/plan.hpp"
 #include "platform/clones.hpp"
 #include "platform/prefix.hpp"
@@ -147,7 +148,7 @@ PerProbe probe_thresholds(const SparseSample& sample, const Array<PerProbe>& pro
     for (std::int64_t probe = begin; probe < end; ++probe) {
       RowBound bound{};
       bound.base = sample.halves[sample.probes[probe]];
-      thresholds[probe] = demand_for(space, bound, goal.limit).need;
+      thresholds[probe] = demand_for(space, bound, goal.limit, kPlaceholder).need;
       if (!goal.is_capped() || goal.k >= sample.size()) continue;
       for (std::int64_t row = 0; row < sample.size(); ++row) {
         scores[row] = products[row][probe] - sample.halves[row];
@@ -302,7 +303,8 @@ Plan choose_route(const CheckedRows& corpus, int id_limit, const Space& space,
   const Route route = request.route;
   const bool folds = request.device.sparse_route == Route::folded;
   if (route == Route::quantized && !can_quantize) {
-    refuse_route(route, "cannot serve manhattan, chebyshev or over 4096 sparse columns");
+    refuse_route(route,
+                 "cannot serve sparse rows under manhattan or chebyshev, or of over 4096 columns");
   }
   if (route == Route::inverted && folds) refuse_route(route, "runs on the CPU only");
   if (route == Route::folded && !folds) refuse_route(route, "runs on CUDA and OpenCL");
@@ -332,6 +334,7 @@ Plan plan_sparse(const CheckedRows& corpus, int id_limit, const PlanRequest& req
   plan.is_sparse = true;
   plan.has_groups = request.has_groups;
   plan.space = space_on(plan.route);
+  plan.space.in_lanes = request.in_lanes ? 1 : 0;
   return plan;
 }
 

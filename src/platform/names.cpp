@@ -24,7 +24,7 @@ constexpr auto kMetrics = [] {
   for (int at = 0; at < kNumMetrics; ++at) names[at] = entry_of(static_cast<Metric>(at)).name;
   return names;
 }();
-constexpr std::array kRoutes{"auto", "quantized", "folded", "inverted", "exact", "boxes"};
+constexpr std::array kRoutes{"auto", "quantized", "folded", "inverted", "exact", "boxes", "bits"};
 
 template <class Enum, class Names>
 Enum parse(std::string_view name, const Names& names, const char* what) {

@@ -1,11 +1,27 @@
 #include "platform/tidy_row.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
+#include <numeric>
 
 #include "platform/scalar.hpp"
 #include "platform/unaligned.hpp"
 
 namespace nearkin {
+namespace {
+
+// A dense row is passed over this many zeros at a time.
+constexpr std::int64_t kRun = 8;
+
+template <std::size_t kValueBytes>
+bool are_zero(const void* run) {
+  std::array<std::uint64_t, kValueBytes> words;
+  std::memcpy(words.data(), run, kRun * kValueBytes);
+  return std::reduce(words.begin(), words.end(), std::uint64_t{0}, std::bit_or()) == 0;
+}
+
+}  // namespace
 
 std::optional<std::int64_t> TidyRow::read(const MatrixView& matrix, std::int64_t row) {
   const auto* csr = std::get_if<CsrView>(&matrix);
@@ -14,15 +30,22 @@ std::optional<std::int64_t> TidyRow::read(const MatrixView& matrix, std::int64_t
   const Values stored = is_dense ? dense->values : csr->values;
   const std::int64_t first = is_dense ? row * dense->row_stride : index_at(csr->offsets, row);
   const std::int64_t stride = is_dense ? dense->column_stride : 1;
-  values.resize(is_dense ? dense->columns : index_at(csr->offsets, row + 1) - first);
-  columns.resize(values.size());
+  const std::int64_t length = is_dense ? dense->columns : index_at(csr->offsets, row + 1) - first;
+  values.clear();
+  columns.clear();
   std::optional<std::int64_t> rounded;
   visit_values({nullptr, stored.type}, [&]<class T>(const T* /*tag*/) {
-    for (std::int64_t at = 0; at < std::ssize(values); ++at) {
-      const T value = static_cast<const Unaligned<T>*>(stored.data)[first + at * stride].value;
-      columns[at] = is_dense ? at : index_at(csr->indices, first + at);
-      values[at] = static_cast<double>(value);
-      if (!widens_exactly(value) && !rounded) rounded = columns[at];
+    const auto* source = static_cast<const Unaligned<T>*>(stored.data) + first;
+    for (std::int64_t begin = 0; begin < length; begin += kRun) {
+      const std::int64_t end = std::min(begin + kRun, length);
+      if (is_dense && stride == 1 && end - begin == kRun && are_zero<sizeof(T)>(source + begin))
+        continue;
+      for (std::int64_t at = begin; at < end; ++at) {
+        const T value = source[at * stride].value;
+        columns.push_back(is_dense ? at : index_at(csr->indices, first + at));
+        values.push_back(static_cast<double>(value));
+        if (!widens_exactly(value) && !rounded) rounded = columns.back();
+      }
     }
   });
   if (is_dense) {

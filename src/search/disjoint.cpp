@@ -74,15 +74,18 @@ class RowsBySize {
     const std::int64_t num_runs = std::ssize(run_starts_) - 1;
     for (std::int64_t step = 0; step < num_runs; ++step) {
       const std::int64_t run = size < 0 ? num_runs - 1 - step : step;
-      const double key = disjoint_key(space_.metric, size, rows_[run_starts_[run]].size);
+      const double key =
+          disjoint_key(space_.metric, space_.width, size, rows_[run_starts_[run]].size) *
+          (is_rough_ ? 1 - space_.slack : 1);
       if (key > worst.key) return;
       for (int at = run_starts_[run]; at < run_starts_[run + 1];) {
         const Row& row = rows_[at];
         if (!comes_before(key, row.id, worst)) break;
         at = row.label == facts.label ? row.next_label : at + 1;
-        if (row.label != facts.label && !share_a_column(query, corpus_.rows.sparse_row(row.id))) {
-          take(key, row.id);
-        }
+        const SparseRow other = corpus_.rows.sparse_row(row.id);
+        if (row.label == facts.label || share_a_column(query, other)) continue;
+        const double exact = is_rough_ ? key_in_lanes(query, other) : key;
+        if (comes_before(exact, row.id, worst)) take(exact, row.id);
       }
     }
   }
@@ -95,8 +98,16 @@ class RowsBySize {
     int next_label;  // Only rows of this label lie before it, so a large group is a few steps.
   };
 
+  double key_in_lanes(SparseRow x, SparseRow y) const {
+    bool is_shared = false;
+    return key_of_sum(space_.metric, space_.width, sum_in_lanes(space_.metric, x, y, &is_shared), 0,
+                      0);
+  }
+
   const Corpus& corpus_;
   const Space& space_;
+  // Two rows' differences in lanes add up to their two sizes only within the slack.
+  bool is_rough_ = space_.in_lanes != 0 && uses_differences(space_.metric);
   Array<Row> rows_;
   Array<int> run_starts_;
 };
@@ -111,9 +122,9 @@ double most_useful_size(const Corpus& queries, const Space& space, const Store& 
       if (uses_differences(space.metric)) {
         const double own =
             has(space.metric, kLargest) ? 0 : queries.facts[queries.order[position]].norm;
-        size = std::max(size, reach_of(space.metric, worst, space.slack) - own);
+        size = std::max(size, reach_of(space.metric, space.width, worst, space.slack) - own);
       } else if (has(space.metric, kLessMean | kOverlap) ||
-                 disjoint_key(space.metric, 0, 0) <= worst) {
+                 disjoint_key(space.metric, space.width, 0, 0) <= worst) {
         size = INFINITY;
       }
     }
@@ -140,8 +151,8 @@ void seed_thresholds(const Corpus& queries, const Corpus& corpus, const Space& s
   std::ranges::nth_element(norms, norms.begin() + goal.k);
   parallel_for(queries.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t position = begin; position < end; ++position) {
-      const double key =
-          disjoint_key(space.metric, queries.facts[queries.order[position]].norm, norms[goal.k]);
+      const double key = disjoint_key(space.metric, space.width,
+                                      queries.facts[queries.order[position]].norm, norms[goal.k]);
       thresholds[position] = std::min(thresholds[position], key * (1 + space.slack));
     }
   });

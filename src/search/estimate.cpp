@@ -13,21 +13,26 @@ double key_between(const Space& space, const Corpus& a, int i, const Corpus& b, 
   const RowFacts& y = b.facts[j];
   if (a.rows.is_sparse) {
     const double key =
-        sparse_key(metric, space.width, a.rows.sparse_row(i), x, b.rows.sparse_row(j), y);
-    return !std::isnan(key) ? key
-                            : disjoint_key(metric, disjoint_size(metric, space.width, x),
-                                           disjoint_size(metric, space.width, y));
+        sparse_key(metric, space.width, false, a.rows.sparse_row(i), x, b.rows.sparse_row(j), y);
+    return !std::isnan(key)
+               ? key
+               : disjoint_key(metric, space.width, disjoint_size(metric, space.width, x),
+                              disjoint_size(metric, space.width, y));
   }
   const std::int64_t columns = a.rows.columns;
   a.rows.read(i, values.data());
   b.rows.read(j, values.data() + columns);
+  if (has(metric, kSphere)) {
+    return arc_between({values[0], values[1], x.norm}, {values[2], values[3], y.norm},
+                       has(metric, kDegrees));
+  }
   double total = 0;
   for (std::int64_t at = 0; at < columns; ++at) {
     total = combine(metric, total,
                     term(metric, operand(metric, values[at], x.mean),
                          operand(metric, values[columns + at], y.mean)));
   }
-  return key_of_sum(metric, total, x.norm, y.norm);
+  return key_of_sum(metric, space.width, total, x.norm, y.norm);
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ bool are_apart(const Space& space, const Subtree& a, const Subtree::Node& of_a, 
   const bool is_apart =
       (label != kMixedLabels && label == b.tree.nodes[of_b.id].label) ||
       total_between(space.metric, a.tree, of_a.id, b.tree, of_b.id) >
-          box_reach(space.metric, std::max(of_a.cutoff, of_b.cutoff), space.slack);
+          box_reach(space.metric, space.width, std::max(of_a.cutoff, of_b.cutoff), space.slack);
   return is_apart && use(Optimization::boxes);
 }
 

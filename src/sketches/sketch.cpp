@@ -82,6 +82,33 @@ float quantize(const Plan& plan, const Slice& leaf, const SketchLayout& layout, 
                   layout, bytes, bounds);
 }
 
+// All leaves share one step, which is the unit of their bounds.
+float round_for_differences(const Plan& plan, const Slice& leaf, const SketchLayout& layout,
+                            std::byte* bytes, RowBound* bounds) {
+  const Coordinates coordinates = leaf.coordinates(plan.space.metric);
+  Array<double> values(coordinates.size());
+  std::vector<std::int8_t> rounded(plan.sketch_width);
+  for (std::int64_t at = 0; at < leaf.count; ++at) {
+    coordinates.fetch_ahead(leaf.rows(), at);
+    coordinates.read(leaf.row(at), plan.centre, values);
+    bounds[at] = difference_bound(plan.space,
+                                  round_clamped_row(values, plan.space.prescale, rounded.data()));
+    lay_out_row(layout, rounded, bytes + row_offset(layout, plan.sketch_width, at));
+  }
+  return 1;
+}
+
+void copy_bits(const Plan& plan, const Slice& leaf, const SketchLayout& layout, std::byte* bytes) {
+  const Rows& rows = leaf.corpus->rows;
+  std::vector<std::int8_t> padded(plan.sketch_width);
+  for (std::int64_t at = 0; at < leaf.count; ++at) {
+    const std::span later = rows.bits_of(leaf.row(std::min(at + 4, leaf.count - 1)));
+    prefetch(later.data(), later.size());
+    std::ranges::copy(rows.bits_of(leaf.row(at)), padded.begin());
+    lay_out_row(layout, padded, bytes + row_offset(layout, plan.sketch_width, at));
+  }
+}
+
 // Calls `put(offset, byte)` for each used bucket.
 template <class Put>
 float fold(const Plan& plan, const Slice& leaf, const SketchLayout& layout, RowBound* bounds,
@@ -165,12 +192,24 @@ LeafBound widest_spreads(std::span<const RowBound> bounds) {
   return widest;
 }
 
+LeafBound bound_bits(const Plan& plan, const Slice& leaf, RowBound* bounds) {
+  for (std::int64_t at = 0; at < leaf.count; ++at)
+    bounds[at] = bits_bound(plan.space, leaf.facts(at));
+  return finish_leaf(leaf, 1, bounds);
+}
+
 LeafBound sketch_leaf(const Plan& plan, const Slice& slice, std::int64_t leaf,
                       const SketchLayout& layout, std::byte* bytes, RowBound* bounds) {
   const Slice rows = slice.leaf(leaf);
-  if (plan.route != Route::folded)
+  if (plan.space.product == kSignedProducts)
     return finish_leaf(rows, quantize(plan, rows, layout, bytes, bounds), bounds);
   std::memset(bytes, layout.flip, std::size_t{kLeafRows} * plan.sketch_width);
+  if (plan.space.product == kDifferences)
+    return finish_leaf(rows, round_for_differences(plan, rows, layout, bytes, bounds), bounds);
+  if (plan.space.product == kSharedBits) {
+    copy_bits(plan, rows, layout, bytes);
+    return bound_bits(plan, rows, bounds);
+  }
   const auto put = [&](std::size_t offset, int byte) {
     bytes[offset] = static_cast<std::byte>(byte);
   };

@@ -23,7 +23,10 @@ struct SketchLayout {
 LeafBound sketch_leaf(const Plan& plan, const Slice& slice, std::int64_t leaf,
                       const SketchLayout& layout, std::byte* bytes, RowBound* bounds);
 
-// The same for the plan's projection, at its width.
+// Only the bounds, for the rows of one leaf on the route of bits.
+LeafBound bound_bits(const Plan& plan, const Slice& leaf, RowBound* bounds);
+
+// As `sketch_leaf` for the plan's projection, at its width.
 LeafBound project_leaf(const Plan& plan, const Slice& slice, std::int64_t leaf,
                        const SketchLayout& layout, std::byte* bytes, RowBound* bounds);
 

@@ -12,10 +12,19 @@ namespace nearkin::tuning {
 constexpr double kStartSeconds = 0.3;
 constexpr double kWarmSeconds = 0.002;
 
+// ---- Choosing the form of the rows
+
+// Rows of 0 and 1 with this many ones are packed up to this width. Morgan fingerprints have 39 ones
+// in 2,048 columns, and take a fifth of the inverted index's time.
+constexpr double most_packed_columns(double ones) { return 256 + 96 * ones; }
+// Dense rows with this many entries are made sparse from this width. TF-IDF with 38 entries in 931
+// columns then takes a tenth of the time.
+constexpr double least_sparse_columns(double entries) { return 64 + 10 * entries; }
+
 // ---- Planning dense rows
 
 // Up to this width, a row's own descent through small boxes beats the 8-bit filter on uniform
-// noise. Metrics without a filter take it for as many columns as it allows.
+// noise. Metrics without axes take it for as many columns as it allows.
 constexpr std::int64_t kMostBoxedColumns = 4;
 // Ordering a row by cluster costs about as much as comparing it with a thousand others on the CPU.
 // A device is so fast that it takes more rows: this many for Hopper's tensor cores.
@@ -23,6 +32,8 @@ constexpr std::int64_t kLeastOrderedRows = 2048;
 constexpr double kLeastOrderedRowsOnDevice = 0x1p18;
 // There, a pair that passes the filter takes this many times as long as one that does not.
 constexpr double kPassedPairCost = 200;
+// A pair's differences take this many times as long as its products.
+constexpr double kDifferenceCost = 14;
 constexpr std::int64_t kMostOrderedColumns = 1 << 14;
 // Boxes leave out tiles of 50 principal components, and none of Fashion-MNIST's 784 pixels.
 constexpr std::int64_t kMostPartedColumns = 128;

@@ -11,6 +11,9 @@ namespace nearkin {
 enum class Optimization : std::uint8_t {
   copies,           // Rows set aside as surplus copies.
   lone_columns,     // Sparse rows that were compared without the columns that only they have.
+  packing,          // Matrices of 0 and 1 that were to be packed.
+  sparse_form,      // Dense matrices that were made sparse.
+  ranked_ties,      // Plans whose filter tells tied rows of bits apart.
   tree,             // Rows put in order by cluster.
   box_route,        // Rows that descended a tree of small boxes.
   boxes,            // Pairs of nodes parted by their boxes or labels.

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import haversine_distances
 
-from metrics import METRICS
+from metrics import METRICS, SPHERES
 from verify import Graph, Job, count_wrong_rows, find_faults, recall_of
 
 ROWS = 40
@@ -14,6 +15,10 @@ ROWS = 40
 def make_job(metric, sparse=False, k=4, **options):
     rng = np.random.default_rng(1)
     data = rng.standard_normal((ROWS, 30)) * (rng.random((ROWS, 30)) < 0.5)
+    if metric in SPHERES:
+        data = rng.uniform(-1.5, 1.5, (ROWS, 2))
+    elif metric == "tanimoto":
+        data = 1.0 * (data != 0)
     return Job(sp.csr_matrix(data) if sparse else data, metric, k, **options)
 
 
@@ -23,8 +28,12 @@ def brute_force(job, hidden=()):
     data = data != 0 if job.metric == "jaccard" else data
     if job.metric == "dot":
         table = data @ data.T
+    elif job.metric in SPHERES:
+        radius, unit = SPHERES[job.metric]
+        table = radius * haversine_distances(unit * data)
     else:
-        table = cdist(data, data, "cityblock" if job.metric == "manhattan" else job.metric)
+        names = {"manhattan": "cityblock", "tanimoto": "jaccard"}
+        table = cdist(data, data, names.get(job.metric, job.metric))
     table = (table + table.T) / 2
     every = np.arange(len(data))
     allowed = ~job.excluded(every[:, None], every)
@@ -45,7 +54,8 @@ def test_a_missed_neighbour_and_a_float32_distance_are_found(metric, sparse):
     job = make_job(metric, sparse)
     graph = brute_force(job)
     assert find_faults(job, graph) == []
-    assert "row 0 misses" in find_faults(job, brute_force(job, [(0, graph.indices[0])]))[0]
+    fault = find_faults(job, brute_force(job, [(0, graph.indices[0])]))[0]
+    assert fault.startswith("row 0 takes" if metric == "hamming" else "row 0 misses")  # It ties.
     graph.distances = graph.distances.astype(np.float32).astype(np.float64)
     assert "reports" in find_faults(job, graph)[0]
 

@@ -6,7 +6,8 @@ add_executable(graph_tests
   every_kernel.cpp calls_test.cpp clusters_test.cpp cuda_memory_test.cpp errors_test.cpp
   hard_inputs_test.cpp join_test.cpp memory_test.cpp property_test.cpp small_test.cpp
   bounds_test.cpp maxima_test.cpp plan_test.cpp prepared_test.cpp schedule_test.cpp
-  index_test.cpp allow_test.cpp tables_test.cpp pruning_test.cpp clustering_test.cpp)
+  index_test.cpp allow_test.cpp tables_test.cpp pruning_test.cpp clustering_test.cpp
+  bits_test.cpp forms_test.cpp sphere_test.cpp)
 target_link_libraries(graph_tests PRIVATE graph_reference GTest::gtest_main)
 nearkin_compile_quickly(graph_tests)
 

@@ -11,6 +11,7 @@
 #include "corpus/order/components.hpp"
 #include "corpus/row_math.hpp"
 #include "math/axis.h"
+#include "math/list.h"
 #include "prepared.hpp"
 #include "samples.hpp"
 #include "sketches/projection.hpp"
@@ -67,7 +68,7 @@ template <class Check>
 void for_many_pairs(std::uint64_t seed, Route route, bool sparse, const Check& check) {
   for (const Metric metric : kMetrics) {
     for (int number = 0; number < kNumKinds; ++number) {
-      if (!can_be_quantized(metric) && route == Route::quantized) continue;
+      if (!can_be_quantized(metric, sparse) && route == Route::quantized) continue;
       const auto kind = static_cast<Kind>(number);
       Random random(++seed);
       SCOPED_TRACE("seed " + std::to_string(seed) + ", " + name_of(kind) + ", " + name_of(metric));
@@ -94,10 +95,15 @@ void for_many_pairs(std::uint64_t seed, Route route, bool sparse, const Check& c
 }
 
 void expect_filter_to_pass(const Sketched& rows, int i, int j, double key) {
-  const Demand demand = demand_for(rows.prepared.plan.space, rows.bounds[i], key);
+  const Demand demand = demand_for(rows.prepared.plan.space, rows.bounds[i], key, kPlaceholder);
   const LeafBound own = rows.leaf_of(i);
   const LeafBound other = rows.leaf_of(j);
-  const int product = sum_of_products(rows.sketch(i), rows.sketch(j));
+  const std::vector<int> x = rows.sketch(i);
+  const std::vector<int> y = rows.sketch(j);
+  const int product = rows.prepared.plan.space.product != kDifferences
+                          ? sum_of_products(x, y)
+                          : std::inner_product(x.begin(), x.end(), y.begin(), 0, std::minus(),
+                                               [](int a, int b) { return std::abs(a - b); });
   EXPECT_GE(product, least_product(limits_of(demand, rows.bounds[i], own.steps, other, true, false),
                                    limits_of({}, rows.bounds[j], other.steps, own, false, true)));
   const float unit = 1 / (own.steps * other.steps);
@@ -142,8 +148,8 @@ TEST(Bounds, OfProjectedRows) {
         const std::size_t j = corpus.positions[neighbor.index];
         const double apart =
             std::sqrt(squared_distance({&coordinates[16 * i], 16}, {&coordinates[16 * j], 16}));
-        const double reach =
-            std::sqrt(reach_of(plan.space.metric, neighbor.distance, plan.space.slack));
+        const double reach = std::sqrt(
+            reach_of(plan.space.metric, plan.space.width, neighbor.distance, plan.space.slack));
         EXPECT_LE(apart - errors[i] - errors[j], reach * plan.space.prescale);
       }
     }
@@ -155,7 +161,7 @@ void expect_boxes_to_pass(const Sketched& rows, int i, int j, double key) {
   const auto& [corpus, plan] = rows.prepared;
   const int metric = plan.space.metric;
   const double slack = plan.space.slack;
-  const double reach = box_reach(metric, key, slack);
+  const double reach = box_reach(metric, plan.space.width, key, slack);
   const Coordinates coordinates{corpus.rows, corpus.facts, metric};
   const Tree own(coordinates, {&corpus.order[i], 1}, true);
   const Tree other(coordinates, {&corpus.order[j], 1}, true);
@@ -185,12 +191,12 @@ TEST(Bounds, OfPlacesAlongAnAxis) {
     std::vector<int> axis = rows.sketch(j);
     std::ranges::transform(axis, rows.sketch(i), axis.begin(), std::minus());
     const int square = sum_of_products(axis, axis);
-    if (has(space.metric, kNegated) || square == 0) return;
+    if (has(space.metric, kNegated | kMagnitudes) || square == 0) return;
     const auto place_of = [&](int position) {
       return static_cast<float>(sum_of_products(axis, rows.sketch(position))) *
              place_unit(square, rows.leaf_of(position).steps);
     };
-    const float reach = demand_for(space, rows.bounds[i], key).weight1;
+    const float reach = demand_for(space, rows.bounds[i], key, kPlaceholder).weight1;
     EXPECT_LE(place_of(j), farthest_place(place_of(i), reach, rows.bounds[j].spread1));
     EXPECT_TRUE(may_reach(front_of_row(place_of(i), reach, rows.bounds[i].spread1),
                           front_of_row(-place_of(j), -INFINITY, rows.bounds[j].spread1)));

@@ -159,7 +159,7 @@ TEST_P(Errors, AForcedRouteThatCannotServe) {
   EXPECT_TRUE(
       mentions(graph_error<UsageError>(sparse, {.route = elsewhere}), {name_of(elsewhere)}));
   EXPECT_TRUE(mentions(
-      graph_error<UsageError>(plain_, {.metric = Metric::manhattan, .route = Route::quantized}),
+      graph_error<UsageError>(plain_, {.metric = Metric::chebyshev, .route = Route::quantized}),
       {"quantized"}));
   EXPECT_TRUE(mentions(
       graph_error<UsageError>(store(identity(4097), Storage::csr32), {.route = Route::quantized}),

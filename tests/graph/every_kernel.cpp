@@ -70,10 +70,11 @@ Options EveryKernel::here(Options options) const {
 
 std::vector<Route> EveryKernel::routes_for(const Job& job) const {
   std::vector<Route> routes{Route::exact};
-  const bool sparse = job.corpus.matrix.is_sparse();
+  const bool sparse = job.corpus.matrix.is_sparse() && !job.options.packed;
   const std::int64_t columns = job.corpus.table.columns;
   if (columns >= 1 && columns <= 8) routes.push_back(Route::boxes);
-  if (can_be_quantized(job.options.metric) && (!sparse || columns <= kWidestQuantizedSparse)) {
+  if (can_be_quantized(job.options.metric, sparse) &&
+      (!sparse || columns <= kWidestQuantizedSparse)) {
     routes.push_back(Route::quantized);
   }
   if (sparse) routes.push_back(on_cpu() ? Route::inverted : Route::folded);

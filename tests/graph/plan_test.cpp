@@ -34,7 +34,7 @@ TEST(Planner, AlwaysGivesAPlanThatTheHardwareCanRun) {
     EXPECT_NE(plan.route, on_device ? Route::inverted : Route::folded);
     EXPECT_TRUE(sparse || (plan.route != Route::folded && plan.route != Route::inverted));
     EXPECT_TRUE(plan.route != Route::boxes || shape.columns <= 8);
-    EXPECT_TRUE(can_be_quantized(metric) || plan.route != Route::quantized);
+    EXPECT_TRUE(can_be_quantized(metric, sparse) || plan.route != Route::quantized);
     EXPECT_TRUE(plan.route != Route::quantized || plan.sketch_width >= shape.columns);
     EXPECT_EQ(plan.sketch_width > 0, plan.route == Route::quantized || plan.route == Route::folded);
     EXPECT_EQ(plan.sketch_width % (on_device ? 64 : 4), 0);

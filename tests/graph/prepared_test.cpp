@@ -38,6 +38,7 @@ class PreparedParts : public EveryKernel {
 NEARKIN_ON_EVERY_KERNEL(PreparedParts);
 
 TEST_P(PreparedParts, EveryKindOfData) {
+  const Switched packing(Optimization::packing, Switch::off);  // Bits have no order to prepare.
   for (int kind = 0; kind < kNumKinds; ++kind) {
     Random random(kind);
     const auto rows = random.pick<std::int64_t>({2, 300, 2100});

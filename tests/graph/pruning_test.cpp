@@ -100,7 +100,7 @@ TEST_P(Pruning, RowsThatDifferOnlyInColumnsOfTheirOwn) {
     table.rows.push_back(row % 3 == 0 ? Row{first, second, {kCount + 5 + row, id.value}}
                                       : Row{id, first, second});
   }
-  for (const Metric metric : all_metrics()) {
+  for (const Metric metric : kMetrics) {
     Job job{.corpus = store(table, Storage::csr32), .options = {.k = 3, .metric = metric}};
     const Neighbors found = run(job, here(job.options));
     EXPECT_EQ(found.stats.repeated_rows, 0);
@@ -134,7 +134,7 @@ TEST_P(Pruning, RowsThatEightBitsCannotPart) {
   }
 }
 
-TEST_P(Pruning, MetricsWithoutAFilter) {
+TEST_P(Pruning, MetricsWithoutAxes) {
   for (const Metric metric : {Metric::manhattan, Metric::chebyshev}) {
     const Job job{.corpus = store(draw(Kind::tight_clusters, {5000, 10})),
                   .options = {.metric = metric}};
@@ -144,7 +144,7 @@ TEST_P(Pruning, MetricsWithoutAFilter) {
 
 TEST_P(Pruning, FewColumnsUnderEveryMetric) {
   for (const Metric metric : kMetrics) {
-    if (metric == Metric::jaccard) continue;
+    if (metric == Metric::jaccard || metric == Metric::hamming) continue;
     for (const Storage storage : kDenseAndSparse) {
       const Switched box_route(Optimization::box_route);
       const Job job{.corpus = store(draw(Kind::bell, {4000, 3}), storage),

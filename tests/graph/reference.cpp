@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <stdexcept>
 #include <utility>
 
 namespace nearkin::test {
@@ -68,7 +69,7 @@ class Ruler {
  public:
   explicit Ruler(const Job& job)
       : metric_(job.options.metric),
-        sparse_(job.corpus.matrix.is_sparse()),
+        sparse_(job.corpus.matrix.is_sparse() && !job.options.packed),
         columns_(job.corpus.table.columns) {
     for (const Row& row : job.corpus.table.rows) corpus_.push_back(point_of(row));
   }
@@ -132,7 +133,14 @@ class Ruler {
       case Metric::cosine:
       case Metric::correlation:
         return one_minus_cosine(product(x, y), x.norm, y.norm);
+      case Metric::hamming:
+        return sum(x, y, [](double a, double b) { return a != b ? 1.0 : 0.0; }) /
+               static_cast<double>(std::max<std::int64_t>(columns_, 1));
+      case Metric::haversine:
+      case Metric::earth_km:
+        throw std::logic_error("sphere_test.cpp has the reference for places");
       case Metric::jaccard:
+      case Metric::tanimoto:
         break;
     }
     return jaccard(sum(x, y, [](double a, double b) { return a != 0 && b != 0 ? 1.0 : 0.0; }),
@@ -267,7 +275,8 @@ Judge::Judge(const Job& job) : job_(job) {
                                 .radius = job.options.radius,
                                 .include_self = job.options.include_self,
                                 .backend = Backend::cpu,
-                                .route = Route::exact});
+                                .route = Route::exact,
+                                .packed = job.options.packed});
   }
 }
 

@@ -160,6 +160,16 @@ Table widened(const Table& table, std::int64_t columns, double noise) {
   return wide;
 }
 
+Table draw_bits(Shape shape, double probability, Random& random) {
+  Table table{.columns = shape.columns, .rows = std::vector<Row>(shape.rows)};
+  for (Row& row : table.rows) {
+    for (std::int64_t column = 0; column < shape.columns; ++column) {
+      if (random.chance(probability)) row.push_back({column, 1});
+    }
+  }
+  return table;
+}
+
 Table identity(std::int64_t rows) {
   Table table{.columns = rows, .rows = {}};
   for (std::int64_t row = 0; row < rows; ++row) table.rows.push_back({{row, 1}});

@@ -12,12 +12,13 @@
 
 namespace nearkin::test {
 
+// Those that take any rows.
 inline constexpr std::array kMetrics{Metric::euclidean, Metric::sqeuclidean, Metric::cosine,
                                      Metric::dot,       Metric::correlation, Metric::jaccard,
-                                     Metric::manhattan, Metric::chebyshev};
+                                     Metric::manhattan, Metric::chebyshev,   Metric::hamming};
 
-inline bool can_be_quantized(Metric metric) {
-  return metric != Metric::manhattan && metric != Metric::chebyshev;
+inline bool can_be_quantized(Metric metric, bool is_sparse) {
+  return !(metric == Metric::manhattan && is_sparse) && metric != Metric::chebyshev;
 }
 
 class Random {
@@ -87,6 +88,8 @@ Table draw(Kind kind, Shape shape);
 Table normalized(Table table);
 // Spreads each column over many by a fixed linear map, and adds noise to all.
 Table widened(const Table& table, std::int64_t columns, double noise);
+// Rows of 0 and 1, in which each column is 1 with about this probability.
+Table draw_bits(Shape shape, double probability, Random& random);
 Table identity(std::int64_t rows);
 
 // Labels of which no one has more than half of the rows, rounded up.

@@ -112,6 +112,17 @@ TEST_P(Small, ExactDense) {
                                  .options = {.k = 3, .metric = Metric::manhattan}});
 }
 
+TEST_P(Small, Differences) {
+  expect_right_on(Route::quantized, {.corpus = dense(Kind::bell, {70, 11}),
+                                     .options = {.k = 3, .metric = Metric::manhattan}});
+}
+
+TEST_P(Small, Bits) {
+  Random random(1);
+  expect_right_on(Route::bits, {.corpus = pack(draw_bits({70, 72}, 0.3, random)),
+                                .options = {.k = 3, .metric = Metric::tanimoto, .packed = true}});
+}
+
 TEST_P(Small, ExactSparse) {
   expect_right_on(Route::exact, {.corpus = sparse(Kind::counts, 70),
                                  .options = {.k = 3, .metric = Metric::jaccard, .radius = 0.6}});

@@ -155,4 +155,18 @@ Input store(Table table, Storage storage, Scalar type) {
   return {std::move(table), std::move(matrix), std::move(description)};
 }
 
+Input pack(Table table, Storage storage, Scalar type) {
+  Table bytes{.columns = table.columns / 8, .rows = {}};
+  for (const Row& row : table.rows) {
+    Row& packed = bytes.rows.emplace_back();
+    for (const Entry& entry : row) {
+      if (packed.empty() || packed.back().column != entry.column / 8)
+        packed.push_back({entry.column / 8, 0});
+      packed.back().value += 128 >> entry.column % 8;
+    }
+  }
+  const Input stored = store(std::move(bytes), storage, type);
+  return {std::move(table), stored.matrix, stored.description + " packed"};
+}
+
 }  // namespace nearkin::test

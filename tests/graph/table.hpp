@@ -55,4 +55,7 @@ struct Input {
 // Types other than float32 and float64 are for small integers only.
 Input store(Table table, Storage storage = Storage::row_major, Scalar type = Scalar::float64);
 
+// For `Options::packed`. The table has a multiple of eight columns, and only ones.
+Input pack(Table table, Storage storage = Storage::row_major, Scalar type = Scalar::uint8);
+
 }  // namespace nearkin::test

@@ -13,6 +13,7 @@ METRICS = [
     "jaccard",
     "manhattan",
     "chebyshev",
+    "hamming",
 ]
 
 

@@ -57,6 +57,21 @@ def test_every_metric(client, table, metric):
     assert_same(found, nearkin.search(table, table[:40], **options))
 
 
+@pytest.mark.parametrize("metric", ["hamming", "tanimoto", "euclidean"])
+def test_packed_rows(client, metric):
+    # In order of their bytes, the blocks would seem to lie apart.
+    rows = np.sort(np.random.default_rng(0).integers(256, size=(300, 2), dtype=np.uint8), axis=0)
+    options = {"k": 6, "metric": metric, "packed": True}
+    found = nearkin.dask.knn_graph(blocks(rows), client=client, **options)
+    assert_same(found, nearkin.knn_graph(rows, **options))
+
+
+def test_places(client):
+    rows = np.random.default_rng(0).uniform([-90, -180], [90, 180], (300, 2))
+    found = nearkin.dask.knn_graph(blocks(rows), client=client, metric="earth_km")
+    assert_same(found, nearkin.knn_graph(rows, metric="earth_km"))
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "chebyshev"])
 def test_blocks_that_lie_apart_are_not_sent(client, metric):
     # The last row of each block has a neighbour in the next, tied with one in its own.

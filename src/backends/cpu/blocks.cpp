@@ -35,9 +35,10 @@ void CpuLists::publish(const Space& space, const CpuBlock& block, std::int64_t r
   rows[row].cutoff_id.store(worst.id, std::memory_order_relaxed);
   rows[row].cutoff.store(worst.key, std::memory_order_release);
   if (block.bounds.empty() || block.facts[row].id == kNoRow) return;
-  demands[row].store(demand_for(space, block.bounds[row], worst.key), std::memory_order_relaxed);
+  demands[row].store(demand_for(space, block.bounds[row], worst.key, worst.id),
+                     std::memory_order_relaxed);
   if (projected_demands.empty()) return;
-  projected_demands[row].store(demand_for(space, block.projected.bounds[row], worst.key),
+  projected_demands[row].store(demand_for(space, block.projected.bounds[row], worst.key, worst.id),
                                std::memory_order_relaxed);
 }
 
@@ -77,10 +78,11 @@ double Scorer::key(std::int64_t i, std::int64_t j, std::int64_t next_i, std::int
   if (a_rows.is_sparse) {
     return kernels.sparse_key(plan.space, a.sparse_row(i), x, b.sparse_row(j), y);
   }
+  if (has(metric, kSphere)) return narrow_key(metric, 2, a.narrow_rows(), i, b.narrow_rows(), j);
   const double sum = kernels.dense_sum(
       metric, {a.addresses[i], x.mean, a_rows.is_float64, a.addresses[next_i]},
       {b.addresses[j], y.mean, b_rows.is_float64, b.addresses[next_j]}, a_rows.columns);
-  return key_of_sum(metric, sum, x.norm, y.norm);
+  return key_of_sum(metric, plan.space.width, sum, x.norm, y.norm);
 }
 
 void Scorer::announce(std::int64_t i, std::int64_t j) const {
@@ -111,12 +113,14 @@ void Scorer::consider(std::span<const Candidate> batch) {
 double Scorer::key_of(const Candidate& pair, const Candidate& next) const {
   const double x = a.facts[pair.a].norm;
   const double y = b.facts[pair.b].norm;
+  if (plan.route == Route::bits)
+    return key_of_counts(plan.space.metric, plan.space.width, pair.product, x, y);
   // Sets tie often. The product of two small ones is within 2^-24 (x + y + 16) of their cosine,
   // which leaves no doubt about the number of columns that they share.
   if (!counts_overlap_ || x + y > 1024) return key(pair.a, pair.b, next.a, next.b);
   const double area = plan.space.prescale * plan.space.prescale;
   const auto shared = static_cast<int>(pair.product / area * std::sqrt(x * y) + 0.5);  // NOLINT
-  return shared == 0 ? NAN : key_of_sum(kOverlap, shared, x, y);
+  return shared == 0 ? NAN : key_of_sum(kOverlap, plan.space.width, shared, x, y);
 }
 
 void Scorer::keep(std::int64_t i, std::int64_t j, double key) {

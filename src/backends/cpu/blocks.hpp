@@ -59,6 +59,7 @@ struct CpuBlock : Block, Sketches {
   Sketches projected;  // If the plan has a projection.
   Array<int> labels;   // Those of `facts`, side by side and padded, for the 8-bit filter.
   std::vector<Segment> segments;  // One for each branch, on the inverted route.
+  Array<BitColumn> bit_columns;   // On the route of bits, in place of the sketches' bytes.
   SmallBoxes boxes;
   MemoryMeter::Lease lease;
 
@@ -67,6 +68,10 @@ struct CpuBlock : Block, Sketches {
   SparseRow sparse_row(std::int64_t row) const {
     const Rows& rows = slice.corpus->rows;
     return {rows.ids, rows.values, extents[row].begin, extents[row].end, rows.is_float64};
+  }
+  // Where the values were copied.
+  NarrowRows narrow_rows() const {
+    return {values.data(), facts.data(), slice.corpus->rows.is_float64};
   }
   // Starts to fetch a row's values.
   [[gnu::always_inline]] void fetch(std::int64_t row) const {
@@ -139,7 +144,7 @@ class Scorer {
   void consider(int i, int j, float product) {
     if (!still_passes({i, j, product}) || !is_wanted(i, j)) return;
     ++tally.candidates;
-    keep(i, j, key(i, j));
+    keep(i, j, key_of({i, j, product}, {i, j, product}));
   }
 
   // The same for a batch, whose rows it fetches ahead.

@@ -18,10 +18,6 @@ struct Descender {
   std::vector<Entry> edges;
 };
 
-NarrowRows rows_of(const CpuBlock& block) {
-  return {block.values.data(), block.facts.data(), block.slice.corpus->rows.is_float64};
-}
-
 // With constants for the last two, its loops have no branches.
 [[gnu::always_inline]] inline void descend_row(Descender& own, int i, int metric, int columns) {
   Scorer& scorer = own.scorer;
@@ -34,7 +30,7 @@ NarrowRows rows_of(const CpuBlock& block) {
   tree.columns = columns;
   Descent descent;
   start_descent(scorer.a.boxes.view(), i, label, &descent);
-  double reach = box_reach(space.metric, list->key, space.slack);
+  double reach = box_reach(metric, space.width, list->key, space.slack);
   for (int first = 0; (first = next_box(metric, space.slack, tree, reach, &descent)) >= 0;) {
     double totals[kBoxRows];
     totals_in_box(metric, space.slack, tree, &descent, first, totals);
@@ -47,12 +43,12 @@ NarrowRows rows_of(const CpuBlock& block) {
       if (totals[j - first] > reach || other.label == label || !scorer.is_allowed(j)) continue;
       ++scorer.tally.candidates;
       const double key = scorer.plan.is_sparse ? scorer.key(i, j)
-                                               : narrow_key(metric, columns, rows_of(scorer.a), i,
-                                                            rows_of(scorer.b), j);
+                                               : narrow_key(metric, columns, scorer.a.narrow_rows(),
+                                                            i, scorer.b.narrow_rows(), j);
       if (!store.is_capped()) {
         if (key <= list->key) own.edges.push_back({key, other.id, position});
       } else if (offer(list, store.list_size(), key, other.id)) {
-        reach = box_reach(metric, list->key, space.slack);
+        reach = box_reach(metric, space.width, list->key, space.slack);
       }
     }
   }
@@ -70,8 +66,10 @@ NEARKIN_VECTOR_CLONES std::exception_ptr descend_rows(Descender& own, Range rows
       descend_row(own, i, kEuclidean, 3);
     } else if (metric == kEuclidean) {
       descend_row(own, i, kEuclidean, columns);
+    } else if (has(metric, kSphere)) {
+      descend_row(own, i, kSquares | kSphere | (metric & kDegrees), 3);
     } else {
-      descend_row(own, i, metric, columns);
+      descend_row(own, i, metric & ~kSphere, columns);
     }
     if (own.edges.size() < kBatchEdges && i + 1 < rows.end) continue;
     own.scorer.of_a.store->add_edges(own.edges);

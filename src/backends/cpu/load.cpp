@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/dense/bit_tiler.hpp"
 #include "backends/cpu/dense/strip_filter.hpp"
 #include "platform/parallel.hpp"
 #include "sketches/projection.hpp"
@@ -12,7 +13,9 @@ namespace {
 // Dense rows are copied if kernels cannot read them where they are, or if they are so narrow that
 // several share a cache line.
 std::size_t copied_row_bytes(const Plan& plan, const Rows& rows) {
-  const bool is_copied = !rows.is_sparse && (!rows.is_addressable() || plan.route == Route::boxes);
+  if (rows.is_sparse || plan.route == Route::bits) return 0;
+  const bool is_copied =
+      !rows.is_addressable() || plan.route == Route::boxes || has(plan.space.metric, kSphere);
   return is_copied ? rows.columns * rows.value_bytes() : 0;
 }
 
@@ -47,9 +50,15 @@ void load_leaf(const Plan& plan, std::int64_t leaf, CpuBlock& block) {
     if (!block.addresses.empty())
       block.addresses[at] = rows.is_addressable() ? rows.address(row) : copy;
   }
-  if (plan.route != Route::quantized) return;
+  if (block.labels.empty()) return;
   for (std::int64_t at = own.begin; at < own.begin + kLeafRows; ++at)
     block.labels[at] = block.facts[std::min(at, own.end - 1)].label;
+  if (plan.route == Route::bits) {
+    block.leaves[leaf] = bound_bits(plan, slice.leaf(leaf), &block.bounds[own.begin]);
+    return transpose_bits(
+        slice.leaf(leaf),
+        std::span(block.bit_columns).subspan(leaf * bit_columns_of(plan), bit_columns_of(plan)));
+  }
   sketch(sketch_leaf, plan, slice, leaf, block);
   if (plan.projection) sketch(project_leaf, plan, slice, leaf, block.projected);
   find_centre(block.narrowest(), leaf,
@@ -85,7 +94,8 @@ std::size_t block_bytes(const Plan& plan, const Slice& slice) {
       kLeafRows * (sizeof(RowFacts) + sizeof(CpuBlock::Extent) + copied_row_bytes(plan, rows));
   if (plan.has_filter()) leaf_bytes += sketch_bytes(plan.sketch_width);
   if (plan.projection) leaf_bytes += sketch_bytes(plan.projection->width());
-  if (plan.route == Route::boxes) leaf_bytes += SmallBoxes::leaf_bytes(rows.columns);
+  if (plan.route == Route::boxes)
+    leaf_bytes += SmallBoxes::leaf_bytes(num_coordinates(plan.space.metric, rows.columns));
   return slice.num_leaves() * leaf_bytes +
          (plan.route == Route::inverted ? segment_bytes(slice.count, slice.entries()) : 0);
 }
@@ -95,11 +105,14 @@ std::unique_ptr<CpuBlock> load_block(const Plan& plan, const Slice& slice) {
   block->slice = slice;
   const std::int64_t leaves = slice.num_leaves();
   block->facts.resize(slice.count);
-  block->addresses.resize(plan.is_sparse || plan.route == Route::boxes ? 0 : slice.count);
+  const bool has_bits = plan.route == Route::bits;
+  block->addresses.resize(plan.is_sparse || has_bits || plan.route == Route::boxes ? 0
+                                                                                   : slice.count);
   block->extents.resize(plan.is_sparse ? slice.count : 0);
   block->values.resize(slice.count * copied_row_bytes(plan, slice.corpus->rows));
-  block->labels.resize(plan.route == Route::quantized ? leaves * kLeafRows : 0);
-  if (plan.has_filter()) allocate(leaves, plan.sketch_width, *block);
+  block->bit_columns.resize(has_bits ? leaves * bit_columns_of(plan) : 0);
+  block->labels.resize(plan.route == Route::quantized || has_bits ? leaves * kLeafRows : 0);
+  if (plan.has_filter()) allocate(leaves, has_bits ? 0 : plan.sketch_width, *block);
   if (plan.projection) allocate(leaves, plan.projection->width(), block->projected);
   if (plan.has_axes()) block->centre_width = block->narrowest().sketch_width;
   block->centres.resize(leaves * block->centre_width);

@@ -306,7 +306,7 @@ FUNCTION void test_sums(const Task& task, const Side& a, const Side& b,
   }
 }
 
-template <bool kIsSigned>
+template <int kProduct>
 FUNCTION void multiply_and_test(const Task& task, const Side& a, const Side& b,
                                 const Pipeline& pipeline, uint warpgroup, Control& control,
                                 Hit* hits) {
@@ -329,8 +329,8 @@ FUNCTION void multiply_and_test(const Task& task, const Side& a, const Side& b,
     const auto queue_step = [&](int step) {
       control.full[stage.at].wait(stage.parity);
       begin_products();
-      multiply<kIsSigned>(sums, a_rows, b_rows, step);
-      multiply<kIsSigned>(sums, a_rows + 2 * kAPiece / 16, b_rows + 2 * kBPiece / 16, 1);
+      multiply<kProduct>(sums, a_rows, b_rows, step);
+      multiply<kProduct>(sums, a_rows + 2 * kAPiece / 16, b_rows + 2 * kBPiece / 16, 1);
       end_products();
       // The next step is worked out while the tensor cores are busy.
       const int earlier_stage = last_stage;
@@ -359,7 +359,7 @@ FUNCTION void multiply_and_test(const Task& task, const Side& a, const Side& b,
   });
 }
 
-template <bool kIsSigned>
+template <int kProduct>
 __global__ __cluster_dims__(kClusterSize, 1, 1)
     __launch_bounds__(kThreads, 1) void filter_wgmma(Task task, Side a, Side b, Hit* hits,
                                                      uint* counts, Pipeline pipeline) {
@@ -383,13 +383,17 @@ __global__ __cluster_dims__(kClusterSize, 1, 1)
     if (threadIdx.x == 0) counts[blockIdx.x] = control.num_hits;
   } else {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 200;");
-    multiply_and_test<kIsSigned>(task, a, b, pipeline, warp / 4 - 1, control,
-                                 hits + long{blockIdx.x} * task.segment_hits);
+    multiply_and_test<kProduct>(task, a, b, pipeline, warp / 4 - 1, control,
+                                hits + long{blockIdx.x} * task.segment_hits);
     sync_cluster();
   }
 }
 
-auto kernel_for(bool is_signed) { return is_signed ? filter_wgmma<true> : filter_wgmma<false>; }
+auto kernel_for(int product) {
+  if (product == kSharedBits) return filter_wgmma<kSharedBits>;
+  return product == kSignedProducts ? filter_wgmma<kSignedProducts>
+                                    : filter_wgmma<kUnsignedProducts>;
+}
 
 template <class T>
 T* pointer_to(const device::Buffer& buffer) {
@@ -399,26 +403,27 @@ T* pointer_to(const device::Buffer& buffer) {
 }  // namespace
 
 int start_wgmma() {
-  for (const bool is_signed : {false, true}) {
-    check(cudaFuncSetAttribute(kernel_for(is_signed), cudaFuncAttributeMaxDynamicSharedMemorySize,
+  for (const int product : {kSignedProducts, kUnsignedProducts, kSharedBits}) {
+    check(cudaFuncSetAttribute(kernel_for(product), cudaFuncAttributeMaxDynamicSharedMemorySize,
                                kSharedBytes),
           "loading a kernel");
   }
   const cudaLaunchConfig_t config{
       .gridDim = kClusterSize, .blockDim = kThreads, .dynamicSmemBytes = kSharedBytes};
   int clusters = 0;
-  check(cudaOccupancyMaxActiveClusters(&clusters, kernel_for(true), &config), "loading a kernel");
+  check(cudaOccupancyMaxActiveClusters(&clusters, kernel_for(kSignedProducts), &config),
+        "loading a kernel");
   return clusters;
 }
 
-void launch_wgmma(device::Queue& queue, int groups, bool is_signed, const gpu::FilterCall& call) {
+void launch_wgmma(device::Queue& queue, int groups, int product, const gpu::FilterCall& call) {
   const auto side = [](const gpu::FilterSide& of) {
     return Side{pointer_to<std::byte>(of.sketches.bytes), pointer_to<RowBound>(of.sketches.bounds),
                 pointer_to<LeafBound>(of.sketches.leaves), pointer_to<Demand>(of.demands),
                 pointer_to<int>(of.sketches.labels)};
   };
   const QueueScope scope(queue);
-  kernel_for(is_signed)<<<groups, kThreads, kSharedBytes, scope.stream()>>>(
+  kernel_for(product)<<<groups, kThreads, kSharedBytes, scope.stream()>>>(
       {call.task, pointer_to<TileRun>(call.runs)}, side(call.a), side(call.b),
       pointer_to<Hit>(call.hits), pointer_to<uint>(call.counts), pipeline_for(call.task.width));
   check(cudaGetLastError(), "launching a kernel");

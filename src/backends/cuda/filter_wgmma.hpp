@@ -9,6 +9,7 @@ constexpr int kWgmmaGroupsPerTile = 2;
 // Readies the kernel on the current device, and returns how many tiles it works on at once.
 int start_wgmma();
 
-void launch_wgmma(device::Queue& queue, int groups, bool is_signed, const gpu::FilterCall& call);
+// For any product but `kDifferences`.
+void launch_wgmma(device::Queue& queue, int groups, int product, const gpu::FilterCall& call);
 
 }  // namespace nearkin::cuda

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "math/filter.h"
 #include "platform/device/cuda_dialect.cuh"
 
 namespace nearkin::cuda::hopper {
@@ -115,10 +116,10 @@ constexpr int kThreadSums = 128;
   "6, %" #tens "7, %" #tens "8, %" #tens "9, "
 // The 8 of a description's high word says that eight rows take 8 x 16 bytes.
 // clang-format off
-#define NK_WGMMA(type)                                                                         \
+#define NK_WGMMA(form)                                                                         \
   asm volatile("{ .reg .pred adds; setp.ne.b32 adds, %130, 0;"                                 \
                ".reg .b64 a, b; mov.b64 a, {%128, 8}; mov.b64 b, {%129, 8};"                   \
-               "wgmma.mma_async.sync.aligned.m64n256k32.s32." type "." type " {"               \
+               "wgmma.mma_async.sync.aligned.m64n256" form " {"                                \
                NK_TEN() NK_TEN(1) NK_TEN(2) NK_TEN(3) NK_TEN(4) NK_TEN(5) NK_TEN(6) NK_TEN(7)  \
                NK_TEN(8) NK_TEN(9) NK_TEN(10) NK_TEN(11)                                       \
                "%120, %121, %122, %123, %124, %125, %126, %127}, a, b, adds; }"                \
@@ -127,12 +128,14 @@ constexpr int kThreadSums = 128;
 
 // Queues 64 rows x 256 columns x 32 bytes for a warpgroup. Lane 4g + t of warp w gets
 // sums[4j + 2h + e] for row 16w + 8h + g and column 8j + 2t + e.
-template <bool kIsSigned>
+template <int kProduct>
 FUNCTION void multiply(int (&sums)[kThreadSums], uint a, uint b, int adds) {
-  if constexpr (kIsSigned) {
-    NK_WGMMA("s8");
+  if constexpr (kProduct == kSignedProducts) {
+    NK_WGMMA("k32.s32.s8.s8");
+  } else if constexpr (kProduct == kSharedBits) {
+    NK_WGMMA("k256.s32.b1.b1.and.popc");
   } else {
-    NK_WGMMA("u8");
+    NK_WGMMA("k32.s32.u8.u8");
   }
 }
 

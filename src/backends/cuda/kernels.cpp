@@ -24,21 +24,22 @@ class CudaKernels final : public gpu::Kernels {
           "loading a kernel");
     product_speed = is_wgmma ? 1 : 0.5;
     group_size = kGroupSize;
-    groups_per_tile = is_wgmma ? kWgmmaGroupsPerTile : 4;
     gathering_groups = 12 * processors;
     // A multiprocessor has the registers for two groups of the `mma` filter.
-    tiles_at_once = is_wgmma ? start_wgmma() : std::max(2 * processors / groups_per_tile, 1);
+    tiling = {4, std::max(2 * processors / 4, 1)};
+    if (is_wgmma) wgmma_tiling_ = {kWgmmaGroupsPerTile, start_wgmma()};
   }
 
   std::shared_ptr<device::Queue> borrow_queue() const override { return device_.borrow_queue(); }
 
-  void filter(device::Queue& queue, int groups, bool is_signed,
+  gpu::Tiling tiling_for(int product) const override {
+    return takes_wgmma(product) ? wgmma_tiling_ : tiling;
+  }
+
+  void filter(device::Queue& queue, int groups, int product,
               const gpu::FilterCall& call) const override {
-    if (is_wgmma_) {
-      launch_wgmma(queue, groups, is_signed, call);
-      return;
-    }
-    launch_filter(queue, is_signed ? "filter_signed" : "filter_unsigned", groups, call);
+    takes_wgmma(product) ? launch_wgmma(queue, groups, product, call)
+                         : Kernels::filter(queue, groups, product, call);
   }
 
   void launch_filter(device::Queue& queue, std::string_view kernel, int groups,
@@ -47,8 +48,11 @@ class CudaKernels final : public gpu::Kernels {
   }
 
  private:
+  bool takes_wgmma(int product) const { return is_wgmma_ && product != kDifferences; }
+
   device::Device& device_;
   bool is_wgmma_;
+  gpu::Tiling wgmma_tiling_;
 };
 
 }  // namespace

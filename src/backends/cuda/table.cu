@@ -49,18 +49,19 @@ KERNEL fill_words(uint* words, long count, uint word) {
 
 const KernelTable& kernel_table() {
   static const KernelTable kernels{
-      NAMED(filter_signed),    NAMED(filter_unsigned),  NAMED(rank_hits),
-      NAMED(take_winners),     NAMED(take_rest),        NAMED(rescore_dense),
-      NAMED(rescore_sparse),   NAMED(exact_dense),      NAMED(exact_sparse),
-      NAMED(clear_lists),      NAMED(set_demands),      NAMED(link_pairs),
-      NAMED(offer_to_heaps),   NAMED(sketch_dense),     NAMED(gather_rows),
-      NAMED(report_rows),      NAMED(sort_lists),       NAMED(fill_words),
-      NAMED(count_bins),       NAMED(start_bins),       NAMED(fill_bins),
-      NAMED(interleave_rows),  NAMED(scatter_bytes),    NAMED(centre_leaves),
-      NAMED(multiply_centres), NAMED(find_fronts),      NAMED(mark_leaves),
-      NAMED(mark_rows),        NAMED(find_node_fronts), NAMED(descend_boxes),
-      NAMED(find_cutoffs),     NAMED(filter_gathered),  NAMED(filter_gathered_wide),
-      NAMED(merge_into_lists), NAMED(write_tables)};
+      NAMED(filter_signed),      NAMED(filter_unsigned),  NAMED(rank_hits),
+      NAMED(take_winners),       NAMED(take_rest),        NAMED(rescore_dense),
+      NAMED(rescore_sparse),     NAMED(exact_dense),      NAMED(exact_pairs),
+      NAMED(filter_differences), NAMED(filter_bits),      NAMED(rescore_bits),
+      NAMED(clear_lists),        NAMED(set_demands),      NAMED(link_pairs),
+      NAMED(offer_to_heaps),     NAMED(sketch_dense),     NAMED(gather_rows),
+      NAMED(report_rows),        NAMED(sort_lists),       NAMED(fill_words),
+      NAMED(count_bins),         NAMED(start_bins),       NAMED(fill_bins),
+      NAMED(interleave_rows),    NAMED(scatter_bytes),    NAMED(centre_leaves),
+      NAMED(multiply_centres),   NAMED(find_fronts),      NAMED(mark_leaves),
+      NAMED(mark_rows),          NAMED(find_node_fronts), NAMED(descend_boxes),
+      NAMED(find_cutoffs),       NAMED(filter_gathered),  NAMED(filter_gathered_wide),
+      NAMED(merge_into_lists),   NAMED(write_tables)};
   return kernels;
 }
 

@@ -15,8 +15,10 @@ namespace {
 using device::Buffer;
 using device::Queue;
 
-Storage storage_of(const Rows& rows) {
-  const int columns = rows.is_sparse ? 0 : static_cast<int>(rows.columns);
+// Rows of bits need no values beside their sketches.
+Storage storage_of(const Plan& plan, const Rows& rows) {
+  const int columns =
+      rows.is_sparse || plan.route == Route::bits ? 0 : static_cast<int>(rows.columns);
   // A row takes fewer reads if it starts on a sector, and a long one, on a cache line.
   const int unit = columns < kStretch ? 1 : columns < 8 * kStretch ? int{kLanes} : int{kStretch};
   return {columns, round_up(columns, unit), rows.is_float64 ? 1 : 0};
@@ -42,9 +44,6 @@ void load_sparse(const Context& context, Queue& queue, DeviceBlock& block) {
   block.values = upload(rows.values, rows.value_bytes());
   if (context.plan.route == Route::folded) {
     block.sketches = upload_fold(context, queue, block, offsets);
-  } else if (context.plan.route == Route::quantized) {
-    Array<RowBound> bounds;
-    block.sketches = upload_sketches(context, queue, slice, bounds);
   }
   queue.finish();
 }
@@ -97,10 +96,12 @@ Footprint DeviceBlock::footprint(const Plan& plan, const Slice& leaf) {
   const Rows& rows = leaf.corpus->rows;
   const Footprint common =
       buffer_of(leaf.count * sizeof(RowFacts)) + sketches_footprint(plan) +
-      buffer_of(plan.route == Route::boxes ? SmallBoxes::leaf_bytes(rows.columns) : 0);
+      buffer_of(plan.route == Route::boxes
+                    ? SmallBoxes::leaf_bytes(num_coordinates(plan.space.metric, rows.columns))
+                    : 0);
   if (!rows.is_sparse) {
     // The centre is there only while a block is sketched.
-    return common + buffer_of(leaf.count * rows.value_bytes() * storage_of(rows).stride) +
+    return common + buffer_of(leaf.count * rows.value_bytes() * storage_of(plan, rows).stride) +
            buffer_of(std::span(plan.centre).size_bytes());
   }
   const std::size_t entries = leaf.entries();
@@ -116,18 +117,25 @@ std::unique_ptr<DeviceBlock> load_block(const Context& context, const Slice& sli
   const std::shared_ptr<Queue> queue = context.kernels->borrow_queue();
   auto block = std::make_unique<DeviceBlock>();
   block->slice = slice;
-  block->storage = storage_of(slice.corpus->rows);
+  block->storage = storage_of(context.plan, slice.corpus->rows);
   block->facts =
       upload_each(context, *queue, slice.count, [&](std::int64_t at) { return slice.facts(at); });
-  if (context.plan.is_sparse) {
+  const Plan& plan = context.plan;
+  if (plan.is_sparse) {
     load_sparse(context, *queue, *block);
-  } else {
+  } else if (plan.route != Route::bits) {
     block->values = bring_values(context, *queue, *block);
-    if (context.plan.has_filter()) block->sketches = sketch_on_device(context, *queue, *block);
-    if (context.plan.has_axes()) centre_leaves(context, *queue, *block);
+    if (plan.space.product == kSignedProducts)
+      block->sketches = sketch_on_device(context, *queue, *block);
+    if (plan.has_axes()) centre_leaves(context, *queue, *block);
     interleave(context, *queue, *block);
   }
-  if (context.plan.route == Route::boxes) load_boxes(context, *queue, *block);
+  if (plan.has_filter() && block->sketches.bytes.bytes == 0) {
+    Array<RowBound> bounds;
+    block->sketches = upload_sketches(context, *queue, slice, bounds);
+    queue->finish();
+  }
+  if (plan.route == Route::boxes) load_boxes(context, *queue, *block);
   return block;
 }
 

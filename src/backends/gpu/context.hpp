@@ -2,6 +2,7 @@
 
 #include "backends/gpu/kernels.hpp"
 #include "search/worker.hpp"
+#include "tuning/constants.hpp"
 
 namespace nearkin::gpu {
 
@@ -17,7 +18,11 @@ struct Context {
   bool may_gather() const { return plan.sketch_width <= kMostGatheredSteps * int{kStepBytes}; }
 
   // How many tiles make a launch that is short on any device with this filter.
-  double safe_tiles() const { return 2e7 * kernels->product_speed / plan.sketch_width; }
+  double safe_tiles() const {
+    const double cost = plan.space.product == kDifferences ? tuning::kDifferenceCost : 1;
+    return 2e7 * kernels->product_speed / cost / plan.sketch_width;
+  }
+  Tiling tiling() const { return kernels->tiling_for(plan.space.product); }
 
   // Counts toward the job's memory for as long as it lives.
   device::Buffer allocate(std::size_t bytes) const {

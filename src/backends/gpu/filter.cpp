@@ -30,9 +30,9 @@ Filter::Filter(const Context& context, std::int64_t capacity)
       gathered_sizer_(context.safe_tiles()) {}
 
 std::size_t Filter::fixed_bytes(const Context& context) {
-  const Kernels& kernels = *context.kernels;
+  const Tiling tiling = context.tiling();
   return sizeof(std::uint32_t) *
-         std::max(kernels.tiles_at_once * kernels.groups_per_tile, kernels.gathering_groups);
+         std::max(tiling.tiles_at_once * tiling.groups_per_tile, context.kernels->gathering_groups);
 }
 
 std::int64_t Filter::best_capacity(double pairs) {
@@ -42,7 +42,8 @@ std::int64_t Filter::best_capacity(double pairs) {
 
 const Backlog::Round& Filter::next_round(Backlog& backlog, bool is_gathered) {
   const Kernels& kernels = *context_.kernels;
-  const int wanted_runs = is_gathered ? 2 * kernels.gathering_groups : 16 * kernels.tiles_at_once;
+  const int wanted_runs =
+      is_gathered ? 2 * kernels.gathering_groups : 16 * context_.tiling().tiles_at_once;
   return backlog.next(sizer(is_gathered).most_units(), wanted_runs, capacity_ / kHitsPerRun);
 }
 
@@ -52,21 +53,21 @@ HitCounts Filter::run(device::Queue& queue, const Round& round, const FilterSide
   const Stopwatch stopwatch;
   const Plan& plan = context_.plan;
   const Kernels& kernels = *context_.kernels;
-  const bool is_signed = plan.route == Route::quantized;
-  const int groups =
-      masks.bytes > 0 ? std::min(round.num_runs, kernels.gathering_groups)
-                      : std::min(round.num_runs, kernels.tiles_at_once) * kernels.groups_per_tile;
+  const Tiling tiling = context_.tiling();
+  const int groups = masks.bytes > 0
+                         ? std::min(round.num_runs, kernels.gathering_groups)
+                         : std::min(round.num_runs, tiling.tiles_at_once) * tiling.groups_per_tile;
   const FilterTask task{.round = round,
                         .width = plan.sketch_width,
                         .segment_hits = static_cast<int>(capacity_ / groups),
-                        .least_product = is_signed ? kAlwaysReached : 1,
+                        .least_product = plan.route == Route::folded ? 1 : kAlwaysReached,
                         .has_groups = plan.has_groups ? 1 : 0};
   const FilterCall call{task, a, b, hits, runs, masks, counts};
   if (masks.bytes > 0) {
     kernels.launch_filter(
         queue, task.width > kStepBytes ? "filter_gathered_wide" : "filter_gathered", groups, call);
   } else {
-    kernels.filter(queue, groups, is_signed, call);
+    kernels.filter(queue, groups, plan.space.product, call);
   }
   HitCounts found{.by_segment = std::vector<std::uint32_t>(groups), .capacity = task.segment_hits};
   queue.read(counts, found.by_segment.data(), groups * sizeof(std::uint32_t));

@@ -122,9 +122,11 @@ class HybridWorker final : public Worker {
  public:
   explicit HybridWorker(Context context)
       : context_(std::move(context)),
-        host_plan_{.order = context_.plan.order,
+        host_plan_{.route = context_.plan.route == Route::bits ? Route::bits : Route::exact,
+                   .order = context_.plan.order,
                    .is_sparse = context_.plan.is_sparse,
-                   .space = context_.plan.space},
+                   .space = context_.plan.space,
+                   .sketch_width = context_.plan.sketch_width},
         host_(cpu::make_worker(host_plan_, cpu::kernels_named(""), host_meter_)) {}
 
   Preferences preferences(double pairs) const override {
@@ -161,7 +163,7 @@ class HybridWorker final : public Worker {
   static constexpr std::size_t kBytesPerHit = sizeof(Hit) + sizeof(TileRun) / kHitsPerRun;
 
   Context context_;
-  Plan host_plan_;          // The exact route, with the device's bounds.
+  Plan host_plan_;          // It only gives pairs their keys, with the device's bounds.
   MemoryMeter host_meter_;  // The budget is the device's.
   std::unique_ptr<Worker> host_;
 };

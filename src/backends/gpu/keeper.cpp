@@ -27,12 +27,13 @@ std::int64_t Keeper::take_hits(const Sides& sides, const Round& round, const Fil
   grid.groups *= std::ssize(counts.by_segment);
   const Sketches& a = sides.a.sketches;
   const Sketches& b = sides.b.sketches;
+  const device::Buffer products = context_.plan.route == Route::bits ? keys : device::Buffer();
   // Runs a kernel of sift.cl, and then rescores and keeps what it chose.
   const auto take = [&](std::string_view kernel) {
     queue_.fill(counters, sizeof(std::uint32_t), 0);
     queue_.launch(kernel, grid,
                   {task, filter.hits, filter.counts, a.bounds, sides.of_a.demands, sides.of_a.slots,
-                   b.bounds, sides.of_b.demands, sides.of_b.slots, pairs, counters});
+                   b.bounds, sides.of_b.demands, sides.of_b.slots, pairs, products, counters});
     const auto count = static_cast<int>(count_pairs());
     sort_pairs(sides, count);
     rescore(sides, count);
@@ -61,10 +62,14 @@ void Keeper::rescore(const Sides& sides, int count) {
   const DeviceBlock& a = sides.a;
   const DeviceBlock& b = sides.b;
   const bool is_sparse = context_.plan.is_sparse;
-  queue_.launch(is_sparse ? "rescore_sparse" : "rescore_dense",
-                context_.kernels->grid_for(std::int64_t{count} * (is_sparse ? 1 : kLanes)),
-                {context_.plan.space, a.storage, a.values, a.ids, a.offsets, a.facts, b.storage,
-                 b.values, b.ids, b.offsets, b.facts, pairs, count, keys});
+  const bool has_bits = context_.plan.route == Route::bits;
+  queue_.launch(
+      is_sparse  ? "rescore_sparse"
+      : has_bits ? "rescore_bits"
+                 : "rescore_dense",
+      context_.kernels->grid_for(std::int64_t{count} * (is_sparse || has_bits ? 1 : kLanes)),
+      {context_.plan.space, a.storage, a.values, a.ids, a.offsets, a.facts, b.storage, b.values,
+       b.ids, b.offsets, b.facts, pairs, count, keys});
 }
 
 void Keeper::sort_pairs(const Sides& sides, int count) {
@@ -122,8 +127,8 @@ void Keeper::send_edges(const Sides& sides, int count) {
   Array<double> found_keys(count);
   queue_.read(pairs, found.data(), count * sizeof(Pair));
   queue_.read(keys, found_keys.data(), count * sizeof(double));
-  const auto send = [&](Store& store, const Slice& own, int Pair::*own_row, const Slice& other,
-                        int Pair::*other_row) {
+  const auto send = [&](Store& store, const Slice& own, int Pair::* own_row, const Slice& other,
+                        int Pair::* other_row) {
     parallel_for(count, 1 << 15, [&](std::int64_t begin, std::int64_t end) {
       std::vector<Entry> edges;
       for (std::int64_t at = begin; at < end; ++at) {

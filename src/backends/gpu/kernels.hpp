@@ -1,6 +1,8 @@
 // The part of a device's work that differs between CUDA and OpenCL, and between their filters.
 #pragma once
 
+#include <array>
+
 #include "backends/gpu/kernels/records.h"
 #include "platform/device/device.hpp"
 
@@ -42,21 +44,33 @@ struct FilterCall {
   }
 };
 
+// How a filter of whole tiles is launched.
+struct Tiling {
+  int groups_per_tile = 0;
+  int tiles_at_once = 0;  // Enough to fill the device.
+};
+
+// The kernels of filter_tiles.cl, by their products.
+inline constexpr std::array kFilterNames{"filter_signed", "filter_unsigned", "filter_differences",
+                                         "filter_bits"};
+
 class Kernels {
  public:
   virtual ~Kernels() = default;
 
   double product_speed = 1;  // See `Capabilities`.
   int group_size = 0;        // Of every kernel but the filter; it divides `kLeafRows`.
-  int groups_per_tile = 0;   // Of the filter.
-  int tiles_at_once = 0;     // Enough to fill the device.
-  int gathering_groups = 0;  // Likewise, for gather.cl.
+  Tiling tiling;             // Of filter_tiles.cl.
+  int gathering_groups = 0;  // Enough to fill the device, for gather.cl.
 
   // A queue whose `launch` finds the other kernels of `kernels/`.
   virtual std::shared_ptr<device::Queue> borrow_queue() const = 0;
-  // Launches the fastest filter of whole tiles, or the one named.
-  virtual void filter(device::Queue& queue, int groups, bool is_signed,
-                      const FilterCall& call) const = 0;
+  // That of the fastest filter of whole tiles for a product.
+  virtual Tiling tiling_for(int /*product*/) const { return tiling; }
+  // Launches that filter, or the one named.
+  virtual void filter(device::Queue& queue, int groups, int product, const FilterCall& call) const {
+    launch_filter(queue, kFilterNames.at(product), groups, call);
+  }
   virtual void launch_filter(device::Queue& queue, std::string_view kernel, int groups,
                              const FilterCall& call) const = 0;
 

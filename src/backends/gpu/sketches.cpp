@@ -33,12 +33,14 @@ Sketches upload_sketches(const Context& context, Queue& queue, const Slice& slic
   const Plan& plan = context.plan;
   bounds.resize(padded_rows(slice));
   Array<LeafBound> leaves(bounds.size() / kLeafRows);
+  SketchLayout layout = kLayout;
+  if (plan.space.product == kDifferences) layout.flip = 0x80;  // They are taken of unsigned bytes.
   Sketches sketches;
   sketches.bytes = upload_pieces(
       context, queue, std::ssize(leaves),
       [&](std::size_t leaf) { return leaf * kLeafRows * plan.sketch_width; },
       [&](std::int64_t leaf, std::byte* target) {
-        leaves[leaf] = sketch_leaf(plan, slice, leaf, kLayout, target, &bounds[leaf * kLeafRows]);
+        leaves[leaf] = sketch_leaf(plan, slice, leaf, layout, target, &bounds[leaf * kLeafRows]);
       });
   sketches.bounds = upload_all(context, queue, bounds);
   sketches.leaves = upload_all(context, queue, leaves);

@@ -18,7 +18,8 @@ class DeviceWorker final : public Worker {
             .best_workspace = fixed + Filter::best_capacity(pairs) * per_hit,
             .workspace_parts = per_hit / sizeof(Hit),
             .loads_ahead = true,
-            .has_slow_tiles = !context_.plan.has_filter()};
+            .has_slow_tiles =
+                !context_.plan.has_filter() || context_.plan.space.product == kDifferences};
   }
 
   Footprint footprint(const Slice& leaf, int list_size) const override {

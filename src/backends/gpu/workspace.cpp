@@ -34,7 +34,7 @@ class DeviceWorkspace final : public Workspace {
         queue_(context.kernels->borrow_queue()),
         runs_(context.allocate(capacity / kHitsPerRun * sizeof(TileRun))),
         keeper_(context, *queue_, capacity),
-        exact_sizer_(plan_.is_sparse ? 64 : 1e5 / (plan_.space.width + 16)),
+        exact_sizer_(plan_.is_pairwise() ? 64 : 1e5 / (plan_.space.width + 16)),
         descent_sizer_(1 << 16) {
     if (plan_.has_filter()) filter_.emplace(context, capacity);
     if (context.tests_tiles() && is_on(Optimization::leaf_axes)) marker_.emplace(context, capacity);
@@ -118,7 +118,7 @@ class DeviceWorkspace final : public Workspace {
                      .end_row = 0,
                      .list_size = sides.k,
                      .is_capped = of_a.store->is_capped() ? 1 : 0,
-                     .columns = static_cast<int>(b.slice.corpus->rows.columns),
+                     .columns = static_cast<int>(b.slice.coordinates(plan_.space.metric).size()),
                      .first_lowest = sides.b.first_lowest,
                      .capacity = static_cast<std::uint32_t>(capacity_),
                      .skipped = 0};
@@ -244,7 +244,8 @@ class DeviceWorkspace final : public Workspace {
     tally.candidates += rescored;
     has_ties_ = static_cast<double>(rescored) >
                 tuning::kTiedExcess * entering_share_ * static_cast<double>(tiles * kTilePairs);
-    if (!plan_.is_sparse && favours_exact(plan_.space.width, tiles, counts.total, rescored) &&
+    if (!plan_.is_sparse && plan_.route != Route::bits &&
+        favours_exact(plan_.space.width, tiles, counts.total, rescored) &&
         use(Optimization::exact_fallback)) {
       exact_rounds_ = back_off_ = std::min(4 * back_off_, 1 << 20);
     }
@@ -254,9 +255,9 @@ class DeviceWorkspace final : public Workspace {
   double run_exact(const Sides& sides, const Round& round) {
     const auto& [a, of_a, b, of_b, k] = sides;
     const std::int64_t threads_per_tile =
-        plan_.is_sparse ? kTilePairs : kTileCells * std::int64_t{kLanes};
+        plan_.is_pairwise() ? kTilePairs : kTileCells * std::int64_t{kLanes};
     queue_->fill(keeper_.counters, sizeof(std::uint32_t), 0);
-    queue_->launch(plan_.is_sparse ? "exact_sparse" : "exact_dense",
+    queue_->launch(plan_.is_pairwise() ? "exact_pairs" : "exact_dense",
                    context_.kernels->grid_for(round.num_runs * threads_per_tile),
                    {plan_.space,
                     round,

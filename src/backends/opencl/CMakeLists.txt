@@ -6,7 +6,8 @@ set(math ../../math)
 set(kernels ../gpu/kernels)
 nearkin_embed(graph
   ../../platform/device/opencl_dialect.cl
-  ${math}/axis.h ${math}/boxes.h ${math}/bound.h ${math}/dialect.h ${math}/filter.h ${math}/list.h ${math}/metric.h
+  ${math}/axis.h ${math}/boxes.h ${math}/bound.h ${math}/dialect.h ${math}/filter.h ${math}/list.h
+  ${math}/metric.h ${math}/sphere.h
   ${kernels}/exact.cl ${kernels}/filter_tiles.cl ${kernels}/lists.cl ${kernels}/product_mma.cl
   ${kernels}/product_plain.cl ${kernels}/records.h ${kernels}/rescore.cl ${kernels}/sift.cl
   ${kernels}/sketch.cl ${kernels}/sort_pairs.cl ${kernels}/fronts.cl ${kernels}/descent.cl ${kernels}/mma.cl

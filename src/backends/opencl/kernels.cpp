@@ -26,11 +26,6 @@ class OpenclKernels final : public gpu::Kernels {
     return queue;
   }
 
-  void filter(device::Queue& queue, int groups, bool is_signed,
-              const gpu::FilterCall& call) const override {
-    launch_filter(queue, is_signed ? "filter_signed" : "filter_unsigned", groups, call);
-  }
-
   void launch_filter(device::Queue& queue, std::string_view kernel, int groups,
                      const gpu::FilterCall& call) const override {
     call.pass_to([&](auto arguments) {
@@ -60,10 +55,13 @@ class OpenclKernels final : public gpu::Kernels {
            source::kFilterTiles, is_mma ? source::kGatherMma : source::kGatherPlain,
            source::kGather},
           fmt::format("{} -DPART_ROWS={} -DGROUP_SIZE={}", options, part_rows, filter_group_size_));
-      groups_per_tile = (kLeafRows / part_rows) * (kLeafRows / part_rows);
-      tiles_at_once = std::max(traits.compute_units * (is_mma ? 2 : 4) / groups_per_tile, 1);
+      const int groups_per_tile = (kLeafRows / part_rows) * (kLeafRows / part_rows);
+      tiling = {groups_per_tile,
+                std::max(traits.compute_units * (is_mma ? 2 : 4) / groups_per_tile, 1)};
       gathering_groups = (is_mma ? 12 : 4) * traits.compute_units;
-      if (holds(*filter_, {"filter_signed", "filter_unsigned", "filter_gathered_wide"},
+      if (holds(*filter_,
+                {"filter_signed", "filter_unsigned", "filter_differences", "filter_bits",
+                 "filter_gathered_wide"},
                 filter_group_size_))
         return;
     }
@@ -76,11 +74,11 @@ class OpenclKernels final : public gpu::Kernels {
       if (group_size > traits_of(device_).max_group_size) continue;
       others_ = &build(
           device_,
-          {source::kOpenclDialect, source::kDialect, source::kMetric, source::kFilter,
-           source::kBound, source::kAxis, source::kBoxes, source::kList, source::kRecords,
-           source::kSift, source::kRescore, source::kExact, source::kLists, source::kSortPairs,
-           source::kSketch, is_mma && group_size >= 32 ? source::kMma : "", source::kFronts,
-           source::kDescent},
+          {source::kOpenclDialect, source::kDialect, source::kSphere, source::kMetric,
+           source::kFilter, source::kBound, source::kAxis, source::kBoxes, source::kList,
+           source::kRecords, source::kSift, source::kRescore, source::kExact, source::kLists,
+           source::kSortPairs, source::kSketch, is_mma && group_size >= 32 ? source::kMma : "",
+           source::kFronts, source::kDescent},
           fmt::format("-DGROUP_SIZE={} -DNVIDIA_CAPABILITY={}{}", group_size, capability,
                       capability >= 61 ? " -DHAS_DP4A" : ""));
       if (holds(*others_,

@@ -88,8 +88,7 @@ Array<int> order_points(const CheckedRows& checked, int metric) {
   parallel_for(checked.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t at = begin; at < end; ++at) {
       points[at] = {{}, checked.kept[at]};
-      coordinates.read(points[at].row, {},
-                       std::span(points[at].values).first(checked.rows.columns));
+      coordinates.read(points[at].row, {}, std::span(points[at].values).first(coordinates.size()));
     }
   });
   halve<kColumns>(points);

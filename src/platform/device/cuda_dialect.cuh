@@ -34,6 +34,10 @@ FUNCTION int add_bytes(uint4 a, uint4 b, int sum) {
   sum = __dp4a(int(a.y), int(b.y), __dp4a(int(a.x), int(b.x), sum));
   return __dp4a(int(a.w), int(b.w), __dp4a(int(a.z), int(b.z), sum));
 }
+FUNCTION int add_differences(uint a, uint b, int sum) {
+  asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+}
 FUNCTION uint atomic_inc(uint* counter) { return atomicAdd(counter, 1U); }
 FUNCTION uint atomic_add(uint* counter, uint amount) { return atomicAdd(counter, amount); }
 FUNCTION void atomic_or(uint* flags, uint bits) { atomicOr(flags, bits); }
@@ -41,7 +45,6 @@ FUNCTION void atomic_max(int* most, int value) { atomicMax(most, value); }
 FUNCTION int atomic_xchg(int* target, int value) { return atomicExch(target, value); }
 
 using KernelTable = std::map<std::string_view, const void*>;
-#define NAMED(kernel) \
-  { #kernel, reinterpret_cast < const void*>(&kernel) }
+#define NAMED(kernel) {#kernel, reinterpret_cast<const void*>(&kernel)}
 
 }  // namespace nearkin

@@ -37,5 +37,15 @@ FUNCTION int add_bytes(uint4 a, uint4 b, int sum) {
   return sum + sums.x + sums.y + sums.z + sums.w;
 #endif
 }
+// Adds the absolute differences of four unsigned bytes.
+FUNCTION int add_differences(uint a, uint b, int sum) {
+#if defined(NVIDIA_CAPABILITY) && NVIDIA_CAPABILITY > 0
+  asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  const uchar4 differences = abs_diff(as_uchar4(a), as_uchar4(b));
+  return sum + differences.x + differences.y + differences.z + differences.w;
+#endif
+}
 // For PTX, on NVIDIA's driver.
 #define local_address(pointer) ((uint)(size_t)(pointer))

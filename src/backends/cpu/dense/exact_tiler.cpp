@@ -61,7 +61,7 @@ void ExactTiler::run(Scorer& scorer, Range a, Range b) {
   if (scorer.is_diagonal) b.begin = std::max(b.begin, a.begin);
   if (a.size() <= 0 || b.size() <= 0) return;
   scorer.tally.tiled_pairs += std::int64_t{a.size()} * b.size();
-  if (!scorer.a.slice.corpus->rows.is_sparse) {
+  if (!scorer.plan.is_pairwise()) {
     const int a_step = rows_at_once(scorer.plan);
     const int b_step = is_wide(scorer.plan) ? kStripRows : int{kLeafRows};
     for (std::int64_t i = a.begin; i < a.end; i += a_step) {
@@ -125,7 +125,7 @@ void ExactTiler::run_strip(Scorer& scorer, Range a, Range strip, Range columns, 
   const int count = scorer.kernels.exact(
       {metric, padded, a_operands_.data(), a_norms_.data(), a_cutoffs_.data(), rows.size(),
        b_operands_.data(), norms.data(), cutoffs.data(), hits_.data(), lanes, columns.begin == 0,
-       static_cast<double>(columns.end) == scorer.plan.space.width});
+       static_cast<double>(columns.end) == scorer.plan.space.width, scorer.plan.space.width});
   for (const ExactHit& hit : std::span(hits_).first(count)) {
     const std::int64_t i = a.begin + hit.a;
     const std::int64_t j = strip.begin + hit.b;

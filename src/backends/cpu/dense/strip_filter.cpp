@@ -147,8 +147,7 @@ std::span<const Hit> StripFilter::run(const Strip& strip, const Chosen& chosen, 
   if (strip.members != nullptr) {
     std::array<int, kStripRows> rows;
     for (int at = 0; at < kStripRows; ++at) rows[at] = static_cast<int>(strip.row(at));
-    read_demands(
-        b_.demands, kStripRows, [&](int at) { return rows[at]; }, demands.data());
+    read_demands(b_.demands, kStripRows, [&](int at) { return rows[at]; }, demands.data());
     for (int at = 0; at < kStripRows; ++at) {
       own_terms[at] = b.terms[rows[at]];
       own_labels[at] = scorer_.b.labels[rows[at]];
@@ -159,22 +158,24 @@ std::span<const Hit> StripFilter::run(const Strip& strip, const Chosen& chosen, 
     labels = own_labels.data();
     bytes = gathered_.data();
   } else {
-    read_demands(
-        b_.demands, kStripRows, [&](int at) { return strip.first + at; }, demands.data());
+    read_demands(b_.demands, kStripRows, [&](int at) { return strip.first + at; }, demands.data());
   }
   alignas(64) std::array<int, kStripRows> needs;
   alignas(64) std::array<int, kStripRows> halves;
   compute_limits(demands.data(), terms, kStripRows, b_leaf.steps,
                  a_.sketches.leaves[rows_.begin / kLeafRows], true, needs.data(), halves.data());
-  const int count = scorer_.kernels.filter(
-      {.a = plain_.from(0),
-       .a_limits = {needs_.data(), halves_.data(), &scorer_.a.labels[rows_.begin]},
-       .chosen = chosen.rows.data(),
-       .num_chosen = chosen.count,
-       .strip = bytes,
-       .b_limits = {needs.data(), halves.data(), labels},
-       .hits = hits,
-       .wants_rows_only = wants_rows_only_});
+  const Kernels& kernels = scorer_.kernels;
+  const auto filter =
+      scorer_.plan.space.product == kDifferences ? kernels.filter_differences : kernels.filter;
+  const int count =
+      filter({.a = plain_.from(0),
+              .a_limits = {needs_.data(), halves_.data(), &scorer_.a.labels[rows_.begin]},
+              .chosen = chosen.rows.data(),
+              .num_chosen = chosen.count,
+              .strip = bytes,
+              .b_limits = {needs.data(), halves.data(), labels},
+              .hits = hits,
+              .wants_rows_only = wants_rows_only_});
   has_fresh_limits_ &= count < rows_.size();  // So many hits will move the thresholds.
   return {hits, static_cast<std::size_t>(count)};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "backends/cpu/dense/bit_tiler.hpp"
 #include "backends/cpu/dense/seed.hpp"
 #include "backends/cpu/dense/tilers.hpp"
 #include "platform/numbers.hpp"
@@ -15,7 +16,11 @@ namespace {
 class Tilers {
  public:
   explicit Tilers(Scorer& scorer) : scorer_(scorer), axis_(scorer) {
-    if (scorer.plan.has_filter()) filter_.emplace(scorer, exact_);
+    if (scorer.plan.route == Route::bits) {
+      bits_.emplace(scorer);
+    } else if (scorer.plan.has_filter()) {
+      filter_.emplace(scorer, exact_);
+    }
   }
 
   // `rows` lie in one leaf of `a`, from the start of a strip.
@@ -24,7 +29,7 @@ class Tilers {
       const Range others = leaf_rows(scorer_.b, b_leaf);
       const bool is_own = scorer_.is_diagonal && rows.begin >= others.begin;
       scorer_.add_multiplied(std::int64_t{rows.size()} * others.size() / (is_own ? 2 : 1));
-      return exact_.run(scorer_, rows, others);
+      return bits_ ? bits_->run(rows, b_leaf) : exact_.run(scorer_, rows, others);
     }
     const auto a_leaf = static_cast<int>(rows.begin / kLeafRows);
     // Gathering a strip pays only against a whole leaf, and not if a projection spares most of it.
@@ -43,6 +48,7 @@ class Tilers {
   LeafAxis axis_;
   ExactTiler exact_;
   std::optional<FilterTiler> filter_;
+  std::optional<BitTiler> bits_;
 };
 
 // With few leaves to share out, the threads get a strip each.
@@ -59,6 +65,7 @@ Range piece_of(const Block& block, std::int64_t leaf, std::int64_t piece, std::i
 }  // namespace
 
 std::size_t tile_scratch_bytes(const Plan& plan) {
+  if (plan.route == Route::bits) return BitTiler::scratch_bytes(plan);
   const std::size_t exact = plan.is_sparse ? 0 : ExactTiler::scratch_bytes(plan);
   if (!plan.has_filter()) return exact;
   const std::size_t coordinates =

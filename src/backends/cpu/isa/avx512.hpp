@@ -26,6 +26,10 @@ struct Avx512 : Products {
   static unsigned at_least(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ); }
   static float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
   static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+  static Ints differences(Ints a, Ints b) {
+    return reinterpret_cast<Ints>(
+        _mm512_sad_epu8(reinterpret_cast<__m512i>(a), reinterpret_cast<__m512i>(b)));
+  }
   static unsigned passing(Floats sums, Floats limits) {
     const __mmask16 touched =
         _mm512_cmpneq_epi32_mask(_mm512_castps_si512(sums), _mm512_set1_epi32(INT32_MIN));

@@ -80,6 +80,7 @@ struct FloatKernels {
   template <int kMetric>
   static Doubles terms(double x, Doubles y) {
     if (!uses_differences(kMetric)) return x * y;
+    if (has(kMetric, kMismatches)) return y != x ? 1 - Doubles{} : Doubles{};
     const Doubles difference = x - y;
     if (has(kMetric, kSquares)) return difference * difference;
     using Bits = decltype(y < y);
@@ -138,7 +139,7 @@ struct FloatKernels {
     const double norm = task.a_norms[a];
 #pragma GCC unroll 1
     for (int at = 0; at < kDoubles; ++at) {
-      keys[at] = key_of_sum(kMetric, keys[at], norm, task.b_norms[b + at]);
+      keys[at] = key_of_sum(kMetric, task.width, keys[at], norm, task.b_norms[b + at]);
     }
     const auto cutoffs = load<Doubles>(task.b_cutoffs + b);
     const Doubles own = task.a_cutoffs[a] - Doubles{};

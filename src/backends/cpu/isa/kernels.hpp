@@ -50,6 +50,30 @@ struct FilterTask {
   bool wants_rows_only;  // Then a row that has several hits may get fewer, but at least one.
 };
 
+// One column of a leaf of bits: a bit for each row.
+struct BitColumn {
+  std::uint64_t words[kLeafRows / 64];
+};
+
+constexpr int kOnesAtOnce = 16;
+constexpr int kMostBitHits = 4 * kLeafRows;
+
+// Rows of bits against a leaf of them. Their `halves` are 0, and are left out.
+struct BitTask {
+  // For each row of `a`, the byte offsets of the columns in which it has a 1. That of an empty
+  // column pads each list to a multiple of `kOnesAtOnce`.
+  const std::uint32_t* ones;
+  const int* starts;
+  int most_ones;
+  RowLimits a_limits;
+  int first_row;  // The kernel moves it on, to `a_rows` or until `hits` may lack room for a row.
+  int a_rows;
+  const BitColumn* columns;
+  RowLimits b_limits;  // Its `needs` are null if its rows have no lists.
+  int b_rows;
+  Hit* hits;  // With room for `kMostBitHits`.
+};
+
 // One leaf's rows along an axis; see math/axis.h.
 struct AxisRows {
   const float* places;
@@ -116,6 +140,7 @@ struct ExactTask {
   double* lanes;
   bool is_first;
   bool is_last;
+  double width;  // Of the whole rows.
 };
 
 // Some of a column's rows in a segment. A last pack is filled up with rows that no one reads.
@@ -165,6 +190,8 @@ struct ScanTask {
   int begin;  // The scan moves it on, to `stride` or past the chunk that brings `most_hits`.
   int stride;
   int most_hits;
+  bool takes_least;  // Whether a column adds the lesser of its two values, in place of their
+                     // product.
   ScanHit* hits;
 };
 
@@ -172,6 +199,8 @@ struct ScanTask {
 struct Kernels {
   double product_speed;  // Relative to AVX-512 without VNNI.
   int (*filter)(const FilterTask& task);
+  int (*filter_differences)(const FilterTask& task);
+  int (*filter_bits)(BitTask& task);
   void (*score)(const ScoreTask& task);
   // The products of one row with at least the first `rows` of a leaf, times `unit`.
   void (*place)(PlainRows axis, const std::uint8_t* leaf, int rows, float unit, float* places);
@@ -184,7 +213,9 @@ struct Kernels {
   int (*exact)(const ExactTask& task);
   double (*sparse_key)(const Space& space, const SparseRow& x, const RowFacts& x_facts,
                        const SparseRow& y, const RowFacts& y_facts);
-  void (*scatter)(const Postings* postings, const PostingList* lists, int count, float* sums);
+  // For `takes_least`, see `ScanTask`.
+  void (*scatter)(const Postings* postings, const PostingList* lists, int count, bool takes_least,
+                  float* sums);
   int (*scan)(ScanTask& task);
   int row_alignment = kStepBytes;  // `filter` needs the stride of `a` to be a multiple of this.
 };

@@ -30,6 +30,11 @@ struct Avx2 {
     return signs(~(sums < limits) & (reinterpret_cast<Ints>(sums) != INT32_MIN));
   }
 
+  static Ints differences(Ints a, Ints b) {
+    return reinterpret_cast<Ints>(
+        _mm256_sad_epu8(reinterpret_cast<__m256i>(a), reinterpret_cast<__m256i>(b)));
+  }
+
   struct Bytes {
     __m256i values;
     __m256i magnitudes;

@@ -9,6 +9,8 @@
 //   kBias                    what those products take to be added to each byte of `b`
 #pragma once
 
+#include "backends/cpu/isa/bit_kernels.hpp"
+#include "backends/cpu/isa/difference_kernels.hpp"
 #include "backends/cpu/isa/sparse_kernels.hpp"
 #include "backends/cpu/isa/sparse_key.hpp"
 
@@ -181,6 +183,20 @@ struct SketchKernels {
     return count;
   }
 
+  static int filter_differences(const FilterTask& shared_task) {
+    const FilterTask task = shared_task;
+    int count = 0;
+    for (int first = 0; first < task.num_chosen; first += kGroupRows) {
+      for (int first_b = 0; first_b < kStripRows; first_b += kPassRows) {
+        Ints sums[kGroupRows][kVectors];
+        DifferenceKernels<Isa>::sum_group(task.a, task.chosen + first,
+                                          task.strip + first_b * kStepBytes, sums);
+        count = add_hits(task, first, first_b, sums, count);
+      }
+    }
+    return count;
+  }
+
   // Where row `row` of a leaf starts.
   static const std::uint8_t* row_in(const std::uint8_t* leaf, int width, std::int64_t row) {
     return leaf + row / kStripRows * kStripRows * width + row % kStripRows * kStepBytes;
@@ -320,6 +336,8 @@ constexpr Kernels kernels_for() {
   using Float = FloatKernels<Isa>;
   return {Isa::kSpeed,
           Sketch::filter,
+          Sketch::filter_differences,
+          BitKernels<Isa>::filter,
           Sketch::score,
           Sketch::place,
           Sketch::choose_rows,

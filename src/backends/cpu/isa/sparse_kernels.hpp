@@ -16,8 +16,22 @@ struct SparseKernels {
     return FloatKernels<Isa>::template load<Floats>(source);
   }
 
+  // The lesser of a weight and -0 is -0, so either way a column that is not shared leaves that.
+  template <bool kTakesLeast, class T>
+  [[gnu::always_inline]] static T add_term(T weight, T value, T sum) {
+    if constexpr (kTakesLeast) return (weight < value ? weight : value) + sum;
+    return Isa::multiply_add(weight, value, sum);
+  }
+
+  static void scatter(const Postings* postings, const PostingList* lists, int count,
+                      bool takes_least, float* sums) {
+    (takes_least ? scatter_with<true> : scatter_with<false>)(postings, lists, count, sums);
+  }
+
   // One more pack must follow the last.
-  static void scatter(const Postings* postings, const PostingList* lists, int count, float* sums) {
+  template <bool kTakesLeast>
+  static void scatter_with(const Postings* postings, const PostingList* lists, int count,
+                           float* sums) {
     for (const PostingList* list = lists; list < lists + count; ++list) {
       const float weight = list->weight;
       const Postings* pack = postings + list->begin;
@@ -33,7 +47,7 @@ struct SparseKernels {
 #pragma GCC unroll 4
         for (int at = 0; at < kPackPostings; ++at) {
           targets[at] = sums + (rows >> 16 * at & 0xffff);
-          totals[at] = Isa::multiply_add(weight, pack->values[at], *targets[at]);
+          totals[at] = add_term<kTakesLeast>(weight, pack->values[at], *targets[at]);
         }
 #pragma GCC unroll 4
         for (int at = 0; at < kPackPostings; ++at) *targets[at] = totals[at];
@@ -42,6 +56,7 @@ struct SparseKernels {
   }
 
   // The `kLaneRows` vectors from row `first` on, which share their lanes' least limits.
+  template <bool kTakesLeast>
   [[gnu::always_inline]] static int scan_lanes(const ScanTask& task, int first, int lane,
                                                int count) {
     const Floats untouched = -Floats{};
@@ -56,8 +71,8 @@ struct SparseKernels {
       const float* values = task.dense_values + std::int64_t{column->slot} * task.stride + first;
 #pragma GCC unroll 8
       for (int at = 0; at < kLaneRows; ++at) {
-        sums[at] = Isa::multiply_add(column->weight - Floats{}, floats_at(values + at * kScanLanes),
-                                     sums[at]);
+        sums[at] = add_term<kTakesLeast>(column->weight - Floats{},
+                                         floats_at(values + at * kScanLanes), sums[at]);
       }
     }
     const auto limits = [&](const float* halves, const float* needs) {
@@ -93,14 +108,19 @@ struct SparseKernels {
     return count;
   }
 
-  static int scan(ScanTask& shared_task) {
+  static int scan(ScanTask& task) {
+    return task.takes_least ? scan_with<true>(task) : scan_with<false>(task);
+  }
+
+  template <bool kTakesLeast>
+  static int scan_with(ScanTask& shared_task) {
     const ScanTask task = shared_task;  // A copy, which the stores cannot alias.
     int count = 0;
     int first = task.begin;
     for (; first < task.stride && count < task.most_hits; first += kScanRows) {
 #pragma GCC unroll 1
       for (int lane = 0; lane < kScanLanes; lane += kFloats) {
-        count = scan_lanes(task, first + lane, first / kLaneRows + lane, count);
+        count = scan_lanes<kTakesLeast>(task, first + lane, first / kLaneRows + lane, count);
       }
     }
     shared_task.begin = first;

@@ -51,14 +51,20 @@ struct SparseKey {
   static double key(const Space& space, const SparseRow& x, const RowFacts& x_facts,
                     const SparseRow& y, const RowFacts& y_facts) {
     if (x.end - x.at > y.end - y.at) return key(space, y, y_facts, x, x_facts);
+    if (space.in_lanes != 0) {
+      return with_metric(space.metric, [&]<int kMetric>() {
+        return sparse_key(kMetric, space.width, true, x, x_facts, y, y_facts);
+      });
+    }
     if (y.end < kInts || x.is_float64 != y.is_float64) {
-      return sparse_key(space.metric, space.width, x, x_facts, y, y_facts);
+      return sparse_key(space.metric, space.width, false, x, x_facts, y, y_facts);
     }
     return with_metric(space.metric, [&]<int kMetric>() {
       const double total = x.is_float64
                                ? sum<kMetric, double>(space.width, x, x_facts.mean, y, y_facts.mean)
                                : sum<kMetric, float>(space.width, x, x_facts.mean, y, y_facts.mean);
-      return total != total ? total : key_of_sum(kMetric, total, x_facts.norm, y_facts.norm);
+      return total != total ? total
+                            : key_of_sum(kMetric, space.width, total, x_facts.norm, y_facts.norm);
     });
   }
 };

@@ -67,7 +67,8 @@ const IndexScan::Shares& IndexScan::look_up(int a_row) {
 
 void IndexScan::start(int a_row, float a_half, int first) {
   const Shares& shares = look_up(a_row);
-  kernels_.scatter(index_->postings.data(), shares.lists.data(), shares.num_lists, sums_.data());
+  kernels_.scatter(index_->postings.data(), shares.lists.data(), shares.num_lists,
+                   task_.takes_least, sums_.data());
   // The next row's postings arrive during this one's scan.
   if (a_row > 0) look_up(a_row - 1);
   task_.dense = shares.dense.data();

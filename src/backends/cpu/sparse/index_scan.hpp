@@ -14,8 +14,10 @@ constexpr float kHuge = 0x1p126F;
 class IndexScan {
  public:
   // With `takes_magnitudes`, the signs of the rows of `a` are dropped.
-  IndexScan(const Kernels& kernels, bool takes_magnitudes)
-      : kernels_(kernels), value_bits_(takes_magnitudes ? INT32_MAX : UINT32_MAX) {}
+  IndexScan(const Kernels& kernels, int metric, bool takes_magnitudes)
+      : kernels_(kernels), value_bits_(takes_magnitudes ? INT32_MAX : UINT32_MAX) {
+    task_.takes_least = takes_least(metric);
+  }
 
   // `places` is from `match_columns`. No row of the index is reached until it is given limits.
   void reset(const Segment& a, const ColumnIndex& index, std::span<const int> places);

@@ -38,7 +38,9 @@ class BackOff {
 class Scanner {
  public:
   explicit Scanner(Scorer& scorer)
-      : scorer_(scorer), rows_(scorer.kernels, false), maxima_(scorer.kernels, true) {}
+      : scorer_(scorer),
+        rows_(scorer.kernels, scorer.plan.space.metric, false),
+        maxima_(scorer.kernels, scorer.plan.space.metric, true) {}
 
   void reset(const Segment& a, const Segment& b) {
     a_ = &a;
@@ -128,11 +130,13 @@ class Scanner {
     const auto is_shared = [&](const Segment::Value& stored) {
       return weights_[stored.column] != 0;
     };
+    const bool is_least = takes_least(scorer_.plan.space.metric);
     const int end = std::min((set + 1) * kMaximaRows, b_->rows);
     for (int row = std::max(set * kMaximaRows, first_partner(i)); row < end; ++row) {
       const std::span<const Segment::Value> values = b_->values_of(row);
       float product = 0;
-      for (const Segment::Value& stored : values) product += weights_[stored.column] * stored.value;
+      for (const auto& [column, value] : values)
+        product += is_least ? std::min(weights_[column], value) : weights_[column] * value;
       const float limit = std::min(a_need + rows_.half(row), a_half + rows_.need(row));
       if (!(product < limit) && std::ranges::any_of(values, is_shared)) take(i, {row, product});
     }

@@ -68,7 +68,8 @@ Array<Ranked> read_values(const Space& space, const Slice& rows, std::span<RowBo
     const int* ids = coordinates.rows.ids + coordinates.rows.offsets[facts.id];
     for (std::size_t at = 0; at < values.size(); ++at, ++next) {
       sorted[next] = {static_cast<std::uint32_t>(ids[at]), next};
-      segment.values[next] = {row, to_posting_value(values[at])};
+      const double value = takes_least(space.metric) ? values[at] * values[at] : values[at];
+      segment.values[next] = {row, to_posting_value(value)};
     }
     segment.row_offsets.push_back(next);
   }

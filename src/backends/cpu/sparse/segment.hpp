@@ -9,6 +9,11 @@
 
 namespace nearkin::cpu {
 
+// |a - b| is at least |a| + |b| - 2 min(|a|, |b|), and just that for values of one sign. So for
+// magnitudes the index holds the squares of the coordinates, and adds the lesser of two. That is a
+// much closer bound than the product of the coordinates.
+inline bool takes_least(int metric) { return has(metric, kMagnitudes); }
+
 // For each column of a segment, the rows that have it.
 struct ColumnIndex {
   // A column's packs of postings. A common column has none, and `begin` is its dense slot.

@@ -7,22 +7,9 @@
       GLOBAL const double *b_points, GLOBAL const double *b_boxes, GLOBAL const int *b_labels, \
       GLOBAL Entry *heaps, GLOBAL Pair *pairs, GLOBAL double *keys, GLOBAL uint *counters,     \
       GLOBAL const char *allowed
-#define PASS_VALUES(side) side##_storage, side##_values, side##_ids, side##_offsets, side##_facts
 #define PASS_DESCENT                                                                         \
   space, task, PASS_VALUES(a), a_points, PASS_VALUES(b), b_points, b_boxes, b_labels, heaps, \
       pairs, keys, counters, allowed
-
-FUNCTION double key_of_pair(int metric, int columns, double width, VALUES_OF(a), VALUES_OF(b),
-                            Pair pair) {
-  if (a_offsets) {
-    const SparseRow x = SPARSE_ROW(a, pair.a);
-    const SparseRow y = SPARSE_ROW(b, pair.b);
-    return sparse_key(metric, width, x, a_facts[pair.a], y, b_facts[pair.b]);
-  }
-  const NarrowRows x = {a_values, a_facts, a_storage.is_float64 != 0};
-  const NarrowRows y = {b_values, b_facts, b_storage.is_float64 != 0};
-  return narrow_key(metric, columns, x, pair.a, y, pair.b);
-}
 
 FUNCTION void descend_row(DESCENT_PARAMETERS, int metric, int columns, int row) {
   const BoxTree own = {a_points, 0, 0, columns, 0};
@@ -30,7 +17,7 @@ FUNCTION void descend_row(DESCENT_PARAMETERS, int metric, int columns, int row) 
   GLOBAL Entry* heap = heaps + (long)row * task.list_size;
   Descent descent;
   start_descent(own, row, a_facts[row].label, &descent);
-  double reach = box_reach(metric, heap->key, space.slack);
+  double reach = box_reach(metric, space.width, heap->key, space.slack);
   uint boxes = 0;
   for (int first = 0; (first = next_box(metric, space.slack, tree, reach, &descent)) >= 0;
        ++boxes) {
@@ -43,8 +30,7 @@ FUNCTION void descend_row(DESCENT_PARAMETERS, int metric, int columns, int row) 
       passed ^= 1U << (pair.b - first);
       if (b_facts[pair.b].label == descent.label || (allowed && !allowed[b_facts[pair.b].id]))
         continue;
-      const double key =
-          key_of_pair(metric, columns, space.width, PASS_VALUES(a), PASS_VALUES(b), pair);
+      const double key = key_of_pair(space, metric, columns, PASS_VALUES(a), PASS_VALUES(b), pair);
       if (task.is_capped) {
         offer(heap, task.list_size, key, b_facts[pair.b].id);
       } else if (key <= heap->key) {
@@ -54,7 +40,7 @@ FUNCTION void descend_row(DESCENT_PARAMETERS, int metric, int columns, int row) 
         keys[kept] = key;
       }
     }
-    reach = box_reach(metric, heap->key, space.slack);
+    reach = box_reach(metric, space.width, heap->key, space.slack);
   }
   atomic_add(&counters[1 + group_index() % (kCounters - 1)], boxes);
 }

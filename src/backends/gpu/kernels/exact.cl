@@ -86,23 +86,21 @@ KERNEL exact_dense(EXACT_PARAMETERS) {
       const RowFacts x_facts = a_facts[pair.a];
       const RowFacts y_facts = b_facts[pair.b];
       const double sum = NK_TOTAL_OF_LANES(space.metric, lanes[lane] + thread_index() - lane);
-      const double key = key_of_sum(space.metric, sum, x_facts.norm, y_facts.norm);
+      const double key = key_of_sum(space.metric, space.width, sum, x_facts.norm, y_facts.norm);
       KEEP_IF_BETTER(pair, x_facts, y_facts, key)
     }
   }
 }
 
-// A thread takes a pair.
-KERNEL exact_sparse(EXACT_PARAMETERS) {
+// A thread takes a pair of sparse rows, or of places on a sphere.
+KERNEL exact_pairs(EXACT_PARAMETERS) {
   const int groups_per_tile = kLeafRows * kLeafRows / GROUP_SIZE;
   const int at = group_index() % groups_per_tile * GROUP_SIZE + thread_index();
   const Pair corner = tile_corner(runs, groups_per_tile);
   const Pair pair = {corner.a + at % kLeafRows, corner.b + at / kLeafRows};
   if (!is_in_round(round, pair.a, pair.b)) return;
-  const SparseRow x = SPARSE_ROW(a, pair.a);
-  const SparseRow y = SPARSE_ROW(b, pair.b);
   const RowFacts x_facts = a_facts[pair.a];
   const RowFacts y_facts = b_facts[pair.b];
-  const double key = sparse_key(space.metric, space.width, x, x_facts, y, y_facts);
+  const double key = key_of_pair(space, space.metric, 2, PASS_VALUES(a), PASS_VALUES(b), pair);
   KEEP_IF_BETTER(pair, x_facts, y_facts, key)
 }

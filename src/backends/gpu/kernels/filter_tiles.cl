@@ -39,6 +39,36 @@ FUNCTION void stage_step(const uint4* waiting, LOCAL uint4* staged) {
   }
 }
 
+FUNCTION int compare_words(int product, uint a, uint b, int sum) {
+  return product == kDifferences ? add_differences(a, b, sum) : sum + (int)popcount(a & b);
+}
+
+// `multiply_step` for the products that a product file does not have.
+FUNCTION void compare_step(int product, LOCAL const uint4* a_step, LOCAL const uint4* b_step,
+                           int sums[THREAD_ROWS][THREAD_COLUMNS]) {
+#pragma unroll 1
+  for (int piece = 0; piece < kStepPieces * PART_ROWS; piece += PART_ROWS) {
+    uint4 a[THREAD_ROWS];
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) a[r] = a_step[piece + row_of(r)];
+    UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) {
+      const uint4 b = b_step[piece + column_of(c)];
+      UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+        const int sum =
+            compare_words(product, a[r].y, b.y, compare_words(product, a[r].x, b.x, sums[r][c]));
+        sums[r][c] = compare_words(product, a[r].w, b.w, compare_words(product, a[r].z, b.z, sum));
+      }
+    }
+  }
+}
+
+FUNCTION bool is_multiplied(int product) {
+#ifdef HAS_BIT_MMA
+  return product != kDifferences;
+#else
+  return product != kDifferences && product != kSharedBits;
+#endif
+}
+
 // Two maxima tell whether any sum of a row passes, which few do.
 FUNCTION bool may_have_hit(const int* sums, Limits row, const Limits* columns) {
   int for_row = INT_MIN;
@@ -71,8 +101,8 @@ FUNCTION void add_hit(FILTER_PARAMETERS, Hit hit, LOCAL uint* num_hits) {
   if (at < task.segment_hits) hits[(long)group_index() * task.segment_hits + at] = hit;
 }
 
-FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory* memory,
-                          int first_a, int first_b) {
+FUNCTION void filter_part(FILTER_PARAMETERS, int product, LOCAL FilterMemory* memory, int first_a,
+                          int first_b) {
   GLOBAL const uint4* a_pieces = pieces_of(a_sketches, task.width, first_a);
   GLOBAL const uint4* b_pieces = pieces_of(b_sketches, task.width, first_b);
   uint4 a_waiting[THREAD_PIECES];
@@ -105,7 +135,11 @@ FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory*
       fetch_step(a_pieces, step + 1, a_waiting);
       fetch_step(b_pieces, step + 1, b_waiting);
     }
-    multiply_step(is_signed, memory->a_step, memory->b_step, sums);
+    if (is_multiplied(product)) {
+      multiply_step(product, memory->a_step, memory->b_step, sums);
+    } else {
+      compare_step(product, memory->a_step, memory->b_step, sums);
+    }
     sync_group();
   }
 
@@ -113,6 +147,7 @@ FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory*
   UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) columns[c] = memory->b_limits[column_of(c)];
   const float unit = 1.0f / (a_leaf.steps * b_leaf.steps);
   UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) sums[r][c] *= product == kDifferences ? -1 : 1;
     const Limits row = memory->a_limits[row_of(r)];
     if (!may_have_hit(sums[r], row, columns)) continue;
     uint passed = 0;
@@ -132,7 +167,7 @@ FUNCTION void filter_part(FILTER_PARAMETERS, bool is_signed, LOCAL FilterMemory*
 }
 
 FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL const TileRun* runs, GLOBAL uint* counts,
-                          bool is_signed, LOCAL FilterMemory* memory) {
+                          int product, LOCAL FilterMemory* memory) {
   if (thread_index() == 0) memory->num_hits = 0;
   const int num_parts = PARTS_PER_SIDE * PARTS_PER_SIDE;
   const int part = group_index() % num_parts;
@@ -143,7 +178,7 @@ FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL const TileRun* runs, GLOBAL 
     for (int n = 0; n < kBranchLeaves && first_a < task.round.a_rows; ++n) {
       const int first_b = (run.first_partner + n) * kLeafRows + part % PARTS_PER_SIDE * PART_ROWS;
       if ((run.open >> n & 1) != 0 && first_b < task.round.b_rows)
-        filter_part(PASS_FILTER, is_signed, memory, first_a, first_b);
+        filter_part(PASS_FILTER, product, memory, first_a, first_b);
     }
   }
   if (thread_index() == 0) counts[group_index()] = memory->num_hits;
@@ -154,10 +189,20 @@ FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL const TileRun* runs, GLOBAL 
 
 KERNEL filter_signed(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED FilterMemory memory;
-  filter_runs(PASS_FILTER, runs, counts, true, &memory);
+  filter_runs(PASS_FILTER, runs, counts, kSignedProducts, &memory);
 }
 
 KERNEL filter_unsigned(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED FilterMemory memory;
-  filter_runs(PASS_FILTER, runs, counts, false, &memory);
+  filter_runs(PASS_FILTER, runs, counts, kUnsignedProducts, &memory);
+}
+
+KERNEL filter_differences(FILTER_PARAMETERS, RUN_PARAMETERS) {
+  SHARED FilterMemory memory;
+  filter_runs(PASS_FILTER, runs, counts, kDifferences, &memory);
+}
+
+KERNEL filter_bits(FILTER_PARAMETERS, RUN_PARAMETERS) {
+  SHARED FilterMemory memory;
+  filter_runs(PASS_FILTER, runs, counts, kSharedBits, &memory);
 }

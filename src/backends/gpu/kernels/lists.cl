@@ -17,8 +17,9 @@ KERNEL set_demands(Space space, int k, GLOBAL const Entry* heaps, GLOBAL const R
                    GLOBAL Demand* demands) {
   const int row = own_index();
   const Demand none = {INFINITY, 0};
+  GLOBAL const Entry* worst = heaps + (long)row * k;
   demands[row] =
-      is_empty(bounds[row]) ? none : demand_for(space, bounds[row], heaps[(long)row * k].key);
+      is_empty(bounds[row]) ? none : demand_for(space, bounds[row], worst->key, worst->id);
 }
 
 FUNCTION double most_in_group(double value, LOCAL double* values) {
@@ -88,7 +89,7 @@ KERNEL offer_to_heaps(KEEP_PARAMETERS) {
   }
   chains[row] = kEndOfChain;
   for (int at = 0; heap != stored && at < k; ++at) stored[at] = heap[at];
-  if (demands) demands[row] = demand_for(space, bounds[row], heap->key);
+  if (demands) demands[row] = demand_for(space, bounds[row], heap->key, heap->id);
 }
 
 FUNCTION int count_worse(LOCAL const Entry* batch, int size, Entry entry) {
@@ -165,7 +166,7 @@ KERNEL merge_into_lists(KEEP_PARAMETERS) {
   for (int at = own; demands && at < kMergedRows; at += GROUP_SIZE) {
     const long row = first_row + at;
     if ((linked_rows >> at & 1) != 0)
-      demands[row] = demand_for(space, bounds[row], heaps[row * k].key);
+      demands[row] = demand_for(space, bounds[row], heaps[row * k].key, heaps[row * k].id);
   }
 }
 

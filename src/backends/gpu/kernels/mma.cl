@@ -21,6 +21,16 @@
   SMALL_MMA(type, lower, lower1, b1)
 #endif
 
+// The same for 32 bytes of bits, whose shared ones it counts.
+#if NVIDIA_CAPABILITY >= 80
+#define HAS_BIT_MMA
+#define BIT_MMA(upper, lower, upper0, upper1, lower0, lower1, b0, b1)          \
+  asm("mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc"              \
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"       \
+      : "+r"((upper)[0]), "+r"((upper)[1]), "+r"((lower)[0]), "+r"((lower)[1]) \
+      : "r"(upper0), "r"(lower0), "r"(upper1), "r"(lower1), "r"(b0), "r"(b1))
+#endif
+
 // Lane 4g + t's share of 64 bytes of 16 rows: piece t of the rows g and 8 + g, word by word in
 // turn. Any order of the bytes is right, as long as the other side has the same.
 typedef struct {

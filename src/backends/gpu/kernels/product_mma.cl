@@ -23,7 +23,7 @@ FUNCTION void load_pieces(LOCAL const uint4* piece, uint* words) {
   words[3] = w3;
 }
 
-FUNCTION void multiply_step(bool is_signed, LOCAL const uint4* a_step, LOCAL const uint4* b_step,
+FUNCTION void multiply_step(int product, LOCAL const uint4* a_step, LOCAL const uint4* b_step,
                             int sums[THREAD_ROWS][THREAD_COLUMNS]) {
   const int lane = thread_index() % 32;
   a_step += lane / 16 * PART_ROWS + thread_index() / 64 * 64 + lane % 16;
@@ -37,7 +37,14 @@ FUNCTION void multiply_step(bool is_signed, LOCAL const uint4* a_step, LOCAL con
     }
     UNROLL for (int c = 0; c < THREAD_COLUMNS; c += 2) {
       UNROLL for (int r = 0; r < THREAD_ROWS; r += 2) {
-        if (is_signed) {
+#ifdef HAS_BIT_MMA
+        if (product == kSharedBits) {
+          BIT_MMA(&sums[r][c], &sums[r + 1][c], a[2 * r], a[2 * r + 2], a[2 * r + 1], a[2 * r + 3],
+                  b[c], b[c + 1]);
+          continue;
+        }
+#endif
+        if (product == kSignedProducts) {
           MMA("s8", &sums[r][c], &sums[r + 1][c], a[2 * r], a[2 * r + 2], a[2 * r + 1],
               a[2 * r + 3], b[c], b[c + 1]);
         } else {

@@ -28,8 +28,9 @@ FUNCTION int add_piece(bool is_signed, uint4 a, uint4 b, int sum) {
   return add_word(is_signed, a.w, b.w, add_word(is_signed, a.z, b.z, sum));
 }
 
-FUNCTION void multiply_step(bool is_signed, LOCAL const uint4* a_step, LOCAL const uint4* b_step,
+FUNCTION void multiply_step(int product, LOCAL const uint4* a_step, LOCAL const uint4* b_step,
                             int sums[THREAD_ROWS][THREAD_COLUMNS]) {
+  const bool is_signed = product == kSignedProducts;
   for (int piece = 0; piece < kStepPieces * PART_ROWS; piece += PART_ROWS) {
     uint4 a[THREAD_ROWS];
     UNROLL for (int r = 0; r < THREAD_ROWS; ++r) a[r] = a_step[piece + row_of(r)];
@@ -50,8 +51,9 @@ FUNCTION float8 bytes_at(bool is_signed, uint8 words, int byte) {
   return is_signed ? convert_float8(as_int8(at_top) >> 24) : convert_float8(as_int8(at_top >> 24));
 }
 
-FUNCTION void multiply_step(bool is_signed, LOCAL const uint4* a_step, LOCAL const uint4* b_step,
+FUNCTION void multiply_step(int product, LOCAL const uint4* a_step, LOCAL const uint4* b_step,
                             int sums[THREAD_ROWS][THREAD_COLUMNS]) {
+  const bool is_signed = product == kSignedProducts;
   float8 step_sums[THREAD_ROWS];
   UNROLL for (int r = 0; r < THREAD_ROWS; ++r) step_sums[r] = 0.0f;
   for (int word = 0; word < kStepBytes / 4; ++word) {

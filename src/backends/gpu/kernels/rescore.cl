@@ -107,13 +107,40 @@ KERNEL rescore_dense(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair*
   lanes[thread_index()] = sum;
   sync_group();
   if (thread_index() % kLanes != 0 || at >= num_pairs) return;
-  keys[at] = key_of_sum(space.metric, NK_TOTAL_OF_LANES(space.metric, lanes + thread_index()),
-                        a_facts[pair.a].norm, b_facts[pair.b].norm);
+  keys[at] =
+      key_of_sum(space.metric, space.width, NK_TOTAL_OF_LANES(space.metric, lanes + thread_index()),
+                 a_facts[pair.a].norm, b_facts[pair.b].norm);
 }
 
 #define SPARSE_ROW(side, row)                                               \
   {side##_ids, side##_values, side##_offsets[row], side##_offsets[row + 1], \
    side##_storage.is_float64 != 0}
+
+#define PASS_VALUES(side) side##_storage, side##_values, side##_ids, side##_offsets, side##_facts
+
+// For sparse rows, and for dense ones with at most one column to a lane. `metric` is that of the
+// space, but may be a constant.
+FUNCTION double key_of_pair(Space space, int metric, int columns, VALUES_OF(a), VALUES_OF(b),
+                            Pair pair) {
+  if (a_offsets) {
+    const SparseRow x = SPARSE_ROW(a, pair.a);
+    const SparseRow y = SPARSE_ROW(b, pair.b);
+    return sparse_key(metric, space.width, space.in_lanes != 0, x, a_facts[pair.a], y,
+                      b_facts[pair.b]);
+  }
+  const NarrowRows x = {a_values, a_facts, a_storage.is_float64 != 0};
+  const NarrowRows y = {b_values, b_facts, b_storage.is_float64 != 0};
+  return narrow_key(metric, columns, x, pair.a, y, pair.b);
+}
+
+// A thread takes a pair, whose key is so far its number of shared ones.
+KERNEL rescore_bits(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair* pairs,
+                    int num_pairs, GLOBAL double* keys) {
+  const int at = group_index() * GROUP_SIZE + thread_index();
+  if (at >= num_pairs) return;
+  keys[at] = key_of_counts(space.metric, space.width, keys[at], a_facts[pairs[at].a].norm,
+                           b_facts[pairs[at].b].norm);
+}
 
 // Each thread walks rows of its own, so every load is a separate request to the cache, and those
 // set the pace. A window holds the aligned `kWindowBytes` of a row around its next entry.
@@ -196,10 +223,15 @@ KERNEL rescore_sparse(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair
   const SparseRow y = SPARSE_ROW(b, pair.b);
   const RowFacts x_facts = a_facts[pair.a];
   const RowFacts y_facts = b_facts[pair.b];
+  if (space.in_lanes) {
+    keys[at] = sparse_key(space.metric, space.width, true, x, x_facts, y, y_facts);
+    return;
+  }
   double sum = 0;
 #define SUM_SPARSE(metric, x_is_float64, y_is_float64)                                   \
   sum = sum_windows(metric, x_is_float64, y_is_float64, space.width, x, x_facts.mean, y, \
                     y_facts.mean)
   WITH_CONSTANTS(SUM_SPARSE)
-  keys[at] = sum != sum ? sum : key_of_sum(space.metric, sum, x_facts.norm, y_facts.norm);
+  keys[at] =
+      sum != sum ? sum : key_of_sum(space.metric, space.width, sum, x_facts.norm, y_facts.norm);
 }

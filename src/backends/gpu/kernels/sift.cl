@@ -31,7 +31,7 @@ FUNCTION long slot_of(SiftTask task, int own, int other) {
 
 // An integer that rises as the other row seems nearer.
 FUNCTION int nearness_of(float product, RowBound other) {
-  const int bits = as_int(product - other.half_square);
+  const int bits = as_int(product - other.base);
   return bits < 0 ? bits ^ INT_MAX : bits;
 }
 
@@ -49,20 +49,29 @@ KERNEL rank_hits(SIFT_PARAMETERS) {
   }
 }
 
-KERNEL take_winners(SIFT_PARAMETERS, GLOBAL Pair* pairs, GLOBAL uint* num_pairs) {
+// `products` is null unless the keys follow from them.
+#define TAKEN_PARAMETERS GLOBAL Pair *pairs, GLOBAL double *products, GLOBAL uint *num_pairs
+
+FUNCTION void take(Hit hit, TAKEN_PARAMETERS) {
+  const Pair pair = {hit.a, hit.b};
+  const uint at = atomic_inc(num_pairs);
+  pairs[at] = pair;
+  if (products) products[at] = hit.product;
+}
+
+KERNEL take_winners(SIFT_PARAMETERS, TAKEN_PARAMETERS) {
   GLOBAL Hit* own = OWN_HIT;
   if (!own) return;
   const Hit hit = *own;
   if (a_slots[slot_of(task, hit.a, hit.b)] == nearness_of(hit.product, b_bounds[hit.b]) ||
       (task.round.is_mutual &&
        b_slots[slot_of(task, hit.b, hit.a)] == nearness_of(hit.product, a_bounds[hit.a]))) {
-    const Pair pair = {hit.a, hit.b};
-    pairs[atomic_inc(num_pairs)] = pair;
+    take(hit, pairs, products, num_pairs);
     own->a = kNoRow;
   }
 }
 
-KERNEL take_rest(SIFT_PARAMETERS, GLOBAL Pair* pairs, GLOBAL uint* num_pairs) {
+KERNEL take_rest(SIFT_PARAMETERS, TAKEN_PARAMETERS) {
   GLOBAL const Hit* own = OWN_HIT;
   if (!own) return;
   const Hit hit = *own;
@@ -70,7 +79,6 @@ KERNEL take_rest(SIFT_PARAMETERS, GLOBAL Pair* pairs, GLOBAL uint* num_pairs) {
   const RowBound b = b_bounds[hit.b];
   if (may_enter(hit.product, a_demands[hit.a], a, b) ||
       (task.round.is_mutual && may_enter(hit.product, b_demands[hit.b], b, a))) {
-    const Pair pair = {hit.a, hit.b};
-    pairs[atomic_inc(num_pairs)] = pair;
+    take(hit, pairs, products, num_pairs);
   }
 }

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "math/bound.h"
+#include "math/metrics.hpp"
 #include "platform/clones.hpp"
 
 namespace nearkin {
@@ -113,10 +114,14 @@ RowFacts sparse_facts(int metric, double width, std::span<const double> values) 
     for (const double value : values) facts.mean += value;
     facts.mean = absent == 0 && is_constant(values) ? values[0] : facts.mean / width;
   }
-  for (const double value : values) {
-    const double x = operand(metric, value, facts.mean);
-    facts.norm = combine(metric, facts.norm, term(metric, x, uses_differences(metric) ? 0 : x));
-  }
+  facts.norm = with_metric(metric, [&]<int kMetric>() {
+    double norm = 0;
+    for (const double value : values) {
+      const double x = operand(kMetric, value, facts.mean);
+      norm = combine(kMetric, norm, term(kMetric, x, uses_differences(kMetric) ? 0 : x));
+    }
+    return norm;
+  });
   facts.norm += absent * (facts.mean * facts.mean);
   return facts;
 }

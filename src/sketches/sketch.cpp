@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "corpus/row_math.hpp"
+#include "math/metrics.hpp"
 #include "platform/clones.hpp"
 #include "sketches/projection.hpp"
 
@@ -157,8 +158,9 @@ double read_entries(const Rows& rows, const RowFacts& facts, const Space& space,
   values.resize(rows.length(facts.id));
   rows.read(facts.id, values.data());
   const double factor = unit_factor(space.metric, facts.norm);
-  for (double& value : values)
-    value = sparse_coordinate(space.metric, value, factor) * space.prescale;
+  with_metric(space.metric, [&, prescale = space.prescale]<int kMetric>() {
+    for (double& value : values) value = sparse_coordinate(kMetric, value, factor) * prescale;
+  });
   const double square = square_of(values);
   if (is_in_range(square)) return square;
   std::ranges::fill(values, 1);

@@ -52,7 +52,7 @@ const KernelTable& kernel_table() {
       NAMED(filter_signed),      NAMED(filter_unsigned),  NAMED(rank_hits),
       NAMED(take_winners),       NAMED(take_rest),        NAMED(rescore_dense),
       NAMED(rescore_sparse),     NAMED(exact_dense),      NAMED(exact_pairs),
-      NAMED(filter_differences), NAMED(filter_bits),      NAMED(rescore_bits),
+      NAMED(filter_differences), NAMED(filter_bits),      NAMED(rescore_pairs),
       NAMED(clear_lists),        NAMED(set_demands),      NAMED(link_pairs),
       NAMED(offer_to_heaps),     NAMED(sketch_dense),     NAMED(gather_rows),
       NAMED(report_rows),        NAMED(sort_lists),       NAMED(fill_words),

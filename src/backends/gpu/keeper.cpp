@@ -61,15 +61,15 @@ std::uint32_t Keeper::count_pairs() {
 void Keeper::rescore(const Sides& sides, int count) {
   const DeviceBlock& a = sides.a;
   const DeviceBlock& b = sides.b;
-  const bool is_sparse = context_.plan.is_sparse;
-  const bool has_bits = context_.plan.route == Route::bits;
-  queue_.launch(
-      is_sparse  ? "rescore_sparse"
-      : has_bits ? "rescore_bits"
-                 : "rescore_dense",
-      context_.kernels->grid_for(std::int64_t{count} * (is_sparse || has_bits ? 1 : kLanes)),
-      {context_.plan.space, a.storage, a.values, a.ids, a.offsets, a.facts, b.storage, b.values,
-       b.ids, b.offsets, b.facts, pairs, count, keys});
+  const Plan& plan = context_.plan;
+  const bool is_plain = plan.route != Route::bits && plan.space.in_lanes == 0;
+  const bool is_dense = is_plain && !plan.is_sparse;
+  queue_.launch(is_dense   ? "rescore_dense"
+                : is_plain ? "rescore_sparse"
+                           : "rescore_pairs",
+                context_.kernels->grid_for(std::int64_t{count} * (is_dense ? kLanes : 1)),
+                {context_.plan.space, a.storage, a.values, a.ids, a.offsets, a.facts, b.storage,
+                 b.values, b.ids, b.offsets, b.facts, pairs, count, keys});
 }
 
 void Keeper::sort_pairs(const Sides& sides, int count) {

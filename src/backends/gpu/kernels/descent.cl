@@ -30,7 +30,8 @@ FUNCTION void descend_row(DESCENT_PARAMETERS, int metric, int columns, int row) 
       passed ^= 1U << (pair.b - first);
       if (b_facts[pair.b].label == descent.label || (allowed && !allowed[b_facts[pair.b].id]))
         continue;
-      const double key = key_of_pair(space, metric, columns, PASS_VALUES(a), PASS_VALUES(b), pair);
+      const double key =
+          key_of_pair(metric, columns, space.width, false, PASS_VALUES(a), PASS_VALUES(b), pair);
       if (task.is_capped) {
         offer(heap, task.list_size, key, b_facts[pair.b].id);
       } else if (key <= heap->key) {

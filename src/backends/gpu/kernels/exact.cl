@@ -101,6 +101,7 @@ KERNEL exact_pairs(EXACT_PARAMETERS) {
   if (!is_in_round(round, pair.a, pair.b)) return;
   const RowFacts x_facts = a_facts[pair.a];
   const RowFacts y_facts = b_facts[pair.b];
-  const double key = key_of_pair(space, space.metric, 2, PASS_VALUES(a), PASS_VALUES(b), pair);
+  const double key = key_of_pair(space.metric, 2, space.width, space.in_lanes != 0, PASS_VALUES(a),
+                                 PASS_VALUES(b), pair);
   KEEP_IF_BETTER(pair, x_facts, y_facts, key)
 }

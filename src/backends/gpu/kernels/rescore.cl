@@ -118,28 +118,35 @@ KERNEL rescore_dense(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair*
 
 #define PASS_VALUES(side) side##_storage, side##_values, side##_ids, side##_offsets, side##_facts
 
-// For sparse rows, and for dense ones with at most one column to a lane. `metric` is that of the
-// space, but may be a constant.
-FUNCTION double key_of_pair(Space space, int metric, int columns, VALUES_OF(a), VALUES_OF(b),
-                            Pair pair) {
+// For sparse rows, and for dense ones with at most one column to a lane.
+FUNCTION double key_of_pair(int metric, int columns, double width, bool in_lanes, VALUES_OF(a),
+                            VALUES_OF(b), Pair pair) {
   if (a_offsets) {
     const SparseRow x = SPARSE_ROW(a, pair.a);
     const SparseRow y = SPARSE_ROW(b, pair.b);
-    return sparse_key(metric, space.width, space.in_lanes != 0, x, a_facts[pair.a], y,
-                      b_facts[pair.b]);
+    return sparse_key(metric, width, in_lanes, x, a_facts[pair.a], y, b_facts[pair.b]);
   }
   const NarrowRows x = {a_values, a_facts, a_storage.is_float64 != 0};
   const NarrowRows y = {b_values, b_facts, b_storage.is_float64 != 0};
   return narrow_key(metric, columns, x, pair.a, y, pair.b);
 }
 
-// A thread takes a pair, whose key is so far its number of shared ones.
-KERNEL rescore_bits(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair* pairs,
-                    int num_pairs, GLOBAL double* keys) {
+// A thread takes a pair of sparse rows that are summed in lanes, or of rows of bits, whose key is
+// so far their number of shared ones.
+KERNEL rescore_pairs(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair* pairs,
+                     int num_pairs, GLOBAL double* keys) {
   const int at = group_index() * GROUP_SIZE + thread_index();
   if (at >= num_pairs) return;
-  keys[at] = key_of_counts(space.metric, space.width, keys[at], a_facts[pairs[at].a].norm,
-                           b_facts[pairs[at].b].norm);
+  const Pair pair = pairs[at];
+  const RowFacts x_facts = a_facts[pair.a];
+  const RowFacts y_facts = b_facts[pair.b];
+  if (space.product == kSharedBits) {
+    keys[at] = key_of_counts(space.metric, space.width, keys[at], x_facts.norm, y_facts.norm);
+    return;
+  }
+  const SparseRow x = SPARSE_ROW(a, pair.a);
+  const SparseRow y = SPARSE_ROW(b, pair.b);
+  keys[at] = sparse_key(space.metric, space.width, true, x, x_facts, y, y_facts);
 }
 
 // Each thread walks rows of its own, so every load is a separate request to the cache, and those
@@ -223,10 +230,6 @@ KERNEL rescore_sparse(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair
   const SparseRow y = SPARSE_ROW(b, pair.b);
   const RowFacts x_facts = a_facts[pair.a];
   const RowFacts y_facts = b_facts[pair.b];
-  if (space.in_lanes) {
-    keys[at] = sparse_key(space.metric, space.width, true, x, x_facts, y, y_facts);
-    return;
-  }
   double sum = 0;
 #define SUM_SPARSE(metric, x_is_float64, y_is_float64)                                   \
   sum = sum_windows(metric, x_is_float64, y_is_float64, space.width, x, x_facts.mean, y, \

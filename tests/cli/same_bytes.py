@@ -1,7 +1,6 @@
 """Two builds write the same files: $NEARKIN and $NEARKIN_PEER. scripts/arm runs this."""
 
 import os
-import re
 import subprocess
 from pathlib import Path
 
@@ -9,9 +8,20 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+GENERAL = "euclidean sqeuclidean cosine dot correlation jaccard manhattan chebyshev hamming"
+METRICS = {
+    **dict.fromkeys(["points", "float16", "float32", "int8", "text", "sparse"], GENERAL),
+    "bits": "tanimoto hamming",
+    "places": "haversine earth_km",
+}
+
 
 def write_input(kind):
     rng = np.random.default_rng(0)
+    if kind in ("bits", "places"):
+        bits = rng.random((1500, 200)) < 0.2
+        np.save("in.npy", bits if kind == "bits" else rng.uniform(-1.5, 1.5, (3000, 2)))
+        return "in.npy"
     if kind == "sparse":
         sp.save_npz("in.npz", sp.random(900, 5000, 0.003, "csr", random_state=rng))
         return "in.npz"
@@ -25,13 +35,10 @@ def write_input(kind):
     return "in.npy"
 
 
-@pytest.mark.parametrize("kind", ["points", "float16", "float32", "int8", "text", "sparse"])
-def test_every_metric_gives_the_same_bytes(command, nearkin, kind):
+@pytest.mark.parametrize("kind", METRICS)
+def test_every_metric_gives_the_same_bytes(command, kind):
     source = write_input(kind)
-    listed = re.search(r"--metric M\s+(.*?)\n  --", nearkin("graph --help").stdout, re.DOTALL)
-    metrics = set(re.findall(r"\w+", listed[1])) - {"default", "or"}
-    assert {"euclidean", "chebyshev"} < metrics
-    for metric in sorted(metrics):
+    for metric in METRICS[kind].split():
         words = ["graph", source, "-k", "7", "--metric", metric, "--backend", "cpu", "--quiet"]
         subprocess.run([command, *words, "-o", "own.tsv"], check=True)
         subprocess.run([os.environ["NEARKIN_PEER"], *words, "-o", "peer.tsv"], check=True)

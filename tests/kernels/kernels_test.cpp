@@ -165,11 +165,9 @@ TEST_P(EveryBuild, KeysHaveTheSameBitsOnEveryProcessor) {
       narrow.push_back(static_cast<float>(wide.back()));
       ids.push_back(at % kColumns * 2 + between(random_, 0, 1));
     }
-    const Space space{.width = 2 * kColumns,
-                      .prescale = 1,
-                      .slack = 0,
-                      .metric = description_of(metric),
-                      .is_quantized = 0};
+    Space space{};
+    space.width = 2 * kColumns;
+    space.metric = description_of(metric);
     const RowFacts facts{.norm = 7e9, .mean = 0.1, .id = 0, .label = 0};
     const DenseRow x{wide.data(), facts.mean, true};
     const DenseRow y{&narrow[kColumns], facts.mean, false};

@@ -35,6 +35,10 @@ NK_STRUCT(TileRun) {
   int masks;  // If its partners' rows are gathered, where the masks of those are.
 };
 
+// Of each 16 columns, those whose number has bit 1 set make one *short sum*, and the rest another.
+// If the integers of each have at most this norm, a product of two fits 16 bits at every step.
+enum { kShortSumColumns = 16, kLongestShortSum = 181 };
+
 // Sketch products lie strictly within ±kNeverReached, so neither limit can overflow a test.
 enum { kNeverReached = 1 << 29, kAlwaysReached = -(1 << 30) };
 

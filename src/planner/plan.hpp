@@ -27,6 +27,7 @@ struct Capabilities {
   // Without float64 it can only filter, and leaves the routes that have no filter to the CPU.
   bool has_float64 = true;
   bool has_projections = true;
+  bool gains_from_short_sums = false;
   Route sparse_route = Route::inverted;  // Or `folded`.
   int width_step = 4;                    // Sketches are padded to a multiple of this.
   int strip_rows = kLeafRows;            // It gains from an order down to so many rows.
@@ -50,6 +51,8 @@ struct Plan {
   std::vector<int> buckets = {};    // By column id, on the folded route.
   // Whether `mix_row` is applied to dense rows before they are rounded.
   bool is_mixed = false;
+  // Whether sketches take steps so coarse that no short sum exceeds `kLongestShortSum`.
+  bool has_short_sums = false;
   // If set, narrow sketches are tested before those of whole rows.
   std::shared_ptr<const Projection> projection = {};
 

@@ -43,12 +43,31 @@ RowSize largest_size(std::int64_t count, const SizeAt& size_at) {
   return most;
 }
 
+// The largest norm of the columns of any short sum.
+NEARKIN_VECTOR_CLONES double longest_short_sum(std::span<const double> row) {
+  double most = 0;
+  for (std::size_t first = 0; first < row.size(); first += kShortSumColumns) {
+    const std::span part =
+        row.subspan(first, std::min<std::size_t>(kShortSumColumns, row.size() - first));
+    std::array<double, 4> squares{};
+    for (std::size_t at = 0; at < part.size(); ++at) squares[at % 4] += part[at] * part[at];
+    most = std::max({most, squares[0] + squares[1], squares[2] + squares[3]});
+  }
+  return std::sqrt(most);
+}
+
 // `row_at(at)` gives a row's coordinates, which `prescale` has yet to multiply, and of which none
 // exceeds `most`. `errors` is empty, or says how far each row's are from the true ones.
 template <class RowAt>
-float quantize(const Space& space, std::int64_t count, int width, double prescale, RowSize most,
+float quantize(const Plan& plan, std::int64_t count, int width, double prescale, RowSize most,
                const RowAt& row_at, std::span<const double> errors, const SketchLayout& layout,
                std::byte* bytes, RowBound* bounds) {
+  const Space& space = plan.space;
+  for (std::int64_t at = 0; plan.has_short_sums && at < count; ++at) {
+    // Rounding lengthens 8 columns by at most √2.
+    const double longest = longest_short_sum(row_at(at));
+    most.peak = std::max(most.peak, longest * 127 / (int{kLongestShortSum} - 1.5));
+  }
   const bool is_held = is_in_range(most.square * prescale * prescale);
   const float steps =
       is_held ? steps_for(127, most.peak * prescale, std::sqrt(most.square) * prescale) : 1;
@@ -79,7 +98,7 @@ float quantize(const Plan& plan, const Slice& leaf, const SketchLayout& layout, 
   const RowSize most = largest_size(leaf.count, [&](std::int64_t at) {
     return is_surveyed ? leaf.corpus->sizes[leaf.row(at)] : size_of(row_at(at));
   });
-  return quantize(plan.space, leaf.count, plan.sketch_width, plan.space.prescale, most, row_at, {},
+  return quantize(plan, leaf.count, plan.sketch_width, plan.space.prescale, most, row_at, {},
                   layout, bytes, bounds);
 }
 
@@ -233,7 +252,7 @@ LeafBound project_leaf(const Plan& plan, const Slice& slice, std::int64_t leaf,
   const RowSize most =
       largest_size(rows.count, [&](std::int64_t at) { return size_of(row_at(at)); });
   return finish_leaf(
-      rows, quantize(plan.space, rows.count, width, 1, most, row_at, errors, layout, bytes, bounds),
+      rows, quantize(plan, rows.count, width, 1, most, row_at, errors, layout, bytes, bounds),
       bounds);
 }
 

@@ -134,6 +134,22 @@ TEST_P(Pruning, RowsThatEightBitsCannotPart) {
   }
 }
 
+// All columns are at the peak, and near rows agree in nearly all, so their products are the
+// largest.
+TEST_P(Pruning, RowsOfOneMagnitude) {
+  const Switched short_sums(Optimization::short_sums);
+  std::vector<std::vector<double>> rows;
+  for (int row = 0; row < 600; ++row) {
+    rows.emplace_back(37, row % 2 == 0 ? 1.5 : -1.5);
+    for (const int column : {row % 37, row / 37}) rows.back()[column] *= -1;
+  }
+  for (const Metric metric : {Metric::euclidean, Metric::dot}) {
+    const Job job{.corpus = store(table_of(rows)), .options = {.metric = metric}};
+    EXPECT_EQ(Judge(job).fault_in(run(job, here(job.options))), "");
+  }
+  EXPECT_EQ(short_sums.uses() > 0, std::string_view(GetParam().name) == "avx2");
+}
+
 TEST_P(Pruning, MetricsWithoutAxes) {
   for (const Metric metric : {Metric::manhattan, Metric::chebyshev}) {
     const Job job{.corpus = store(draw(Kind::tight_clusters, {5000, 10})),

@@ -33,6 +33,7 @@ struct Terms {
 
 struct Sketches {
   int sketch_width = 0;
+  bool has_short_sums = false;  // As in `Plan`.
   Array<std::byte> bytes;
   Array<RowBound> bounds;  // Empty without a filter.
   Array<LeafBound> leaves;

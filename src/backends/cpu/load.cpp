@@ -19,7 +19,8 @@ std::size_t copied_row_bytes(const Plan& plan, const Rows& rows) {
   return is_copied ? rows.columns * rows.value_bytes() : 0;
 }
 
-void allocate(std::int64_t leaves, int width, Sketches& target) {
+void allocate(const Plan& plan, std::int64_t leaves, int width, Sketches& target) {
+  target.has_short_sums = plan.has_short_sums;
   target.sketch_width = width;
   target.bytes.resize(leaves * kLeafRows * width);
   target.bounds.resize(leaves * kLeafRows);
@@ -112,8 +113,8 @@ std::unique_ptr<CpuBlock> load_block(const Plan& plan, const Slice& slice) {
   block->values.resize(slice.count * copied_row_bytes(plan, slice.corpus->rows));
   block->bit_columns.resize(has_bits ? leaves * bit_columns_of(plan) : 0);
   block->labels.resize(plan.route == Route::quantized || has_bits ? leaves * kLeafRows : 0);
-  if (plan.has_filter()) allocate(leaves, has_bits ? 0 : plan.sketch_width, *block);
-  if (plan.projection) allocate(leaves, plan.projection->width(), block->projected);
+  if (plan.has_filter()) allocate(plan, leaves, has_bits ? 0 : plan.sketch_width, *block);
+  if (plan.projection) allocate(plan, leaves, plan.projection->width(), block->projected);
   if (plan.has_axes()) block->centre_width = block->narrowest().sketch_width;
   block->centres.resize(leaves * block->centre_width);
   parallel_for(leaves, plan.route == Route::quantized ? 1 : 16,

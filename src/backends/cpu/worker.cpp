@@ -174,7 +174,8 @@ const Kernels& kernels_named(const std::string& name) {
 }
 
 Capabilities capabilities_of(const std::string& kernel) {
-  return {.width_step = kStepBytes,
+  return {.gains_from_short_sums = kernels_named(kernel).has_short_sums,
+          .width_step = kStepBytes,
           .strip_rows = kStripRows,
           .product_speed = kernels_named(kernel).product_speed};
 }

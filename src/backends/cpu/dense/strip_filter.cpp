@@ -77,6 +77,7 @@ void gather_strip(const Sketches& sketches, const int* rows, std::uint8_t* __res
 
 void PlainSketches::unpack(const Sketches& sketches, Range rows, int row_alignment) {
   width_ = sketches.sketch_width;
+  has_short_sums_ = sketches.has_short_sums;
   stride_ = round_up(width_, row_alignment);
   bytes_.resize(std::max<std::size_t>(bytes_.size(),
                                       std::int64_t{stride_} * round_up(rows.size(), kGroupRows)));
@@ -147,7 +148,8 @@ std::span<const Hit> StripFilter::run(const Strip& strip, const Chosen& chosen, 
   if (strip.members != nullptr) {
     std::array<int, kStripRows> rows;
     for (int at = 0; at < kStripRows; ++at) rows[at] = static_cast<int>(strip.row(at));
-    read_demands(b_.demands, kStripRows, [&](int at) { return rows[at]; }, demands.data());
+    read_demands(
+        b_.demands, kStripRows, [&](int at) { return rows[at]; }, demands.data());
     for (int at = 0; at < kStripRows; ++at) {
       own_terms[at] = b.terms[rows[at]];
       own_labels[at] = scorer_.b.labels[rows[at]];
@@ -158,7 +160,8 @@ std::span<const Hit> StripFilter::run(const Strip& strip, const Chosen& chosen, 
     labels = own_labels.data();
     bytes = gathered_.data();
   } else {
-    read_demands(b_.demands, kStripRows, [&](int at) { return strip.first + at; }, demands.data());
+    read_demands(
+        b_.demands, kStripRows, [&](int at) { return strip.first + at; }, demands.data());
   }
   alignas(64) std::array<int, kStripRows> needs;
   alignas(64) std::array<int, kStripRows> halves;

@@ -18,12 +18,13 @@ class PlainSketches {
  public:
   void unpack(const Sketches& sketches, Range rows, int row_alignment = kStepBytes);
   PlainRows from(std::int64_t row) const {
-    return {&bytes_[row * stride_], &sums_[row], width_, stride_};
+    return {&bytes_[row * stride_], &sums_[row], width_, stride_, has_short_sums_};
   }
 
  private:
   int width_ = 0;
   int stride_ = 0;
+  bool has_short_sums_ = false;
   Array<std::int8_t> bytes_;
   std::array<int, kLeafRows> sums_{};
 };

@@ -22,7 +22,8 @@ struct PlainRows {
   const std::int8_t* bytes;
   const int* sums;  // Of each row's bytes.
   int width;
-  int stride = width;  // Zeros fill each row up to it.
+  int stride = width;           // Zeros fill each row up to it.
+  bool has_short_sums = false;  // As in `Plan`.
 };
 
 // What the filter knows of each row besides its sketch; see `Limits`.
@@ -217,6 +218,7 @@ struct Kernels {
   void (*scatter)(const Postings* postings, const PostingList* lists, int count, bool takes_least,
                   float* sums);
   int (*scan)(ScanTask& task);
+  bool has_short_sums;  // Whether `filter` and `score` are faster for `PlainRows` that have them.
   int row_alignment = kStepBytes;  // `filter` needs the stride of `a` to be a multiple of this.
 };
 

@@ -9,6 +9,7 @@ namespace {
 
 struct Avx2 {
   using Ints = int __attribute__((vector_size(32)));
+  using Shorts = short __attribute__((vector_size(32)));
   using Floats = float __attribute__((vector_size(32)));
   using Doubles = double __attribute__((vector_size(32)));
   static constexpr int kPassVectors = 1;
@@ -46,11 +47,15 @@ struct Avx2 {
   }
   // `vpmaddubsw` saturates at 16 bits, so it gets |b| and a with b's sign: two such products are
   // at most 2 * 127 * 127.
-  static void add_products(Ints& sums, Bytes b, Ints a) {
-    const __m256i pairs = _mm256_maddubs_epi16(
-        b.magnitudes, _mm256_sign_epi8(reinterpret_cast<__m256i>(a), b.values));
-    sums += reinterpret_cast<Ints>(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+  static Shorts pair_products(Bytes b, Ints a) {
+    return reinterpret_cast<Shorts>(_mm256_maddubs_epi16(
+        b.magnitudes, _mm256_sign_epi8(reinterpret_cast<__m256i>(a), b.values)));
   }
+  static Ints add_halves(Shorts pairs) {
+    return reinterpret_cast<Ints>(
+        _mm256_madd_epi16(reinterpret_cast<__m256i>(pairs), _mm256_set1_epi16(1)));
+  }
+  static void add_products(Ints& sums, Bytes b, Ints a) { sums += add_halves(pair_products(b, a)); }
 };
 
 }  // namespace

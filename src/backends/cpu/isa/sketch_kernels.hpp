@@ -7,6 +7,8 @@
 //   add_products(sums, b, a) adds four products to each lane; `a` is one step in every lane
 //   kSpeed                   see `Kernels::product_speed`
 //   kBias                    what those products take to be added to each byte of `b`
+//
+// It may also split `add_products` into `pair_products`, in 16-bit `Shorts`, and `add_halves`.
 #pragma once
 
 #include "backends/cpu/isa/bit_kernels.hpp"
@@ -46,6 +48,29 @@ struct SketchKernels {
     return word + Ints{};
   }
 
+  static constexpr bool kHasShorts = requires { &Isa::pair_products; };
+
+  // Without an instruction for 8-bit dot products, widening sums takes as many multiplications as
+  // making them. So several steps are first added in 16 bits. See `Plan::has_short_sums`.
+  [[gnu::always_inline]] static void add_short_sums(const std::int8_t* const* rows,
+                                                    std::int64_t column, const std::uint8_t* b,
+                                                    Ints (&sums)[kGroupRows][kVectors]) {
+    constexpr int kSteps = kShortSumColumns / kStepBytes;
+    static_assert(kVectors == 1);
+    decltype(Isa::unpack(Ints{})) values[kSteps];
+#pragma GCC unroll 4
+    for (int step = 0; step < kSteps; ++step)
+      values[step] = Isa::unpack(ints_at(b + step * kStepStride));
+#pragma GCC unroll 8
+    for (int row = 0; row < kGroupRows; ++row) {
+      typename Isa::Shorts pairs{};
+#pragma GCC unroll 4
+      for (int step = 0; step < kSteps; ++step)
+        pairs += Isa::pair_products(values[step], step_at(rows[row] + column + step * kStepBytes));
+      sums[row][0] += Isa::add_halves(pairs);
+    }
+  }
+
   // The products of a group of rows with `kPassRows` rows of a strip, all in registers.
   [[gnu::always_inline]] static void sum_group(const PlainRows& a, const std::uint8_t* chosen,
                                                const std::uint8_t* b,
@@ -59,6 +84,13 @@ struct SketchKernels {
       for (int at = 0; at < kVectors; ++at) sums[row][at] = first_sums(a.sums[chosen[row]]);
     }
     std::int64_t column = 0;
+    if constexpr (kHasShorts) {
+      for (; a.has_short_sums && column + kShortSumColumns <= width; column += kShortSumColumns) {
+        add_short_sums(rows, column, b, sums);
+        b += kShortSumColumns * kStripRows;
+      }
+      if (column == width) return;
+    }
     do {
       decltype(Isa::unpack(Ints{})) values[kVectors];
 #pragma GCC unroll 4
@@ -346,7 +378,8 @@ constexpr Kernels kernels_for() {
           Float::exact,
           SparseKey<Isa>::key,
           SparseKernels<Isa>::scatter,
-          SparseKernels<Isa>::scan};
+          SparseKernels<Isa>::scan,
+          Sketch::kHasShorts};
 }
 
 }  // namespace nearkin::cpu

@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
         ("README.md", []),
         ("docs/python.md", ["sklearn", "umap", "scanpy", "openTSNE"]),
         ("docs/metrics.md", ["rdkit"]),
+        ("docs/guide.md", ["sklearn", "scanpy", "igraph"]),
         ("docs/clusters.md", ["sklearn"]),
         ("docs/scaling.md", ["distributed"]),
     ],

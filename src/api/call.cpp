@@ -1,9 +1,26 @@
 #include "api/call.hpp"
 
+#include <array>
+
 #include "api/collect.hpp"
 #include "backends/cuda/runtime.hpp"
+#include "platform/host.hpp"
+#include "platform/pages.hpp"
 
 namespace nearkin {
+namespace {
+
+// Fresh pages are much of the cost of collecting, so a large result gets them while a device works.
+std::array<PageToucher, 2> make_room(Neighbors& result, std::size_t entries) {
+  constexpr std::size_t kLeastEntries = 1 << 20;
+  if (entries < kLeastEntries || entries > available_memory() / 3 / sizeof(Entry)) return {};
+  result.indices.resize(entries);
+  result.distances.resize(entries);
+  return {touch_pages(std::as_writable_bytes(std::span(result.indices))),
+          touch_pages(std::as_writable_bytes(std::span(result.distances)))};
+}
+
+}  // namespace
 
 Call::Call(const Options& options, const SearchOptions& search, const OutputView* output)
     : monitor_(search.progress, search.stop),
@@ -26,13 +43,19 @@ std::pair<Neighbors, Neighbors> Call::answer(const Setup& setup, Job job, const 
     cuda::wait_for(output_->location);
     job.tables = {output_->indices, output_->distances, options_.include_self};
   }
-  const Found found = run_job(setup.resources(), job, monitor_);
-  const auto lists_of = [&](const Corpus& own, const Corpus& other, Store& store) {
-    return collect(own.positions, other.rows.count, store, request, options_, monitor_, output_);
-  };
   std::pair<Neighbors, Neighbors> result;
-  result.first = lists_of(job.a.corpus, job.b, *found.of_a);
-  if (found.of_b) result.second = lists_of(job.b, job.a.corpus, *found.of_b);
+  const Found found = [&] {
+    const bool waits = output_ == nullptr && !setup.target().capabilities.is_host;
+    const auto touchers =
+        make_room(result.first, waits ? job.a.corpus.rows.count * request.k.value_or(0) : 0);
+    return run_job(setup.resources(), job, monitor_);
+  }();
+  const auto fill = [&](Neighbors& lists, const Corpus& own, const Corpus& other, Store& store) {
+    lists = collect(own.positions, other.rows.count, store, request, options_, monitor_, output_,
+                    std::move(lists));
+  };
+  fill(result.first, job.a.corpus, job.b, *found.of_a);
+  if (found.of_b) fill(result.second, job.b, job.a.corpus, *found.of_b);
   Stats stats = setup.describe(job, found);
   stats.startup_seconds = startup_seconds;
   stats.compute_seconds = stopwatch_.seconds() - startup_seconds;

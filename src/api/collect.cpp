@@ -206,8 +206,7 @@ void Collector::write_lists(std::span<const std::int64_t> offsets, std::int64_t*
 
 Neighbors collect(std::span<const int> positions, std::int64_t corpus_rows, Store& store,
                   const Request& request, const Options& options, const Monitor& monitor,
-                  const OutputView* output) {
-  Neighbors result;
+                  const OutputView* output, Neighbors result) {
   result.rows = std::ssize(positions);
   result.corpus_rows = corpus_rows;
   result.k = request.k;
@@ -225,7 +224,8 @@ Neighbors collect(std::span<const int> positions, std::int64_t corpus_rows, Stor
     collector.write(result.offsets, output->indices, output->distances);
     return result;
   }
-  check_result_fits(static_cast<double>(entries - store.num_edges()) * sizeof(Entry));
+  const std::int64_t held = store.num_edges() + std::ssize(result.indices);
+  check_result_fits(static_cast<double>(entries - held) * sizeof(Entry));
   result.indices.resize(entries);
   result.distances.resize(entries);
   collector.write(result.offsets, result.indices.data(), result.distances.data());

@@ -7,9 +7,9 @@
 namespace nearkin {
 
 // Row i gets the list at `positions[i]`. It uses up the store. With `output`, the lists go to its
-// tables.
+// tables. Otherwise they go to `result`, whose arrays may have their size already.
 Neighbors collect(std::span<const int> positions, std::int64_t corpus_rows, Store& store,
                   const Request& request, const Options& options, const Monitor& monitor,
-                  const OutputView* output = nullptr);
+                  const OutputView* output = nullptr, Neighbors result = {});
 
 }  // namespace nearkin

@@ -16,15 +16,14 @@ std::int64_t tiles_in(std::span<const Patch> patches) {
   return tiles;
 }
 
-Array<TileRun> runs_of(std::span<const Patch> patches, int most_tiles) {
-  Array<TileRun> runs;
+void set_runs(std::span<const Patch> patches, int most_tiles, Array<TileRun>& runs) {
+  runs.clear();
   for (const Patch& patch : patches) {
     for (int at = 0; at < kBranchLeaves; ++at) {
       TileRun run{patch.a_first + at, patch.b_first, patch.open[at], 0};
       while (run.open != 0) runs.push_back(take_tiles(run, most_tiles));
     }
   }
-  return runs;
 }
 
 Tally& Tally::operator+=(const Tally& other) {

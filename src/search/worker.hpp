@@ -83,8 +83,8 @@ struct Band {
 
 std::int64_t tiles_in(std::span<const Patch> patches);
 
-// Their tiles, in runs of at most `most_tiles`.
-Array<TileRun> runs_of(std::span<const Patch> patches, int most_tiles);
+// Sets `runs`, which keeps its memory, to their tiles in runs of at most `most_tiles`.
+void set_runs(std::span<const Patch> patches, int most_tiles, Array<TileRun>& runs);
 
 // The first `count` tiles of a run, which it then no longer has.
 inline TileRun take_tiles(TileRun& run, int count) {

@@ -50,8 +50,8 @@ constexpr std::int64_t kLeastProjectedRows = 8192;
 // ---- Planning sparse rows
 
 constexpr int kMostQuantizedSparseColumns = 4096;
-inline constexpr std::array kFoldWidths{128,  192,  256,  384,  512,  768,
-                                        1024, 1536, 2048, 4096, 8192, 16384};
+inline constexpr std::array kFoldWidths{128,  256,  384,  512,  768,  1024,
+                                        1536, 2048, 4096, 8192, 16384};
 
 // Times in 8-bit multiply-adds of the filter kernel, on an H100 and on a Skylake core, where one
 // takes 40 ps: of rescoring a candidate, of each entry of its two rows, and of making and moving a

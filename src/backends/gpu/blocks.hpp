@@ -28,15 +28,15 @@ std::unique_ptr<DeviceBlock> load_block(const Context& context, const Slice& sli
 struct DeviceLists : Lists {
   device::Buffer heaps;
   device::Buffer demands;
-  device::Buffer cutoffs;   // Of each leaf.
-  device::Buffer chains;    // See lists.cl.
-  device::Buffer slots;     // See sift.cl.
-  device::Buffer allowed;   // See `Store::allowed`. No footprint counts it.
-  int chains_per_row = 1;   // Lists with more than one are kept sorted.
-  std::future<void> pages;  // Of the store, which is being readied for them.
+  device::Buffer cutoffs;  // Of each leaf.
+  device::Buffer chains;   // See lists.cl.
+  device::Buffer slots;    // See sift.cl.
+  device::Buffer allowed;  // See `Store::allowed`. No footprint counts it.
+  int chains_per_row = 1;  // Lists with more than one are kept sorted.
+  PageToucher pages;       // Of the store, which is being readied for them.
 
   static int slots_per_row(const Plan& plan, int list_size) {
-    return plan.has_filter() ? 2 * list_size : 2;
+    return plan.has_filter() && list_size <= kShortList ? 2 * list_size : 2;
   }
   static Footprint footprint(const Plan& plan, int list_size);
 };

@@ -64,7 +64,7 @@ class HybridWorkspace final : public Workspace {
                          of_b != nullptr ? &on_host(*of_b) : nullptr};
     tally.multiplied_pairs += tiles_in(band.patches) * kTilePairs * (of_b != nullptr ? 2 : 1);
     Backlog backlog;
-    backlog.runs = runs_of(band.patches, kBranchLeaves);
+    set_runs(band.patches, kBranchLeaves, backlog.runs);
     for (backlog.start(); !backlog.is_empty();) {
       const Stopwatch stopwatch;
       send_demands(of_a);

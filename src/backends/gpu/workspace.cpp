@@ -56,7 +56,7 @@ class DeviceWorkspace final : public Workspace {
       queue_->launch("sort_lists", context_.kernels->grid_for(rows), {rows, k, heaps});
     }
     if (const auto& tables = lists.store->tables) return write_tables(block.slice, lists, *tables);
-    static_cast<DeviceLists&>(lists).pages = {};
+    static_cast<DeviceLists&>(lists).pages.clear();
     queue_->read(heaps, lists.store->list(block.slice.begin), heaps.bytes);
   }
 
@@ -92,7 +92,9 @@ class DeviceWorkspace final : public Workspace {
       back_off_ = 1;
     }
     entering_share_ = band.entering_share;
-    best_first_ = band.is_large && is_on(Optimization::seeding);
+    // For long lists, the passes that choose the best cost more than the rescoring that they save.
+    best_first_ =
+        band.is_large && join.of_a.store->list_size() <= kShortList && is_on(Optimization::seeding);
     if (band.is_cold()) {
       const double sure_tiles = static_cast<double>(capacity_) / kTilePairs;
       exact_sizer_.expect_everything(sure_tiles);
@@ -208,7 +210,7 @@ class DeviceWorkspace final : public Workspace {
 
   void run_whole(const Join& join, std::span<const Patch> patches, const Stage& stage) {
     tally.multiplied_pairs += tiles_in(patches) * kTilePairs * (join.of_b != nullptr ? 2 : 1);
-    backlog_.runs = runs_of(patches, kBranchLeaves);
+    set_runs(patches, kBranchLeaves, backlog_.runs);
     run_rounds(join, false, stage);
   }
 
@@ -242,8 +244,8 @@ class DeviceWorkspace final : public Workspace {
     if (counts.total == 0 || counts.fullness() > 1) return counts.fullness();
     const std::int64_t rescored = keeper_.take_hits(sides, round, *filter_, counts, best_first_);
     tally.candidates += rescored;
-    has_ties_ = static_cast<double>(rescored) >
-                tuning::kTiedExcess * entering_share_ * static_cast<double>(tiles * kTilePairs);
+    has_ties_ = static_cast<double>(rescored) / static_cast<double>(tiles * kTilePairs) >
+                std::max(tuning::kTiedExcess * entering_share_, 0.5);
     if (!plan_.is_sparse && plan_.route != Route::bits &&
         favours_exact(plan_.space.width, tiles, counts.total, rescored) &&
         use(Optimization::exact_fallback)) {
@@ -299,7 +301,7 @@ class DeviceWorkspace final : public Workspace {
   RoundSizer exact_sizer_;
   RoundSizer descent_sizer_;
   // Each time that the filter does not pay, more rounds go without it. The next band has tighter
-  // thresholds and tries it again, unless far more passed than loose thresholds would explain.
+  // thresholds and tries it again, unless most pairs passed and loose thresholds do not explain it.
   int exact_rounds_ = 0;
   int back_off_ = 1;
   bool has_ties_ = false;

@@ -96,7 +96,8 @@ void compare_tiles(const Assignment& assignment, const Band& band) {
   const auto most_tiles = are_brief ? tuning::kTaskTiles
                                     : static_cast<int>(std::clamp<std::int64_t>(
                                           tiles / 4 / current_threads(), 1, tuning::kTaskTiles));
-  Array<TileRun> runs = runs_of(band.patches, most_tiles);
+  Array<TileRun> runs;
+  set_runs(band.patches, most_tiles, runs);
   // Far runs stay by patch, which keeps their partners in the cache. Near ones are short, so a task
   // takes several of one leaf.
   if (band.is_near) std::ranges::stable_sort(runs, {}, &TileRun::leaf);

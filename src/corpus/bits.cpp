@@ -10,6 +10,7 @@
 #include <cmath>
 #include <cstring>
 #include <random>
+#include <tuple>
 
 #include "math/filter.h"
 #include "platform/clones.hpp"
@@ -17,6 +18,8 @@
 #include "platform/option_names.hpp"
 #include "platform/parallel.hpp"
 #include "platform/scalar.hpp"
+#include "platform/tidy_row.hpp"
+#include "platform/unaligned.hpp"
 
 namespace nearkin {
 namespace {
@@ -26,13 +29,13 @@ std::int64_t grain_for(std::int64_t row_values) { return 1 + (1 << 16) / (row_va
 bool is_byte(double value) { return value >= 0 && value <= 255 && value == std::floor(value); }
 
 [[noreturn]] void refuse_byte(const Rows& stored, std::int64_t row) {
-  Array<double> values(stored.columns);
-  stored.read(row, values.data());
-  const auto bad = std::ranges::find_if_not(values, is_byte);
+  TidyRow tidy;
+  std::ignore = tidy.read(stored.dense, row);  // A 64-bit word need not fit float64 to be named.
+  const auto bad = std::ranges::find_if_not(tidy.values, is_byte);
   throw Error(fmt::format(
       "row {}, column {} of {} is {}, but with {} each value is a byte, from 0 to 255; store wider "
       "words as uint8, or leave that option out for rows that are not packed",
-      row, bad - values.begin(), stored.name, *bad, option("packed")));
+      row, tidy.columns[bad - tidy.values.begin()], stored.name, *bad, option("packed")));
 }
 
 // Without `any_value`, only 0 and 1 will do.

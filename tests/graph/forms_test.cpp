@@ -65,7 +65,7 @@ TEST_P(Forms, MostlyZerosAreSparseAndSummedAsDense) {
     for (const Kind kind : {Kind::bell, Kind::uniform, Kind::counts}) {
       Random random(++seed);
       SCOPED_TRACE("seed " + std::to_string(seed));
-      Table table = draw(kind, {560, 700, random.pick({2, 12})}, random);
+      Table table = draw(kind, {560, 260, random.pick({2, 12})}, random);
       if (kind == Kind::uniform) table = normalized(std::move(table));
       Job job{.corpus = store(table.slice(0, 300), Storage::row_major,
                               random.pick({Scalar::float32, Scalar::float64})),

@@ -15,7 +15,9 @@ import nearkin.sklearn
 DIFFERENCES = {
     "results are always sorted": "test_radius_neighbors_sort_results"
     "|test_k_and_radius_neighbors_(train_is_not_query|duplicates)",
-    "algorithm has no effect": "test_auto_algorithm|test_predict_sparse_ball_kd_tree",
+    "algorithm has no effect": "test_auto_algorithm|test_predict_sparse_ball_kd_tree"
+    "|test_neighbors_metrics.*haversine",
+    "every metric takes sparse rows": "test_neighbors_validate_parameters",
     "p is 1 or 2": "test_neighbors_minkowski_semimetric_algo_warn",
 }
 OTHER_METRIC = "unknown metric|minkowski metric needs|are not supported|one of nearkin's names"

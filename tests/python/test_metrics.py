@@ -109,5 +109,7 @@ def test_an_index_and_a_tree_of_places(places):
 def test_errors_name_keywords(bits, places):
     with pytest.raises(nearkin.Error, match=r"row 0.*packed.*metric='jaccard'"):
         nearkin.knn_graph(np.packbits(bits, axis=1), metric="tanimoto")
+    with pytest.raises(nearkin.Error, match=r"row 0, column 0.*wider words as uint8"):
+        nearkin.knn_graph(np.full((9, 2), 2**63 + 1, np.uint64), metric="hamming", packed=True)
     with pytest.raises(nearkin.Error, match=r"row 0.*metric='earth_km'"):
         nearkin.knn_graph(places, metric="haversine")

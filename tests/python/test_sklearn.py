@@ -196,10 +196,10 @@ def test_pickles_after_a_search(points):
 
 
 @pytest.mark.parametrize(
-    "options", [{"p": 3}, {"metric": "dot"}, {"metric": "hamming"}, {"metric_params": {"w": [1]}}]
+    "options", [{"p": 3}, {"metric": "dot"}, {"metric": "canberra"}, {"metric_params": {"w": [1]}}]
 )
 def test_other_metrics_are_refused(points, options):
-    with pytest.raises(ValueError, match="p=3|products|hamming|metric_params"):
+    with pytest.raises(ValueError, match="p=3|products|canberra|metric_params"):
         NearestNeighbors(**options).fit(points)
 
 

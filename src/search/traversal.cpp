@@ -161,8 +161,7 @@ class Traversal {
   void meet_near_leaves(int count, const Stage& stage) {
     const bool can_seed = count > 1 && plan_.has_axes() && join_.of_a.seen == 0 &&
                           store_.allowed.empty() && !join_.has_few_queries();
-    const std::vector<std::vector<int>> partners = nearest_leaves(
-        a_, b_, can_seed && plan_.has_groups ? tuning::kSeedLeavesWithGroups : count);
+    const std::vector<std::vector<int>> partners = nearest_leaves(a_, b_, count);
     if (can_seed && is_on(Optimization::seeding))
       workspace_.seed(join_, partners, stage.part(0, 0));
     taken_places_.assign(a_.branches.size() * b_.branches.size(), -1);

@@ -113,10 +113,8 @@ constexpr double kLoadsPerHiddenShare = 8;
 
 // The tiles that a thread runs with one unpacked leaf.
 constexpr int kTaskTiles = 16;
-// Seeds come from this many leaves, or for rows in groups from a shortlist out of many more.
+// Seeds come from at most this many leaves.
 constexpr int kMostSeedLeaves = 40;
-constexpr int kSeedLeavesWithGroups = 96;
-constexpr int kShortlistRows = 768;
 // With fewer pairs of a row and a strip left in a tile, gathering has too little to save.
 constexpr int kLeastGatheredStrips = 160;
 // So many pairs of a strip are rescored in the time that the filter takes to read it.

@@ -22,7 +22,6 @@ enum class Optimization : std::uint8_t {
   gathering,        // Tiles whose rows were gathered after that test.
   near_first,       // Tiles taken ahead of their branches.
   seeding,          // Pairs rescored ahead of the others, for looking nearest.
-  shortlists,       // Leaves of rows in groups that were seeded from a shortlist.
   mixing,           // Plans that mix columns.
   short_sums,       // Plans whose products are first added in 16 bits.
   projection,       // Tiles tested by their projection first.

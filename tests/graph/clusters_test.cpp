@@ -58,8 +58,7 @@ TEST_P(Clusters, GroupsThatFollowThem) {
   expect_planned_right(job);
 }
 
-// Enough rows for strips to be lined up, and for seeds to come from shortlists or, with a long
-// list, from whole leaves.
+// Enough rows for strips to be lined up, and for short and long lists to be seeded.
 TEST_P(Clusters, GroupsOfManyRows) {
   if (!on_cpu()) GTEST_SKIP() << "only the CPU seeds and lines up";
   constexpr std::int64_t kRows = 9000;
@@ -157,8 +156,8 @@ TEST_P(Clusters, RowsSoWideThatTheyComeInStretches) {
     const Options options{.metric = metric, .route = Route::exact};
     for (const Job& job : {Job{.corpus = store(table), .options = options},
                            Job{.corpus = store(table, Storage::column_major, Scalar::float32),
-                               .queries = store(table.slice(0, 35)),
-                               .options = options}}) {
+                           .queries = store(table.slice(0, 35)),
+                           .options = options}}) {
       const Neighbors found = run(job, here(options));
       for (std::int64_t row = 0; row < found.rows; row += 17)
         EXPECT_EQ(list_of(found, row), reference_list(job, row));

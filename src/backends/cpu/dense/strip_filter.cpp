@@ -56,8 +56,7 @@ NEARKIN_VECTOR_CLONES void unpack_group(const std::uint8_t* source, std::int64_t
   std::memcpy(sums, totals.data(), sizeof(totals));
 }
 
-}  // namespace
-
+// Makes a strip of any `kStripRows` rows.
 void gather_strip(const Sketches& sketches, const int* rows, std::uint8_t* __restrict strip) {
   const std::int64_t strip_bytes = std::int64_t{kStripRows} * sketches.sketch_width;
   for (int first = 0; first < kStripRows; first += kGroupRows) {
@@ -74,6 +73,8 @@ void gather_strip(const Sketches& sketches, const int* rows, std::uint8_t* __res
     }
   }
 }
+
+}  // namespace
 
 void PlainSketches::unpack(const Sketches& sketches, Range rows, int row_alignment) {
   width_ = sketches.sketch_width;

@@ -10,9 +10,6 @@ namespace nearkin::cpu {
 
 constexpr SketchLayout kLayout{kStripRows, kStepBytes, 0x80};
 
-// Makes a strip of any `kStripRows` rows.
-void gather_strip(const Sketches& sketches, const int* rows, std::uint8_t* strip);
-
 // Sketches of rows within one leaf, from the start of a strip, as the kernels take their `a`.
 class PlainSketches {
  public:

@@ -76,7 +76,7 @@ std::size_t tile_scratch_bytes(const Plan& plan) {
 
 void seed_lists(const Assignment& assignment, std::span<const std::vector<int>> partners) {
   const Join& join = assignment.join;
-  const std::size_t most = Seeder::leaves_for(assignment.plan, join.of_a.store->list_size());
+  const std::size_t most = Seeder::leaves_for(join.of_a.store->list_size());
   const std::int64_t pieces = pieces_of_leaf(std::ssize(partners));
   const std::int64_t before = assignment.tally.candidates;
   run_tasks<Seeder>(assignment, std::ssize(partners) * pieces,

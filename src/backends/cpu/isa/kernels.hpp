@@ -94,10 +94,9 @@ struct Contact {
 struct ScoreTask {
   PlainRows a;
   const int* a_labels;
-  float a_unit;  // The size of a step.
+  float unit;  // Of a product, in sketch space.
   const std::uint8_t* leaf;
   const float* halves;
-  const float* units;
   const int* labels;
   int first;    // The leaf's first row, among those of all the leaves.
   int period;   // A power of two.

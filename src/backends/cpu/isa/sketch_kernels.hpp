@@ -248,8 +248,7 @@ struct SketchKernels {
         for (int at = 0; at < kVectors; ++at) {
           const int b = first + at * kLanes;
           const Floats plain = Isa::multiply_add(__builtin_convertvector(sums[row][at], Floats),
-                                                 task.a_unit * floats_at(task.units + b),
-                                                 -floats_at(task.halves + b));
+                                                 task.unit - Floats{}, -floats_at(task.halves + b));
           // This makes padding's minus infinity a NaN, which is no better.
           const auto scores =
               reinterpret_cast<Floats>((reinterpret_cast<Ints>(plain) & -kMostLaps) | lap);

@@ -1,6 +1,7 @@
 #include "api/tier.hpp"
 
-#include "graphs/searcher.hpp"
+#include "platform/prefix.hpp"
+#include "platform/radix_sort.hpp"
 #include "tuning/constants.hpp"
 #include "tuning/optimizations.hpp"
 
@@ -28,8 +29,15 @@ bool pays_to_load_allowed(const Plan& plan, bool is_host, const Lookup& lookup) 
   return wasted > allowed + rows / tuning::kMaskRowsPerLoad && is_on(Optimization::allowed_subsets);
 }
 
+// The corpus has no surplus copies.
 Corpus allowed_rows(const Plan& plan, const Corpus& corpus, std::span<const std::uint8_t> allowed) {
-  const Array<int> chosen = rows_where(corpus.order, [&](int row) { return allowed[row] != 0; });
+  Array<int> chosen =
+      indices_where(std::ssize(allowed), [&](std::int64_t row) { return allowed[row] != 0; });
+  const Array<Ranked> sorted = sort_by_key(std::ssize(chosen), [&](std::int64_t at) {
+    return static_cast<std::uint32_t>(corpus.positions[chosen[at]]);
+  });
+  std::ranges::transform(sorted, chosen.begin(),
+                         [&](Ranked item) { return corpus.order[item.key]; });
   count(Optimization::allowed_subsets, std::ssize(chosen));
   return corpus.subset(chosen, plan.space.metric, plan.order == Order::cluster);
 }

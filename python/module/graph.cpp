@@ -10,6 +10,7 @@
 #include "api/request.hpp"
 #include "arrays.hpp"
 #include "io/text/number.hpp"
+#include "platform/prefix.hpp"
 #include "waiting.hpp"
 
 namespace nearkin::python {
@@ -100,8 +101,9 @@ Neighbors find_into(const std::optional<OutputView>& output, std::int64_t rows,
   found.corpus_rows = corpus_rows;
   found.k = options.k.value_or(kDefaultK);
   found.metric = options.metric;
-  found.offsets.resize(rows + 1);
-  for (std::int64_t row = 0; row <= rows; ++row) found.offsets[row] = row * *found.k;
+  with_threads(options.threads, [&] {
+    found.offsets = offsets_of(rows, [k = *found.k](std::int64_t /*row*/) { return k; });
+  });
   return found;
 }
 

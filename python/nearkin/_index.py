@@ -91,7 +91,10 @@ class Index:
         """
         is_plain = type(Q) is np.ndarray  # It has no names to check, which takes a while.
         queries = as_matrix(Q if is_plain else queries_for(self._columns, Q), "the queries")
-        settings = search_options(k, self.metric, radius, min_similarity=min_similarity)
+        threads = self._options.get("threads")
+        settings = search_options(
+            k, self.metric, radius, min_similarity=min_similarity, threads=threads
+        )
         labels = self._groups.of_queries(query_groups, queries.rows)
         is_small = queries.rows * len(self) * min(queries.columns, 4096) <= _BRIEF_WORK
         # Within a budget, it may have to wait for another search.

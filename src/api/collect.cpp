@@ -211,11 +211,7 @@ Neighbors collect(std::span<const int> positions, std::int64_t corpus_rows, Stor
   result.corpus_rows = corpus_rows;
   result.k = request.k;
   result.metric = options.metric;
-  if (store.tables) {
-    const std::int64_t k = store.list_size() + (options.include_self ? 1 : 0);
-    result.offsets = offsets_of(result.rows, [&](std::int64_t /*row*/) { return k; });
-    return result;
-  }
+  if (store.tables) return result;
   if (!request.wants_others) store.clear(0, store.size());
   const Collector collector(positions, store, options.metric, options.include_self, monitor);
   result.offsets = collector.offsets(!request.k || !request.wants_others);

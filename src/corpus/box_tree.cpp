@@ -42,6 +42,8 @@ SmallBoxes::SmallBoxes(const Slice& slice, int metric)
       for (std::int64_t at = box * kBoxRows; box < used && at < (box + 1) * kBoxRows; ++at) {
         values.fill(NAN);
         if (at < slice.count && slice.row(at) != kNoRow) {
+          const std::span<const int> rows = slice.leaf(at / kLeafRows).rows();
+          coordinates.fetch_ahead(rows, at % kLeafRows);
           coordinates.read(slice.row(at), {}, std::span(values).first(columns));
           take_in(first_lowest + box, values.data(), values.data(), slice.facts(at).label);
         }

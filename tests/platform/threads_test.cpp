@@ -60,6 +60,16 @@ TEST(Threads, DenseGraphs) {
   expect_as_on_one_thread(clustered(900, 4), {.route = Route::exact});
 }
 
+// Enough rows for all threads to share the first cuts of the tree.
+TEST(Threads, ATreeOfFewColumns) {
+  const Matrix data = clustered(300'000, 2);
+  const Matrix queries = clustered(200, 2);
+  const Neighbors alone = search(data, queries, {.backend = Backend::cpu, .threads = 1});
+  const Neighbors shared = search(data, queries, {.backend = Backend::cpu});
+  EXPECT_TRUE(are_equal(shared, alone));
+  EXPECT_LT(shared.stats.multiplied_share, 2 * alone.stats.multiplied_share);
+}
+
 TEST(Threads, RadiiAndGroups) {
   const Matrix data = clustered(2500, 4);
   std::vector<std::int64_t> groups(data.rows());

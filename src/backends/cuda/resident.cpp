@@ -9,6 +9,7 @@
 #include "backends/cuda/runtime.hpp"
 #include "backends/gpu/kernels/records.h"
 #include "platform/numbers.hpp"
+#include "platform/parallel.hpp"
 #include "platform/scalar.hpp"
 
 namespace nearkin::cuda {
@@ -24,6 +25,10 @@ struct Copies {
 Values copy_to_host(Values values, std::int64_t first, std::int64_t end, Copies& copies) {
   const auto size = static_cast<std::int64_t>(size_of(values.type));
   Array<std::byte>& bytes = copies.arrays.emplace_back((end - first) * size);
+  // The driver would wait for one fresh page after another.
+  parallel_for(std::ssize(bytes), 1 << 21, [&](std::int64_t begin, std::int64_t stop) {
+    std::fill(bytes.begin() + begin, bytes.begin() + stop, std::byte{0});
+  });
   copy(copies.device, bytes.data(), static_cast<const std::byte*>(values.data) + first * size,
        bytes.size());
   return {bytes.data() - first * size, values.type};

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 
 #include "corpus/coordinates.hpp"
 #include "corpus/order/order.hpp"
 #include "math/boxes.h"
+#include "platform/numbers.hpp"
 #include "platform/parallel.hpp"
 
 namespace nearkin {
@@ -35,7 +37,7 @@ int widest_column(std::span<const Point<kColumns>> points) {
 // Moves the points that are `is_early` to the front, and returns their number. Unlike the
 // library's, it has no branch to mispredict.
 template <class Point, class IsEarly>
-std::size_t partition(std::span<Point> points, const IsEarly& is_early) {
+std::size_t partition_alone(std::span<Point> points, const IsEarly& is_early) {
   std::size_t count = 0;
   for (Point& point : points) {
     const bool goes_early = is_early(point);
@@ -43,6 +45,40 @@ std::size_t partition(std::span<Point> points, const IsEarly& is_early) {
     count += goes_early ? 1 : 0;
   }
   return count;
+}
+
+// The same on all threads, which would otherwise idle through the first cuts. Each stretch is
+// parted by itself, and then the late points before the cut change places with the early ones after
+// it.
+template <class Point, class IsEarly>
+std::size_t partition(std::span<Point> points, const IsEarly& is_early) {
+  constexpr std::size_t kStretch = 1 << 14;
+  if (points.size() < 16 * kStretch || current_threads() == 1)
+    return partition_alone(points, is_early);
+  std::vector<std::size_t> counts(ceil_div(points.size(), kStretch));
+  parallel_for(std::ssize(points), kStretch, [&](std::int64_t begin, std::int64_t end) {
+    counts[begin / kStretch] = partition_alone(points.subspan(begin, end - begin), is_early);
+  });
+  const std::size_t cut = std::reduce(counts.begin(), counts.end());
+  std::vector<std::pair<std::span<Point>, Point*>> swaps;
+  std::span<Point> early;
+  for (std::size_t own = 0, other = cut / kStretch; own * kStretch < cut; ++own) {
+    const std::size_t end = std::min((own + 1) * kStretch, cut);
+    for (std::size_t late = own * kStretch + counts[own]; late < end;) {
+      for (; early.empty(); ++other) {
+        const std::size_t first = std::max(other * kStretch, cut);
+        early = points.subspan(first, std::max(other * kStretch + counts[other], first) - first);
+      }
+      const std::size_t count = std::min(end - late, early.size());
+      swaps.emplace_back(early.first(count), &points[late]);
+      early = early.subspan(count);
+      late += count;
+    }
+  }
+  parallel_for(std::ssize(swaps), 1, [&](std::int64_t at, std::int64_t /*end*/) {
+    std::swap_ranges(swaps[at].first.begin(), swaps[at].first.end(), swaps[at].second);
+  });
+  return cut;
 }
 
 // As `std::nth_element`, with pivots that a sample puts close to the cut.
@@ -87,6 +123,7 @@ Array<int> order_points(const CheckedRows& checked, int metric) {
   Array<Point<kColumns>> points(checked.size());
   parallel_for(checked.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t at = begin; at < end; ++at) {
+      coordinates.fetch_ahead(checked.kept, at);
       points[at] = {{}, checked.kept[at]};
       coordinates.read(points[at].row, {}, std::span(points[at].values).first(coordinates.size()));
     }

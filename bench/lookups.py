@@ -57,9 +57,8 @@ def in_turns(calls: list[Call], repeats: int) -> list[float]:
 
 
 def show(job: str, ours: float, other: str, theirs: float) -> None:
-    print(
-        f"| {job} | {1e3 * ours:.3g} ms | {other} | {1e3 * theirs:.3g} ms | {theirs / ours:.2f}× |"
-    )
+    first, second = (f"{float(f'{1e3 * seconds:.3g}'):g} ms" for seconds in (ours, theirs))
+    print(f"| {job} | {first} | {other} | {second} | {theirs / ours:.2f}× |")
 
 
 def one_query(rows: int, options: dict[str, Any]) -> None:

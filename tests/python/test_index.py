@@ -33,6 +33,18 @@ def test_a_grown_index_and_its_pickle_give_a_fresh_search(request, data, first):
     assert_same(index.radius_search(X, min_similarity=0.6), expected)
 
 
+@pytest.mark.parametrize("options", [{"metric": "hamming", "packed": True}, {"metric": "earth_km"}])
+def test_packed_rows_and_places_grow_and_are_masked(options):
+    X = np.random.default_rng(0).integers(0, 90, (900, 2), np.uint8)
+    index = nearkin.Index(**options)
+    for part in np.split(X, [1, 700]):
+        index.add(part)
+    found = pickle.loads(pickle.dumps(index)).search(X[:9], allow=np.arange(900) % 2 == 0)
+    expected = nearkin.search(X[::2], X[:9], **options)
+    np.testing.assert_array_equal(found.indices, 2 * expected.indices)
+    assert found.distances.tobytes() == expected.distances.tobytes()
+
+
 def test_an_empty_index_has_nothing_near(points):
     for index in nearkin.Index(), nearkin.Index(points[:0]):
         assert index.radius_search(points, 1).indptr.tolist() == [0] * 301

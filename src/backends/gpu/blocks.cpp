@@ -86,7 +86,8 @@ void interleave(const Context& context, Queue& queue, const DeviceBlock& block) 
   queue.finish();
 }
 
-int chains_for(int list_size) {
+int chains_for(const Plan& plan, int list_size) {
+  if (plan.route == Route::boxes) return 1;  // A descent keeps its list by itself.
   return list_size <= kSmallHeap && is_on(Optimization::small_heaps) ? 1 : int{kMostChains};
 }
 
@@ -146,7 +147,7 @@ Footprint DeviceLists::footprint(const Plan& plan, int list_size) {
   if (list_size == 0) return {};
   constexpr std::size_t kRows = kLeafRows;
   return buffer_of(kRows * list_size * sizeof(Entry)) + buffer_of(kRows * sizeof(Demand)) +
-         buffer_of(sizeof(double)) + buffer_of(kRows * chains_for(list_size) * sizeof(int)) +
+         buffer_of(sizeof(double)) + buffer_of(kRows * chains_for(plan, list_size) * sizeof(int)) +
          buffer_of(kRows * slots_per_row(plan, list_size) * sizeof(int));
 }
 
@@ -165,7 +166,7 @@ std::unique_ptr<DeviceLists> open_lists(const Context& context, Queue& queue,
   lists->store = &store;
   lists->heaps = context.allocate(slice.count * k * sizeof(Entry));
   lists->cutoffs = context.allocate(slice.num_leaves() * sizeof(double));
-  lists->chains_per_row = std::min(chains_for(k), context.kernels->group_size);
+  lists->chains_per_row = std::min(chains_for(context.plan, k), context.kernels->group_size);
   lists->chains = context.allocate(slice.count * lists->chains_per_row * sizeof(int));
   lists->slots =
       context.allocate(slice.count * DeviceLists::slots_per_row(context.plan, k) * sizeof(int));

@@ -14,15 +14,15 @@ namespace {
 
 constexpr std::int64_t kGrainRows = 1 << 13;
 
-template <int kColumns>
+template <class Value, int kColumns>
 struct Point {
-  std::array<double, kColumns> values;
+  std::array<Value, kColumns> values;
   int row;
 };
 
 // By the differences within a few pairs of points.
-template <int kColumns>
-int widest_column(std::span<const Point<kColumns>> points) {
+template <class Value, int kColumns>
+int widest_column(std::span<Point<Value, kColumns>> points) {
   const std::size_t stride =
       std::max<std::size_t>(points.size() / (points.size() > 1024 ? 64 : 16), 1);
   std::array<double, kColumns> spreads{};
@@ -84,7 +84,7 @@ std::size_t partition(std::span<Point> points, const IsEarly& is_early) {
 // As `std::nth_element`, with pivots that a sample puts close to the cut.
 template <class Point>
 void select(std::span<Point> points, std::size_t cut, int column) {
-  std::array<double, 255> sample{};
+  std::array<std::decay_t<decltype(points[0].values[0])>, 255> sample{};
   while (cut > 0 && cut < points.size()) {
     const std::size_t size = points.size() > 4096 ? sample.size() : points.size() > 128 ? 15 : 1;
     for (std::size_t at = 0; at < size; ++at)
@@ -92,7 +92,7 @@ void select(std::span<Point> points, std::size_t cut, int column) {
     // The pivot errs toward the middle, so that the cut falls in the smaller part.
     const std::size_t rank = (cut * size * 7 / points.size() + size / 2) / 8;
     std::nth_element(sample.begin(), sample.begin() + rank, sample.begin() + size);
-    const double pivot = sample[rank];
+    const auto pivot = sample[rank];
     std::size_t count = partition(points, [&](const Point& p) { return p.values[column] < pivot; });
     if (count == 0) {
       count = partition(points, [&](const Point& p) { return p.values[column] == pivot; });
@@ -103,11 +103,11 @@ void select(std::span<Point> points, std::size_t cut, int column) {
   }
 }
 
-template <int kColumns>
-void halve(std::span<Point<kColumns>> points) {
+template <class Point>
+void halve(std::span<Point> points) {
   if (points.size() <= kBoxRows) return;
   const std::size_t cut = std::bit_floor(points.size() - 1);
-  select(points, cut, widest_column<kColumns>(points));
+  select(points, cut, widest_column(points));
   if (points.size() <= kGrainRows) {
     halve(points.first(cut));
     return halve(points.subspan(cut));
@@ -117,18 +117,20 @@ void halve(std::span<Point<kColumns>> points) {
   });
 }
 
-template <int kColumns>
+template <class Value, int kColumns>
 Array<int> order_points(const CheckedRows& checked, int metric) {
   const Coordinates coordinates{checked.rows, checked.survey.facts, metric};
-  Array<Point<kColumns>> points(checked.size());
+  Array<Point<Value, kColumns>> points(checked.size());
   parallel_for(checked.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t at = begin; at < end; ++at) {
       coordinates.fetch_ahead(checked.kept, at);
-      points[at] = {{}, checked.kept[at]};
-      coordinates.read(points[at].row, {}, std::span(points[at].values).first(coordinates.size()));
+      std::array<double, kColumns> values{};
+      coordinates.read(checked.kept[at], {}, std::span(values).first(coordinates.size()));
+      std::ranges::copy(values, points[at].values.begin());
+      points[at].row = checked.kept[at];
     }
   });
-  halve<kColumns>(points);
+  halve(std::span(points));
   Array<int> order(checked.size());
   parallel_for(checked.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t at = begin; at < end; ++at) order[at] = points[at].row;
@@ -139,8 +141,13 @@ Array<int> order_points(const CheckedRows& checked, int metric) {
 }  // namespace
 
 Array<int> order_by_columns(const CheckedRows& checked, int metric) {
-  if (checked.rows.columns <= 3) return order_points<3>(checked, metric);
-  return order_points<kMostBoxColumns>(checked, metric);
+  if (num_coordinates(metric, checked.rows.columns) > 3)
+    return order_points<double, kMostBoxColumns>(checked, metric);
+  // Where the coordinates are stored floats, points of half the size lose nothing.
+  const bool are_floats =
+      !checked.rows.is_float64 && !uses_unit_rows(metric) && !has(metric, kSphere);
+  return are_floats ? order_points<float, 3>(checked, metric)
+                    : order_points<double, 3>(checked, metric);
 }
 
 }  // namespace nearkin

@@ -19,7 +19,6 @@ from distributed import Client, wait
 
 import nearkin
 from nearkin._blocks import large_graphs
-from nearkin._dask_job import pays_to_prepare
 from workloads import fashion, uniform
 
 WORKERS = 2
@@ -113,13 +112,10 @@ def model(_repeats: int) -> None:
             before = np.array(list(client.run(worker_bytes).values()))
             cpu = timed(partial(nearkin.dask.knn_graph, data, k, backend="cpu"), client)[2]
             peaks, fetched = (np.array(list(client.run(worker_bytes).values())) - before).T
-        is_prepared = pays_to_prepare(rows, columns, block_rows, WORKERS)
-        preparations = (blocks + 1) / 2 if is_prepared else blocks
-        work = per_pair * rows**2 / 2 + per_row * rows * preparations + per_task * blocks**2 / 2
-        held_bytes = matrix_bytes + is_prepared * rows * (columns + 100)
+        work = per_pair * rows**2 / 2 + per_row * rows * blocks + per_task * blocks**2 / 2
         task_bytes = 2 * block_rows * (columns + 32 * k + 200)
-        memory = held_bytes / WORKERS + 4 * held_bytes / blocks + task_bytes
-        traffic = held_bytes * (blocks - 1) / 2 * (1 - 1 / WORKERS)
+        memory = matrix_bytes / WORKERS + 4 * matrix_bytes / blocks + task_bytes
+        traffic = matrix_bytes * (blocks - 1) / 2 * (1 - 1 / WORKERS)
         print(
             f"{rows} rows, model / measured: CPU {work:.1f} / {cpu:.1f} s, "
             f"a worker's memory {memory / 1e6:.0f} / {peaks.max() / 1e6:.0f} MB, "

@@ -30,7 +30,8 @@ std::string shell_word(std::string_view text) {
 std::string flag_value(const OptionValue& value) {
   if (const auto* truth = std::get_if<bool>(&value)) return *truth ? " yes" : " no";
   if (const auto* number = std::get_if<std::int64_t>(&value)) return fmt::format(" {}", *number);
-  if (const auto* text = std::get_if<std::string>(&value)) return fmt::format(" {}", shell_word(*text));
+  if (const auto* text = std::get_if<std::string>(&value))
+    return fmt::format(" {}", shell_word(*text));
   const auto& items = std::get<std::vector<std::string>>(value);
   return fmt::format("={}", shell_word(fmt::format("{}", fmt::join(items, ","))));
 }
@@ -38,7 +39,8 @@ std::string flag_value(const OptionValue& value) {
 std::string keyword_value(const OptionValue& value) {
   if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "=True" : "=False";
   if (const auto* number = std::get_if<std::int64_t>(&value)) return fmt::format("={}", *number);
-  if (const auto* text = std::get_if<std::string>(&value)) return fmt::format("={}", in_quotes(*text));
+  if (const auto* text = std::get_if<std::string>(&value))
+    return fmt::format("={}", in_quotes(*text));
   std::vector<std::string> items = std::get<std::vector<std::string>>(value);
   for (std::string& item : items) {
     if (!is_made_of(item, "-0123456789")) item = in_quotes(item);

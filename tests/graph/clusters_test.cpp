@@ -156,8 +156,8 @@ TEST_P(Clusters, RowsSoWideThatTheyComeInStretches) {
     const Options options{.metric = metric, .route = Route::exact};
     for (const Job& job : {Job{.corpus = store(table), .options = options},
                            Job{.corpus = store(table, Storage::column_major, Scalar::float32),
-                           .queries = store(table.slice(0, 35)),
-                           .options = options}}) {
+                               .queries = store(table.slice(0, 35)),
+                               .options = options}}) {
       const Neighbors found = run(job, here(options));
       for (std::int64_t row = 0; row < found.rows; row += 17)
         EXPECT_EQ(list_of(found, row), reference_list(job, row));

@@ -149,8 +149,7 @@ std::span<const Hit> StripFilter::run(const Strip& strip, const Chosen& chosen, 
   if (strip.members != nullptr) {
     std::array<int, kStripRows> rows;
     for (int at = 0; at < kStripRows; ++at) rows[at] = static_cast<int>(strip.row(at));
-    read_demands(
-        b_.demands, kStripRows, [&](int at) { return rows[at]; }, demands.data());
+    read_demands(b_.demands, kStripRows, [&](int at) { return rows[at]; }, demands.data());
     for (int at = 0; at < kStripRows; ++at) {
       own_terms[at] = b.terms[rows[at]];
       own_labels[at] = scorer_.b.labels[rows[at]];
@@ -161,8 +160,7 @@ std::span<const Hit> StripFilter::run(const Strip& strip, const Chosen& chosen, 
     labels = own_labels.data();
     bytes = gathered_.data();
   } else {
-    read_demands(
-        b_.demands, kStripRows, [&](int at) { return strip.first + at; }, demands.data());
+    read_demands(b_.demands, kStripRows, [&](int at) { return strip.first + at; }, demands.data());
   }
   alignas(64) std::array<int, kStripRows> needs;
   alignas(64) std::array<int, kStripRows> halves;

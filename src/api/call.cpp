@@ -45,7 +45,9 @@ std::pair<Neighbors, Neighbors> Call::answer(const Setup& setup, Job job, const 
   }
   std::pair<Neighbors, Neighbors> result;
   const Found found = [&] {
-    const bool waits = output_ == nullptr && !setup.target().capabilities.is_host;
+    // Under a tree of clusters, the host has work of its own between a device's rounds.
+    const bool waits = output_ == nullptr && !setup.target().capabilities.is_host &&
+                       setup.plan().order != Order::cluster;
     const auto touchers =
         make_room(result.first, waits ? job.a.corpus.rows.count * request.k.value_or(0) : 0);
     return run_job(setup.resources(), job, monitor_);

@@ -14,7 +14,7 @@ from ._arrays import MatrixLike, as_mask, as_matrix, as_tables, from_arrays, sna
 from ._labels import GroupNumbers
 from ._neighbors import Neighbors, from_core
 from ._options import Progress, Resources, need_threshold, reporting, search_options, takes
-from ._tables import Columns, Features, features, features_like, queries_for
+from ._tables import Columns, Features, features, features_like, no_features, queries_for
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -44,7 +44,7 @@ class Index:
         **options: Unpack[Resources],
     ) -> None:
         settings = search_options(metric=metric, **options)
-        data = features(np.empty((0, 0)) if X is None else X, "the data", use_columns)
+        data = no_features(use_columns) if X is None else features(X, "the data", use_columns)
         corpus = as_matrix(snapshot(data.values, "the data") if copy else data.values, "the data")
         self.metric = metric
         self._options = options
@@ -70,7 +70,7 @@ class Index:
         rows = as_matrix(added.values, "the added rows")
         self._index.add(rows, self._groups.of_rows(groups, rows.rows))
         if self._columns.values is None:
-            self._take_columns(added)
+            self._take_columns(replace(added, chosen=self._columns.chosen))
 
     def search(
         self,

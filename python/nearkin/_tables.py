@@ -154,6 +154,11 @@ def features(
     return Features(column_values(thing, name) if is_column(thing) else thing)
 
 
+def no_features(use_columns: Columns) -> Features:
+    """No rows yet, and the choice from the frames that will bring them."""
+    return Features(np.empty((0, 0)), chosen=_listed(use_columns))
+
+
 def _listed(columns: Columns) -> list[Hashable] | None:
     if columns is None:
         return None

@@ -188,6 +188,16 @@ def test_a_wrong_addition_changes_nothing(points, added, error, message):
     assert_same(index.search(points), nearkin.search(points, points))
 
 
+@pytest.mark.parametrize("starts_with_array", [False, True])
+def test_an_empty_index_keeps_its_choice_of_columns(points, starts_with_array):
+    frame = pytest.importorskip("pandas").DataFrame(points[:, :3], columns=["x", "y", "z"])
+    chosen = points[:, [2, 0]]
+    index = pickle.loads(pickle.dumps(nearkin.Index(use_columns=["z", "x"])))
+    index.add(chosen[:100] if starts_with_array else frame[:100])
+    index.add(frame[100:])
+    assert_same(index.search(frame), nearkin.search(chosen, chosen))
+
+
 def test_threads_add_while_others_search(points):
     index = nearkin.Index(points[:20])
     adder = threading.Thread(target=lambda: [index.add(row[None]) for row in points[20:]])

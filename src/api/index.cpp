@@ -12,6 +12,7 @@
 #include "api/assembly.hpp"
 #include "api/tier.hpp"
 #include "backends/cuda/resident.hpp"
+#include "corpus/bits.hpp"
 #include "corpus/stack.hpp"
 #include "nearkin/graph.hpp"
 #include "platform/option_names.hpp"
@@ -204,7 +205,7 @@ class Index::State {
       parts.push_back(cuda::to_host(added));
       Array<std::int64_t> groups = groups_in(merged);
       groups.insert(groups.end(), options.groups.begin(), options.groups.end());
-      kept.push_back(make_tier(stacked(parts), std::move(groups)));
+      kept.push_back(make_tier(joined(std::move(parts)), std::move(groups)));
       return tiers.set(std::move(kept));
     });
   }
@@ -213,10 +214,17 @@ class Index::State {
     const std::shared_ptr<const Tiers> own = tiers.get();
     const Matrix& first = own->front()->rows;
     if (own->size() == 1 && location_of(first).memory == Memory::host) return first;
-    return Call(options_, {}).run([&] { return stacked(matrices_on_host(*own)); });
+    return Call(options_, {}).run([&] { return joined(matrices_on_host(*own)); });
   }
 
  private:
+  Matrix joined(std::vector<Matrix> parts) const {
+    for (Matrix& part : parts) {
+      if (options_.packed) part = Matrix(as_unsigned(part), part.owner());
+    }
+    return stacked(parts);
+  }
+
   std::shared_ptr<const Tier> make_tier(Matrix rows, Array<std::int64_t> groups) const {
     return std::make_shared<Tier>(std::move(rows), std::move(groups), options_, meter_);
   }

@@ -100,8 +100,11 @@ Form Setup::choose_form(const Input& data, const JobShape& shape,
   const bool keeps_sparsity =
       !options_.checkpoint.empty() || (options_.memory != 0 && request.device.is_host);
   const bool takes_any_rows = shape.is_graph || has(metric_, kPresence);
+  // A checkpoint's fingerprint is of the values, which packing does not keep of sparse rows.
+  const bool keeps_queries = !options_.checkpoint.empty() && shape.other != nullptr &&
+                             std::holds_alternative<CsrView>(*shape.other);
   Freedom freedom{.may_be_bits = (takes_any_rows || shape.other != nullptr) &&
-                                 !(is_csr && keeps_sparsity) && !data.keeps_form,
+                                 !(is_csr && keeps_sparsity) && !keeps_queries && !data.keeps_form,
                   .may_be_sparse = !keeps_sparsity && !data.keeps_form};
   const Form form = form_for(data.matrix, request, freedom);
   if (form != Form::bits || takes_any_rows ||

@@ -98,11 +98,17 @@ NEARKIN_VECTOR_CLONES int count_ones(std::span<const std::uint8_t> bits) {
 
 }  // namespace
 
+MatrixView as_unsigned(MatrixView view) {
+  Scalar& type = std::visit([](auto& matrix) -> Scalar& { return matrix.values.type; }, view);
+  if (type == Scalar::int8) type = Scalar::uint8;
+  return view;
+}
+
 Rows packed_rows(const MatrixView& view, std::string name) {
   const std::int64_t bytes = columns_of(view);
   if (bytes > kMaxRows / 8)
     throw Error(fmt::format("packed rows can have at most {} bytes", kMaxRows / 8));
-  Rows stored = dense_rows(view, bytes, name);
+  Rows stored = dense_rows(as_unsigned(view), bytes, name);
   const DenseView& dense = stored.dense;
   const bool has_bytes = size_of(dense.values.type) == 1;
   const auto* first = static_cast<const std::uint8_t*>(dense.values.data);

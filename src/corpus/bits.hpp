@@ -5,6 +5,9 @@
 
 namespace nearkin {
 
+// Packed int8 values count by their bits, so they are seen as uint8 before anything widens them.
+MatrixView as_unsigned(MatrixView view);
+
 // A host matrix each of whose values is such a byte. It throws for any other value.
 Rows packed_rows(const MatrixView& view, std::string name);
 

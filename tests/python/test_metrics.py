@@ -48,6 +48,24 @@ def test_packing_changes_no_byte(bits, metric):
         assert_same(nearkin.knn_graph(X, metric=metric, packed=True), expected)
 
 
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_matrix])
+def test_an_index_takes_signed_and_unsigned_bytes_alike(bits, stored):
+    packed = np.packbits(bits, axis=1)
+    index = nearkin.Index(stored(packed[:300].view(np.int8)), metric="hamming", packed=True)
+    index.add(stored(packed[300:]))
+    expected = nearkin.search(bits, bits[:9], metric="hamming")
+    for each in index, pickle.loads(pickle.dumps(index)):
+        assert_same(each.search(packed[:9]), expected)
+
+
+@pytest.mark.parametrize("data", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("queries", [np.asarray, sparse.csr_matrix])
+def test_a_checkpoint_does_not_depend_on_packing(bits, data, queries):
+    rows = data(3.0 * bits), queries(2.0 * bits[:300])
+    expected = nearkin.search(*rows, metric="jaccard", route="exact", checkpoint="saved")
+    assert_same(nearkin.search(*rows, metric="jaccard", checkpoint="saved"), expected)
+
+
 def test_a_similarity_finds_the_pairs_of_rdkit(bits):
     structs = pytest.importorskip("rdkit.DataStructs")
     prints = [structs.CreateFromBitString("".join("01"[int(bit)] for bit in row)) for row in bits]

@@ -55,6 +55,7 @@ install_python_tools() {
 use_ccache() {
   install_packages cache
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD
+  export CXX=${CXX:-c++}          # pip would name the same compiler g++, which ccache tells apart.
   export CCACHE_SLOPPINESS=locale # Python may set one for the compilers that it starts.
 }
 

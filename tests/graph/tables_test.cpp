@@ -39,6 +39,11 @@ class TablesOnADevice : public EveryKernel {
 };
 NEARKIN_ON_EVERY_KERNEL(TablesOnADevice);
 
+TEST_P(TablesOnADevice, SmallWithLongListsFromBoxes) {
+  if (on_cpu() || is_hybrid()) GTEST_SKIP() << "the host keeps the lists of this kernel";
+  expect_written(store(draw(Kind::bell, {40, 2})), {.k = 33, .route = Route::boxes});
+}
+
 TEST_P(TablesOnADevice, GetEveryListInOrder) {
   if (on_cpu() || is_hybrid()) GTEST_SKIP() << "the host keeps the lists of this kernel";
   expect_written(store(draw(Kind::copies, {700, 9})), {.k = 4, .include_self = true});

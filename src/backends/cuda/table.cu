@@ -60,7 +60,7 @@ const KernelTable& kernel_table() {
       NAMED(interleave_rows),    NAMED(scatter_bytes),    NAMED(centre_leaves),
       NAMED(multiply_centres),   NAMED(find_fronts),      NAMED(mark_leaves),
       NAMED(mark_rows),          NAMED(find_node_fronts), NAMED(descend_boxes),
-      NAMED(find_cutoffs),       NAMED(filter_gathered),  NAMED(filter_gathered_wide),
+      NAMED(find_cutoffs),       NAMED(filter_gathered),  NAMED(filter_wide_gathered),
       NAMED(merge_into_lists),   NAMED(write_tables)};
   return kernels;
 }

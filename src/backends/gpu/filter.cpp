@@ -65,7 +65,7 @@ HitCounts Filter::run(device::Queue& queue, const Round& round, const FilterSide
   const FilterCall call{task, a, b, hits, runs, masks, counts};
   if (masks.bytes > 0) {
     kernels.launch_filter(
-        queue, task.width > kStepBytes ? "filter_gathered_wide" : "filter_gathered", groups, call);
+        queue, task.width > kStepBytes ? "filter_wide_gathered" : "filter_gathered", groups, call);
   } else {
     kernels.filter(queue, groups, plan.space.product, call);
   }

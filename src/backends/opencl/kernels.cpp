@@ -61,7 +61,7 @@ class OpenclKernels final : public gpu::Kernels {
       gathering_groups = (is_mma ? 12 : 4) * traits.compute_units;
       if (holds(*filter_,
                 {"filter_signed", "filter_unsigned", "filter_differences", "filter_bits",
-                 "filter_gathered_wide"},
+                 "filter_wide_gathered"},
                 filter_group_size_))
         return;
     }

@@ -53,7 +53,8 @@ KERNEL filter_gathered(FILTER_PARAMETERS, RUN_PARAMETERS) {
   filter_gathered_runs(PASS_FILTER, runs, masks, counts, 1, &memory);
 }
 
-KERNEL filter_gathered_wide(FILTER_PARAMETERS, RUN_PARAMETERS) {
+// Oclgrind charges a kernel with the local memory of every other whose name starts with its own.
+KERNEL filter_wide_gathered(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED GatherMemory memory;
   filter_gathered_runs(PASS_FILTER, runs, masks, counts, kMostGatheredSteps, &memory);
 }

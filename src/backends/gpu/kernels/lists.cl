@@ -137,7 +137,7 @@ KERNEL merge_into_lists(KEEP_PARAMETERS) {
   for (int at = own; at < min(rows - first_row, kMergedRows) * chains_per_row; at += GROUP_SIZE) {
     if (heads[at] != kEndOfChain) atomic_or(&linked_rows, 1U << (at / chains_per_row));
   }
-  sync_group();
+  sync_group_fully();
   for (uint left = linked_rows; left != 0;) {
     const int row = highest_bit(left);
     GLOBAL Entry* const list = heaps + (long)(first_row + row) * k;

@@ -17,14 +17,41 @@ namespace {
 constexpr std::int64_t kBranchRows = std::int64_t{kBranchLeaves} * kLeafRows;
 // A band is handed out in pieces of at most so many patches, to bound their memory.
 constexpr std::int64_t kMostPatches = 1 << 14;
+// These two shape only the progress, and were fitted to `cells` on the CPU. Under a tree, a near
+// tile takes as long as so many far ones. Axes begin to part two branches once their centres'
+// squared distance exceeds a box's squared diagonal over the second.
+constexpr double kNearTileCost = 2;
+constexpr double kPartingSpreads = 72;
 
 std::span<const double> cutoffs_of(const Store* store) {
   return store != nullptr ? store->leaf_cutoffs : std::span<const double>();
 }
 
-double tiles_of(const Subtree& a, const Subtree& b, const NodePair& pair) {
-  const double half = &a == &b && pair.a == pair.b ? 0.5 : 1;
-  return half * a.nodes[pair.a].num_leaves() * b.nodes[pair.b].num_leaves();
+// For the progress: about how many tiles of two branches will be multiplied. Axes leave little of
+// branches whose centres are far apart beside their spread.
+double expected_tiles(const Plan& plan, const Subtree& a, const Subtree& b, const NodePair& pair) {
+  const Subtree::Node& of_a = a.nodes[pair.a];
+  const Subtree::Node& of_b = b.nodes[pair.b];
+  const double tiles = (&of_a == &of_b ? 0.5 : 1) * of_a.num_leaves() * of_b.num_leaves();
+  if (!plan.has_axes()) return tiles;
+  const double spread = squared_distance(a.tree.low(of_a.id), a.tree.high(of_a.id));
+  const double apart = squared_distance(a.tree.centre(of_a.id), b.tree.centre(of_b.id));
+  const double nearness = spread / (kPartingSpreads * apart);
+  return tiles * (nearness < 1 ? std::max(nearness * nearness * nearness, 1e-4) : 1);
+}
+
+// The same for all the pairs of branches whose boxes touch.
+double expected_tiles(const Plan& plan, const Subtree& a, const Subtree& b) {
+  const NodePair roots{a.root(), b.root()};
+  double tiles = 1;
+  for (const NodePair& pair : descend_pairs(plan.space, a, b, {&roots, 1}, 0))
+    tiles += expected_tiles(plan, a, b, pair);
+  return tiles;
+}
+
+// The time of each leaf's nearest `partners`, in far tiles.
+double near_tiles(const Subtree& a, int partners) {
+  return (a.tree.has_boxes() ? kNearTileCost : 1) * partners * a.num_leaves();
 }
 
 // Whether to test the two boxes of each tile. For a few wide queries that adds a tenth to a tile.
@@ -68,9 +95,9 @@ class Traversal {
                          : is_cold             ? tuning::kNearBands.back()
                          : join_.is_diagonal() ? 1
                                                : 0;
-    // Where a tree prunes, a near tile takes about as long as ten far ones.
-    const double near = partners * (a_.tree.has_boxes() ? 10.0 : 1.0);
-    const double share = near / (near + std::max(b_.num_leaves() - partners, 0));
+    const double near = near_tiles(a_, std::min(partners, b_.num_leaves()));
+    const double share =
+        near > 0 && stage.monitor.is_watched() ? near / (near + expected_tiles(plan_, a_, b_)) : 0;
     if (partners > 0) meet_near_leaves(partners, stage.part(0, share));
     meet_branches(stage.part(share, 1));
   }
@@ -203,12 +230,10 @@ class Traversal {
 
   void meet_branches(const Stage& stage) {
     const std::vector<RankedPair> ranked = find_branch_pairs();
-    // In a tree, less is left of a farther pair.
     std::vector<double> done(ranked.size() + 1);
-    for (std::size_t at = 0; at < ranked.size(); ++at) {
-      const double left = a_.tree.has_boxes() ? 1 / std::sqrt(1 + ranked[at].rank) : 1;
-      done[at + 1] = done[at] + left * tiles_of(a_, b_, ranked[at]);
-    }
+    const bool is_shown = stage.monitor.is_watched();
+    for (std::size_t at = 0; at < ranked.size(); ++at)
+      done[at + 1] = done[at] + (is_shown ? expected_tiles(plan_, a_, b_, ranked[at]) : 1);
     for (std::int64_t first = 0; first < std::ssize(ranked);) {
       const int rank = ranked[first].rank;
       const int left = ranked.back().rank + 1 - rank;
@@ -280,14 +305,11 @@ double expected_pairs(const Plan& plan, const Slice& a, const Slice& b) {
   const double all =
       static_cast<double>(a.count) * static_cast<double>(b.count) / (is_diagonal ? 2 : 1);
   if (plan.order == Order::size) return all;
-  // Most of the work lies in the branches whose boxes touch, and in each leaf's near tiles.
   const Subtree a_tree(a, {});
   const Subtree other(b, {});
   const Subtree& b_tree = is_diagonal ? a_tree : other;
-  const NodePair roots{a_tree.root(), b_tree.root()};
-  double tiles = is_diagonal ? 10.0 * tuning::kNearBands.back() * a.num_leaves() : 1;
-  for (const NodePair& pair : descend_pairs(plan.space, a_tree, b_tree, {&roots, 1}, 0))
-    tiles += tiles_of(a_tree, b_tree, pair) / (plan.route == Route::boxes ? 64 : 1);
+  const double tiles = near_tiles(a_tree, is_diagonal ? tuning::kNearBands.back() : 0) +
+                       expected_tiles(plan, a_tree, b_tree) / (plan.route == Route::boxes ? 64 : 1);
   return tiles * int{kLeafRows} * int{kLeafRows};
 }
 

@@ -95,8 +95,9 @@ Bytes collect(std::size_t expected_size, const std::stop_token& stop,
       std::ignore = memory.release();  // realloc has freed it.
       memory.reset(grown);
     }
-    const std::size_t count = fill({memory.get() + size, std::min(capacity - size, kStepBytes)});
-    if (count == 0) return {{memory.get(), size}, std::move(memory)};
+    char* const start = memory.get();
+    const std::size_t count = fill({start + size, std::min(capacity - size, kStepBytes)});
+    if (count == 0) return {{start, size}, std::move(memory)};
     size += count;
   }
 }

@@ -1,5 +1,7 @@
 // Searches that leave rows out, by a mask or by the groups of the queries.
 
+#include <algorithm>
+
 #include "every_kernel.hpp"
 #include "samples.hpp"
 #include "switched.hpp"

@@ -2,6 +2,7 @@
 // exact route, which the other suites hold to the reference.
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <tuple>
 

@@ -1,4 +1,4 @@
-"""What the benchmark runs. Each suite is one table of docs/benchmarks.md."""
+"""What the benchmark runs. Each suite is one table of bench/results/README.md."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -72,9 +72,9 @@ def hard(backend: str, *peers: str) -> list[Case]:
     return [on(backend, Case(each.workload, each, "euclidean", 5), *peers) for each in inputs]
 
 
-def atlas(backend: str, millions: int) -> Case:
-    source = Input("cells", ".npy", millions * 1_000_000)
-    return Case(f"cells-{millions}M", source, "euclidean", 15, backend=backend)
+def atlas(backend: str, millions: float, *peers: str) -> Case:
+    source = Input("cells", ".npy", round(millions * 1_000_000))
+    return on(backend, Case(f"cells-{millions}M", source, "euclidean", 15), *peers)
 
 
 def simple(workload: str, rows: int | None = None, columns: int | None = None) -> Case:
@@ -115,6 +115,7 @@ TOPICS_TEXT = Input("topics", ".svm")
 UNIFORM = Case("uniform", Input("uniform", ".npy"), "sqeuclidean", 5)
 BLOBS = Case("blobs", Input("blobs", ".npy"), "euclidean", 15)
 FASHION = Case("fashion", Input("fashion", ".npy"), "euclidean", 15)
+SENTENCES = Case("sentences", Input("sentences", ".npy"), "cosine", 15)
 WORDS = Case("words", Input("words", ".npz"), "cosine", 10)
 GLOSSES = Case("glosses", Input("glosses", ".npz"), "cosine", 10)
 GLOSSES931 = Case("glosses931", Input("glosses931", ".npz"), "sqeuclidean", 5)
@@ -128,13 +129,15 @@ TOWNS = Case("towns", Input("towns", ".npy"), "earth_km", 10)
 WARM = Case("warm-call", Input("topics", ".npz", 200), "sqeuclidean", 5, measure="warm")
 READING = Case("reading", replace(TOPICS_TEXT, rows=100_000), "cosine", 5, measure="read")
 
-TORCH = ("PyTorch float32", "PyTorch TF32", "PyTorch float16")
+GPU_SCANS = ("cuVS brute force", "PyTorch float16")
+CUVS = ("cuVS brute force", "cuVS NN-descent")
 DENSE_PEERS = ("faiss-cpu", "scikit-learn")
 SPARSE_PEERS = ("sparse_dot_topn", "scikit-learn")
 
 SUITES: dict[str, list[Case]] = {
     "gpu": [
-        *(on("cuda", case, *TORCH) for case in (TOPICS, UNIFORM, BLOBS, FASHION)),
+        *(on("cuda", case, *GPU_SCANS) for case in (TOPICS, UNIFORM)),
+        *(on("cuda", case, *GPU_SCANS, "cuVS NN-descent") for case in (BLOBS, FASHION, SENTENCES)),
         *(on("cuda", case, "cuSPARSE") for case in (WORDS, GLOSSES, DOCUMENTS)),
     ],
     "gpu-more": [
@@ -154,10 +157,14 @@ SUITES: dict[str, list[Case]] = {
         on("opencl", TOPICS).variant("2GiB", memory="2GiB", max_allocation="512MiB"),
         on("opencl", UNIFORM, rows=500_000),
     ],
+    "gpu-rows": [
+        *(atlas("cuda", millions, *CUVS) for millions in (0.1, 1, 10)),
+        *(atlas("cuda", millions, "cuVS brute force") for millions in (40, 100)),
+    ],
     "gpu-scale": [
-        *(atlas("cuda", millions) for millions in (1, 10, 40, 100)),
-        on("cuda", replace(simple("shifted"), k=15)),
-        on("cuda", replace(simple("points"), k=30), "cKDTree"),
+        on("cuda", replace(simple("shifted"), k=15), *CUVS),
+        on("cuda", replace(simple("points"), k=30), "cKDTree", "jz-tree"),
+        atlas("cuda", 1).variant("k90", k=90),
         on("cuda", replace(simple("leading_zeros", 1_000_000), k=15)),
     ],
     "gpu-metrics": [
@@ -171,6 +178,7 @@ SUITES: dict[str, list[Case]] = {
     "cpu": [
         on("cpu", FASHION, *DENSE_PEERS),
         on("cpu", BLOBS, *DENSE_PEERS, rows=200_000),
+        on("cpu", SENTENCES, *DENSE_PEERS, rows=50_000),
         on("cpu", replace(TOPICS, metric="cosine"), *SPARSE_PEERS, rows=100_000),
         *(on("cpu", case, *SPARSE_PEERS) for case in (GLOSSES, WORDS, DOCUMENTS)),
     ],
@@ -187,11 +195,13 @@ SUITES: dict[str, list[Case]] = {
     ],
     "cpu-approximate": [
         on("cpu", replace(case, label=f"{case.label}-approximate"), "PyNNDescent")
-        for case in (FASHION, GLOSSES)
+        for case in (FASHION, GLOSSES, on("cpu", SENTENCES, rows=50_000))
+    ],
+    "cpu-rows": [
+        atlas("cpu", millions, "faiss-cpu", "PyNNDescent") for millions in (0.03, 0.1, 0.3, 1, 3)
     ],
     "cpu-scale": [
-        atlas("cpu", 1),
-        *(on("cpu", case, "cKDTree") for case in (simple("points", 2_000_000), simple("places"))),
+        on("cpu", case, "cKDTree") for case in (simple("points", 2_000_000), simple("places"))
     ],
     "cpu-metrics": [
         on("cpu", BITS, "faiss-cpu binary"),

@@ -8,23 +8,21 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.spatial import cKDTree
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from cores import CORES
+from graph_peers import GRAPH_PEERS, measure_graph_peer
 from metrics import dense
-from verify import Graph, Job, count_wrong_rows, recall_of
+from verify import JUDGED_ROWS, Graph, Job, count_wrong_rows
 
 Search = Callable[[np.ndarray], Any]
 
 GPU = "cuda"
-JUDGED_ROWS = 4096
 # Scores that a GPU peer holds at once: 4 GiB of float32.
 TILE_SCORES = 1 << 30
 
@@ -38,6 +36,8 @@ def faiss_flat(job: Job) -> Search:
     import faiss
 
     data = np.array(job.data, np.float32)
+    if job.metric == "cosine":
+        faiss.normalize_L2(data)
     index = faiss.IndexFlatL2(data.shape[1])
     index.add(data)
     return lambda rows: index.search(data[rows], wanted(job))[1]
@@ -111,16 +111,13 @@ def tiled_topk(data: Any, k: int, scores: Callable[[Any, slice], Any], tile_scor
     return search
 
 
-def torch_product(job: Job, precision: str) -> Search:
+def torch_float16(job: Job) -> Search:
     import torch
 
-    torch.set_float32_matmul_precision("high" if precision == "TF32" else "highest")
     data = dense_tensor(job)
     # Tensor cores are at their best on widths that are a multiple of 8.
     data = torch.nn.functional.pad(data, (0, -data.shape[1] % 8))
-    norms = data.square().sum(1)
-    if precision == "float16":
-        data, norms = data.half(), norms.half()
+    data, norms = data.half(), data.square().sum(1).half()
 
     def scores(queries: Any, span: slice) -> Any:
         return torch.addmm(norms[span], queries, data[span].T, alpha=-2)
@@ -157,6 +154,21 @@ def cusparse(job: Job) -> Search:
     return search
 
 
+def cuvs_brute_force(job: Job) -> Search:
+    import torch
+    from cuvs.neighbors import brute_force
+
+    data = dense_tensor(job)
+    index = brute_force.build(data, job.metric)
+
+    def search(rows: np.ndarray) -> np.ndarray:
+        queries = data[torch.from_numpy(rows).to(GPU)]
+        torch.cuda.synchronize()  # cuVS has a stream of its own.
+        return brute_force.search(index, queries, wanted(job))[1].copy_to_host()
+
+    return search
+
+
 @dataclass
 class Peer:
     package: str
@@ -169,58 +181,17 @@ PEERS = {
     "scikit-learn": Peer("sklearn", partial(scikit_learn, algorithm="brute")),
     "scikit-learn default": Peer("sklearn", partial(scikit_learn, algorithm="auto")),
     "sparse_dot_topn": Peer("sparse_dot_topn", sparse_dot_topn),
-    "PyTorch float32": Peer("torch", partial(torch_product, precision="float32")),
-    "PyTorch TF32": Peer("torch", partial(torch_product, precision="TF32")),
-    "PyTorch float16": Peer("torch", partial(torch_product, precision="float16")),
+    "PyTorch float16": Peer("torch", torch_float16),
     "torch.cdist": Peer("torch", torch_cdist),
+    "cuVS brute force": Peer("cuvs", cuvs_brute_force),
     "cuSPARSE": Peer("torch", cusparse),
 }
 
 
-def measure_pynndescent(job: Job, graph: Graph) -> dict[str, Any]:
-    """It is approximate, and builds only whole graphs. A small one first compiles its code."""
-    import pynndescent
-
-    def build(data: Any) -> np.ndarray:
-        options = {"n_neighbors": wanted(job), "n_jobs": CORES, "random_state": 0}
-        return pynndescent.NNDescent(data, job.metric, **options).neighbor_graph[0]
-
-    data = job.data.copy() if sp.issparse(job.data) else np.array(job.data)
-    build(data[:2000])
-    start = time.perf_counter()
-    found = build(data)
-    seconds = time.perf_counter() - start
-    judged = np.random.default_rng(0).permutation(graph.rows)[:JUDGED_ROWS]
-    return {
-        "version": version("pynndescent"),
-        "seconds": seconds,
-        "recall": recall_of(job, graph, judged, found[judged]),
-    }
-
-
-def measure_kd_tree(job: Job, graph: Graph) -> dict[str, Any]:
-    """The whole job, since building the tree is a good part of it."""
-    power = {"manhattan": 1, "chebyshev": np.inf}.get(job.metric, 2)
-    data = np.array(dense(job.data))
-    start = time.perf_counter()
-    found = cKDTree(data).query(data, wanted(job), p=power, workers=CORES)[1]
-    seconds = time.perf_counter() - start
-    judged = np.random.default_rng(0).permutation(graph.rows)[:JUDGED_ROWS]
-    return {
-        "version": version("scipy"),
-        "seconds": seconds,
-        "timed_rows": graph.rows,
-        "judged_rows": len(judged),
-        "wrong_rows": count_wrong_rows(job, graph, judged, list(found[judged])),
-    }
-
-
 def measure_peer(name: str, job: Job, graph: Graph, least_seconds: float) -> dict[str, Any]:
     """Times the peer on enough random rows to take `least_seconds`, and scales that to all."""
-    if name == "PyNNDescent":
-        return measure_pynndescent(job, graph)
-    if name == "cKDTree":
-        return measure_kd_tree(job, graph)
+    if name in GRAPH_PEERS:
+        return measure_graph_peer(GRAPH_PEERS[name], job, graph)
     peer = PEERS[name]
     package = __import__(peer.package)
     search = peer.prepare(job)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write the tables of docs/benchmarks.md and the README's chart from bench/results.
+"""Write the tables of docs/benchmarks.md and bench/results/README.md, and the README's chart.
 
 A table goes between the lines `<!-- table NAME -->` and `<!-- end -->`. NAME is a suite, `hardware`
 or `peers`.
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cases import CASES, SUITES, Case
+from chart import Panel, Point, draw_chart
 
 Record = dict[str, Any]
 Records = dict[str, Record]
@@ -143,48 +144,34 @@ def table(name: str, records: Records) -> str:
     return markdown({"hardware": hardware_rows, "peers": peer_rows}[name](records))
 
 
+def panel(suite: str, records: Records) -> Panel:
+    cases = [case for case in SUITES[suite] if case.name in records]
+    lines: dict[str, list[Point]] = {}
+    for record in (records[case.name] for case in cases):
+        for name, run in {"nearkin": record, **record["peers"]}.items():
+            point = Point(record["shape"][0], run["seconds"], run.get("recall"))
+            lines.setdefault(name, []).append(point)
+    case, record = cases[0], records[cases[0].name]
+    machine = record["host"] if case.backend == "cpu" else record["stats"]["device"]
+    job = f"{case.k} neighbours of {case.input.workload} in {record['shape'][1]} columns"
+    return Panel(f"{job}: {machine}", lines)
+
+
+def measured_suites(records: Records) -> list[str]:
+    return [name for name, cases in SUITES.items() if any(case.name in records for case in cases)]
+
+
 def chart(records: Records) -> str:
-    """For each main case, nearkin's time and its fastest peer's, on a scale of their own."""
-    width, left, longest = 760, 170, 340
-    ours, theirs = "#0b6bcb", "#b4bac2"
-    shapes: list[str] = []
+    suites = [name for name in measured_suites(records) if name.endswith("-rows")]
+    return draw_chart([panel(name, records) for name in suites])
 
-    def text(x: float, y: float, content: str, style: str = "") -> None:
-        escaped = content.replace("&", "&amp;").replace("<", "&lt;")
-        shapes.append(f'<text x="{x:.0f}" y="{y}" {style}>{escaped}</text>')
 
-    def bar(y: int, share: float, color: str, label: str) -> None:
-        length = max(1.5, longest * share)
-        shapes.append(f'<rect x="{left}" y="{y}" width="{length:.1f}" height="13" fill="{color}"/>')
-        text(left + length + 6, y + 11, label)
-
-    y = 0
-    for suite in ("gpu", "cpu"):
-        shown = [case for case in SUITES[suite] if records.get(case.name, {}).get("peers")]
-        if shown:
-            first = records[shown[0].name]
-            machine = first["host"] if suite == "cpu" else first["stats"]["device"]
-            text(16, y + 28, f"Time for the whole graph: {machine}", 'font-size="15" class="b"')
-            y += 44
-        for case in shown:
-            record = records[case.name]
-            seconds, (peer, peer_seconds) = record["seconds"], fastest_peer(record)
-            slowest = max(seconds, peer_seconds)
-            text(16, y + 11, case.label, 'class="b"')
-            text(16, y + 26, "{:,} × {:,}".format(*record["shape"]), 'fill="#59636e"')
-            gain = f"{figure(peer_seconds / seconds)}× as fast"
-            bar(y, seconds / slowest, ours, f"nearkin {duration(seconds)}, {gain}")
-            label = f"{peer} {peer_text(record['peers'][peer])}"
-            bar(y + 15, peer_seconds / slowest, theirs, label)
-            y += 40
+def all_tables(records: Records) -> str:
+    names = ("hardware", "peers", *measured_suites(records))
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {y + 6}" width="{width}" '
-        'font-family="Helvetica, Arial, sans-serif" font-size="12" fill="#1f2328">\n'
-        "<style>.b { font-weight: bold }</style>\n"
-        '<rect width="100%" height="100%" rx="6" fill="white"/>\n'
-        + "\n".join(shapes)
-        + "\n</svg>\n"
-    )
+        "# Every table\n\n`bench/report.py` writes this page from the JSON files beside it.\n"
+        "[Benchmarks](../../docs/benchmarks.md) has the method and the inputs.\n"
+    ) + "".join(f"\n## {name}\n\n{table(name, records)}" for name in names)
 
 
 def fill_tables(page: str, records: Records) -> str:
@@ -195,6 +182,7 @@ def write_docs(records: Records) -> None:
     page = ROOT / "docs/benchmarks.md"
     page.write_text(fill_tables(page.read_text("utf-8"), records), "utf-8")
     (ROOT / "docs/benchmarks.svg").write_text(chart(records), "utf-8")
+    (RESULTS / "README.md").write_text(all_tables(records), "utf-8")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from metrics import METRICS, Matrix, key_floors, key_of, pair_keys, prepare, sur
 
 BLOCK_ROWS = 8192
 EDGE_ROWS = 16
+JUDGED_ROWS = 4096  # Of a peer's lists.
 MOST_RIVALS = 20_000
 MOST_MIRRORED = 2_000_000
 LARGEST_DISTANCE = {"cosine": 2, "correlation": 2, "jaccard": 1, "tanimoto": 1, "hamming": 1}

@@ -10,6 +10,7 @@ import numpy as np
 import report
 import workloads
 from cases import SUITES
+from chart import OURS
 from verify import load_matrix
 
 
@@ -35,7 +36,30 @@ def test_cases_are_run_verified_and_reported(tmp_path):
     page = report.fill_tables("a\n<!-- table cpu -->\nstale\n<!-- end -->\nb\n", records)
     assert "| blobs | 300 × 64 | k=15 euclidean |" in page
     assert "stale" not in page
-    assert "documents" in "".join(ElementTree.fromstring(report.chart(records)).itertext())
+    assert "## cpu-hard" in report.all_tables(records)
+
+
+def test_the_chart_shows_times_in_order_and_a_peer_s_recall():
+    records = {
+        case.name: {
+            "host": "Chip & Co",
+            "shape": [case.input.rows, 50],
+            "seconds": case.input.rows / 1e5,
+            "peers": {"guesser": {"seconds": case.input.rows / 1e4, "recall": 0.92}},
+        }
+        for case in SUITES["cpu-rows"]
+    }
+    chart = ElementTree.fromstring(report.chart(records))
+    lines = {
+        line.get("stroke"): np.loadtxt(line.get("points").split(), delimiter=",")
+        for line in chart.findall("{*}polyline")
+    }
+    ours, (theirs,) = lines.pop(OURS), lines.values()
+    assert (np.diff(ours, axis=0) * [1, -1] > 0).all()
+    assert (theirs[:, 1] < ours[:, 1]).all()
+    words = list(chart.itertext())
+    assert words.count("92%") == len(records)
+    assert "15 neighbours of cells in 50 columns: Chip & Co" in words
 
 
 def test_uniform_is_one_stream_whatever_the_threads():

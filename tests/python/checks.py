@@ -1,8 +1,10 @@
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 METRICS = [
     "euclidean",
@@ -53,3 +55,9 @@ def peak_of_loading(warm_up, path):
         print((kib("VmHWM") - before) * 1024 / size)
     """)
     return float(done.stdout)
+
+
+def need(*paths):
+    for path in paths:
+        if not Path(path).exists():
+            pytest.skip(f"{path} is missing")

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from checks import need
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
@@ -17,12 +18,6 @@ def run(monkeypatch, capsys):
         return runpy.run_path(str(EXAMPLES / script)), capsys.readouterr().out
 
     return run
-
-
-def need(*paths):
-    for path in paths:
-        if not Path(path).exists():
-            pytest.skip(f"{path} is missing")
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -64,14 +64,9 @@ void parallel_for(Index first, Index end, const Step& step, simple_partitioner /
   for (std::future<void>& other : others) other.get();
 }
 
-template <class Iterator, class... Less>
-void parallel_sort(Iterator first, Iterator end, Less... less) {
-  std::sort(first, end, less...);
-}
-
-template <class Range>
-void parallel_sort(Range& range) {
-  std::sort(range.begin(), range.end());
+template <class Iterator>
+void parallel_sort(Iterator first, Iterator end) {
+  std::sort(first, end);
 }
 
 }  // namespace tbb

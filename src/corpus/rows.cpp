@@ -1,7 +1,6 @@
 #include "corpus/rows.hpp"
 
 #include <fmt/format.h>
-#include <tbb/parallel_sort.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,6 +8,7 @@
 #include <cstring>
 
 #include "platform/clones.hpp"
+#include "platform/parallel_sort.hpp"
 #include "platform/prefix.hpp"
 #include "platform/scalar.hpp"
 #include "platform/tidy_row.hpp"
@@ -164,7 +164,7 @@ ColumnIds::ColumnIds(const CsrView& corpus) {
       columns[at] = index_at(corpus.indices, first + at);
   });
   columns.back() = 0;  // So that it is never empty.
-  tbb::parallel_sort(columns);
+  parallel_sort(columns);
   known_.assign(columns.begin(), std::unique(columns.begin(), columns.end()));
   if (known_.size() >= kNoColumn / 2) throw Error("the data uses more than 2^30 different columns");
   limit_ = static_cast<int>(2 * known_.size());

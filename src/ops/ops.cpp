@@ -3,7 +3,6 @@
 #include "nearkin/ops.hpp"
 
 #include <fmt/format.h>
-#include <tbb/parallel_sort.h>
 
 #include <numeric>
 
@@ -12,6 +11,7 @@
 #include "ops/workspace.hpp"
 #include "platform/host.hpp"
 #include "platform/parallel.hpp"
+#include "platform/parallel_sort.hpp"
 #include "platform/stopwatch.hpp"
 
 namespace nearkin::ops {
@@ -176,7 +176,7 @@ Top<T> detail::Typed<T>::topk(Input values, std::int64_t k, Select select, const
     if (k == 0) return;
     std::vector<Ranked<T>> best = engine.candidates(values, k, select);
     keep_best(best, k);
-    tbb::parallel_sort(best.begin(), best.end());
+    parallel_sort(best);
     top.values.resize(k);
     top.indices.resize(k);
     std::ranges::transform(best, top.values.begin(), &Ranked<T>::value);

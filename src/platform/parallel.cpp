@@ -1,8 +1,8 @@
 #include "platform/parallel.hpp"
 
+#include <pthread.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cfenv>
@@ -32,6 +32,15 @@ class DefaultFloatMode {
   std::fenv_t saved_{};
 };
 
+// False in a child that was forked after the first call. It has lost oneTBB's workers, and any of
+// them may have held one of oneTBB's locks, so it must not call oneTBB again.
+bool has_workers() {
+  static bool is_child = false;
+  [[maybe_unused]] static const int watch =
+      pthread_atfork(nullptr, nullptr, [] { is_child = true; });
+  return !is_child;
+}
+
 thread_local const std::stop_token* current_stop = nullptr;
 
 void check(const std::stop_token* stop) {
@@ -49,18 +58,20 @@ void check_stop() { check(current_stop); }
 
 void with_threads(int threads, const std::function<void()>& work) {
   if (threads < 0) throw UsageError("the number of threads cannot be negative");
+  const auto in_default_mode = [&] {
+    const DefaultFloatMode mode;
+    work();
+  };
+  if (!has_workers()) return in_default_mode();
   threads =
       threads == 0 ? available_threads() : std::min(threads, tbb::info::default_concurrency());
   // Making an arena costs more than a small job. Each caller has its own, so that `work` always
-  // runs on the calling thread. A forked child makes new ones, as its parent's may be locked.
-  thread_local std::map<std::pair<pid_t, int>, tbb::task_arena> arenas;
-  arenas.try_emplace({getpid(), threads}, threads).first->second.execute([&] {
-    const DefaultFloatMode mode;
-    work();
-  });
+  // runs on the calling thread.
+  thread_local std::map<int, tbb::task_arena> arenas;
+  arenas.try_emplace(threads, threads).first->second.execute(in_default_mode);
 }
 
-int current_threads() { return tbb::this_task_arena::max_concurrency(); }
+int current_threads() { return has_workers() ? tbb::this_task_arena::max_concurrency() : 1; }
 
 void parallel_for(std::int64_t count, std::int64_t grain,
                   const std::function<void(std::int64_t, std::int64_t)>& body) {
@@ -68,15 +79,18 @@ void parallel_for(std::int64_t count, std::int64_t grain,
     if (count > 0) body(0, count);
     return;
   }
+  const std::int64_t chunks = ceil_div(count, grain);
+  const auto run_chunk = [&, stop = current_stop](std::int64_t chunk) {
+    check(stop);
+    body(chunk * grain, std::min(count, (chunk + 1) * grain));
+  };
+  if (!has_workers()) {
+    for (std::int64_t chunk = 0; chunk < chunks; ++chunk) run_chunk(chunk);
+    return;
+  }
   tbb::task_group_context context;
   context.capture_fp_settings();
-  tbb::parallel_for(
-      std::int64_t{0}, ceil_div(count, grain),
-      [&, stop = current_stop](std::int64_t chunk) {
-        check(stop);
-        body(chunk * grain, std::min(count, (chunk + 1) * grain));
-      },
-      tbb::simple_partitioner(), context);
+  tbb::parallel_for(std::int64_t{0}, chunks, run_chunk, tbb::simple_partitioner(), context);
 }
 
 }  // namespace nearkin

@@ -66,19 +66,27 @@ def test_ctrl_c():
     assert done.stdout == "[[1], [0]]\n"
 
 
-def test_forked_children_work():
+def test_forked_children_work_whatever_the_parent_was_doing():
     done = run_python("""
-        import multiprocessing
-        X = np.random.rand(5000, 8)
+        import os, signal, threading
+        X = np.random.default_rng(0).random((1500, 8))
         index = nearkin.Index(X, backend="cpu")
-        def work(_):
-            return nearkin.knn_graph(X).indices.sum() + index.search(X[:9]).indices.sum()
-        for _ in range(5):
-            expected = work(0)
-            with multiprocessing.get_context("fork").Pool(2) as pool:
-                print(pool.map(work, range(2)) == [expected] * 2)
+        def work():
+            graph = nearkin.knn_graph(X, backend="cpu")
+            return graph.indices.tobytes() + index.search(X[:9]).indices.tobytes()
+        def keep_busy():
+            while True:
+                work()
+        expected = work()
+        threading.Thread(target=keep_busy, daemon=True).start()
+        for _ in range(200):
+            if os.fork() == 0:
+                signal.alarm(60)
+                os._exit(work() != expected)
+            assert os.wait()[1] == 0
+        print("all agreed")
     """)
-    assert done.stdout.split() == ["True"] * 5
+    assert done.stdout == "all agreed\n"
 
 
 def test_a_forked_child_refuses_its_parents_drivers():

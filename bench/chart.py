@@ -56,15 +56,24 @@ def grid(x: Axis, y: Axis) -> list[str]:
     return shapes
 
 
-def line(points: list[Point], x: Axis, y: Axis, color: str) -> list[str]:
+def is_crowded_above(point: Point, panel: Panel) -> bool:
+    """Whether the nearest other line at these rows is the slower one."""
+    others = [each for points in panel.lines.values() for each in points if each is not point]
+    gaps = [math.log(each.seconds / point.seconds) for each in others if each.rows == point.rows]
+    return min(gaps, key=abs, default=0) > 0
+
+
+def line(name: str, panel: Panel, x: Axis, y: Axis, color: str) -> list[str]:
+    points = panel.lines[name]
     places = [(x.place(point.rows), y.place(point.seconds)) for point in points]
     corners = " ".join(f"{left},{top}" for left, top in places)
     shapes = [f'<polyline points="{corners}" fill="none" stroke="{color}" stroke-width="2"/>']
     for point, (left, top) in zip(points, places, strict=True):
         shapes.append(f'<circle cx="{left}" cy="{top}" r="3" fill="{color}"/>')
         if point.recall is not None:
-            style = f'text-anchor="end" fill="{color}" font-size="11"'
-            shapes.append(text(left - 2, top - 7, f"{point.recall:.0%}", style))
+            style = f'text-anchor="middle" fill="{color}" font-size="11"'
+            baseline = top + 19 if is_crowded_above(point, panel) else top - 9
+            shapes.append(text(left - 6, baseline, f"{point.recall:.0%}", style))
     return shapes
 
 
@@ -77,7 +86,7 @@ def draw_panel(panel: Panel, left: int) -> list[str]:
     colors = dict(zip(panel.lines, (OURS, *PEER_COLORS), strict=False))
     free_top = 0.0
     for name, points in sorted(panel.lines.items(), key=lambda item: -item[1][-1].seconds):
-        shapes += line(points, x, y, colors[name])
+        shapes += line(name, panel, x, y, colors[name])
         top = max(y.place(points[-1].seconds), free_top)
         kind = "exact" if points[-1].recall is None else "with its recall"
         shapes.append(text(x.end + 8, top, name, f'fill="{colors[name]}" font-weight="bold"'))

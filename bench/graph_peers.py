@@ -15,7 +15,7 @@ from scipy.spatial import cKDTree
 
 from cores import CORES
 from metrics import dense
-from verify import JUDGED_ROWS, Graph, Job, count_wrong_rows, recall_of
+from verify import JUDGED_ROWS, Graph, Job, count_wrong_rows, recall_of, trial_order
 
 
 def kd_tree(data: Any, metric: str, k: int) -> np.ndarray:
@@ -72,7 +72,7 @@ def measure_graph_peer(peer: GraphPeer, job: Job, graph: Graph) -> dict[str, Any
     found = peer.build(data, job.metric, job.k + 1)
     record = {"version": version(peer.package), "seconds": time.perf_counter() - start}
 
-    judged = np.random.default_rng(0).permutation(graph.rows)[:JUDGED_ROWS]
+    judged = trial_order(graph)[:JUDGED_ROWS]
     if peer.is_approximate:
         return record | {"recall": recall_of(job, graph, judged, found[judged])}
     wrong = count_wrong_rows(job, graph, judged, list(found[judged]))

@@ -18,7 +18,7 @@ from sklearn.preprocessing import normalize
 from cores import CORES
 from graph_peers import GRAPH_PEERS, measure_graph_peer
 from metrics import dense
-from verify import JUDGED_ROWS, Graph, Job, count_wrong_rows
+from verify import JUDGED_ROWS, Graph, Job, count_wrong_rows, trial_order
 
 Search = Callable[[np.ndarray], Any]
 
@@ -195,7 +195,7 @@ def measure_peer(name: str, job: Job, graph: Graph, least_seconds: float) -> dic
     peer = PEERS[name]
     package = __import__(peer.package)
     search = peer.prepare(job)
-    order = np.random.default_rng(0).permutation(graph.rows)
+    order = trial_order(graph)
     search(order[:32])  # warms up threads and kernels
     count = 256
     while True:

@@ -224,6 +224,11 @@ def find_faults(job: Job, graph: Graph, sample: int = 200) -> list[str]:
     return faults
 
 
+def trial_order(graph: Graph) -> np.ndarray:
+    """The rows in the order in which any peer is tried. The first `JUDGED_ROWS` are judged."""
+    return np.random.default_rng(0).permutation(graph.rows)
+
+
 def count_wrong_rows(job: Job, graph: Graph, rows: np.ndarray, lists: list[np.ndarray]) -> int:
     """How many of another tool's lists are worse than those of the verified `graph`.
 

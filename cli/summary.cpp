@@ -22,11 +22,9 @@ constexpr double kDominant = 0.2;
 std::string spread_of(const Neighbors& found) {
   if (found.rows == 0) return {};
   Array<double> values(found.rows);
-  parallel_for(found.rows, kRowGrain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      const std::span distances = found.distances_of(row);
-      values[row] = found.k ? distances.back() : static_cast<double>(distances.size());
-    }
+  parallel_each(found.rows, kRowGrain, [&](std::int64_t row) {
+    const std::span distances = found.distances_of(row);
+    values[row] = found.k ? distances.back() : static_cast<double>(distances.size());
   });
   const char* const what = found.metric == Metric::dot ? "product with" : "distance to";
   return (found.k ? fmt::format("{} neighbour {}:\n", what, *found.k) : "neighbours per row:\n") +
@@ -53,9 +51,8 @@ bool is_empty_row(const MatrixView& matrix, std::int64_t row) {
 // A few empty rows are enough: by Euclid the origin is nearer than any row with nothing in common.
 std::int64_t rows_with_empty_neighbor(const Matrix& corpus, const Neighbors& found) {
   Array<std::uint8_t> is_empty(corpus.rows());
-  parallel_for(corpus.rows(), kRowGrain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) is_empty[row] = is_empty_row(corpus, row);
-  });
+  parallel_each(corpus.rows(), kRowGrain,
+                [&](std::int64_t row) { is_empty[row] = is_empty_row(corpus, row); });
   std::atomic<std::int64_t> count = 0;
   parallel_for(found.rows, kRowGrain, [&](std::int64_t begin, std::int64_t end) {
     const auto empty = [&](std::int64_t neighbor) { return is_empty[neighbor] != 0; };

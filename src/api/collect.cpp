@@ -95,7 +95,7 @@ Collector::Collector(std::span<const int> positions, Store& store, Metric metric
 void Collector::count_edges() {
   edge_counts_.assign(store_.size(), 0);
   const std::span<const EdgeBuckets::Bucket> buckets = store_.edges.buckets();
-  parallel_for(std::ssize(buckets), 1, [&](std::int64_t bucket, std::int64_t /*end*/) {
+  parallel_each(std::ssize(buckets), 1, [&](std::int64_t bucket) {
     for (const Array<Entry>& chunk : buckets[bucket]) {
       monitor_.check();
       for (const Entry& edge : chunk) ++edge_counts_[edge.owner];
@@ -163,14 +163,12 @@ void Collector::write_edges(std::span<const std::int64_t> offsets, std::int64_t*
     }
   });
   // A surplus copy gets the list of its stand-in.
-  parallel_for(std::ssize(positions_), each, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      const std::int64_t from = edges.row_at(positions_[row]);
-      if (from == row) continue;
-      std::copy(indices + offsets[from] + own, indices + offsets[from + 1],
-                indices + offsets[row] + own);
-      std::copy(keys + offsets[from] + own, keys + offsets[from + 1], keys + offsets[row] + own);
-    }
+  parallel_each(std::ssize(positions_), each, [&](std::int64_t row) {
+    const std::int64_t from = edges.row_at(positions_[row]);
+    if (from == row) return;
+    std::copy(indices + offsets[from] + own, indices + offsets[from + 1],
+              indices + offsets[row] + own);
+    std::copy(keys + offsets[from] + own, keys + offsets[from + 1], keys + offsets[row] + own);
   });
 }
 

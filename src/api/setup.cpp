@@ -187,9 +187,8 @@ CheckedRows Setup::check(const Input& input, Rows rows) const {
   Survey survey = survey_of(rows);
   if (input.on_survey) input.on_survey(survey);
   if (input.is_queries || !input.labels.empty()) {
-    parallel_for(rows.count, 1 << 14, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t row = begin; row < end; ++row)
-        survey.facts[row].label = input.labels.empty() ? kQueryLabel : input.labels[row];
+    parallel_each(rows.count, 1 << 14, [&](std::int64_t row) {
+      survey.facts[row].label = input.labels.empty() ? kQueryLabel : input.labels[row];
     });
   }
   // In lanes, it matters which column a lone value is in.

@@ -89,9 +89,8 @@ EqualItems find_copies(const Rows& rows, const LoneColumns& lone, std::span<std:
     return none;
   }
   Array<std::uint64_t> mixed(labels.size());
-  parallel_for(std::ssize(labels), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row)
-      mixed[row] = hashes[row] ^ static_cast<std::uint64_t>(labels[row]) * kGoldenRatio;
+  parallel_each(std::ssize(labels), kGrainRows, [&](std::int64_t row) {
+    mixed[row] = hashes[row] ^ static_cast<std::uint64_t>(labels[row]) * kGoldenRatio;
   });
   return find_equal_items(labels.empty() ? hashes : mixed, kept_copies, [&](int a, int b) {
     return (labels.empty() || labels[a] == labels[b]) && are_equal(rows, lone, a, b);
@@ -116,9 +115,8 @@ CheckedRows set_copies_aside(Rows rows, Survey survey, std::span<const std::int6
     return copies.stand_ins[row] == row ? survey.sort_keys[row] : kSurplus;
   });
   Array<int> kept(std::ranges::lower_bound(sorted, kSurplus, {}, &Ranked::key) - sorted.begin());
-  parallel_for(std::ssize(kept), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin; at < end; ++at) kept[at] = sorted[at].index;
-  });
+  parallel_each(std::ssize(kept), kGrainRows,
+                [&](std::int64_t at) { kept[at] = sorted[at].index; });
   count(Optimization::copies, rows.count - std::ssize(kept));
   survey.sort_keys = {};
   return {std::move(rows), std::move(survey), std::move(kept), std::move(copies.stand_ins),

@@ -31,15 +31,11 @@ Arrangement arrange(const CheckedRows& checked, Array<int> order) {
   if (std::ssize(order) > kMaxRows)
     throw Error("the rows and the gaps in their order are too many");
   Array<int> positions(checked.rows.count);
-  parallel_for(std::ssize(order), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin; at < end; ++at) {
-      if (order[at] != kNoRow) positions[order[at]] = static_cast<int>(at);
-    }
+  parallel_each(std::ssize(order), kGrainRows, [&](std::int64_t at) {
+    if (order[at] != kNoRow) positions[order[at]] = static_cast<int>(at);
   });
-  parallel_for(checked.rows.count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      if (checked.stand_ins[row] != row) positions[row] = positions[checked.stand_ins[row]];
-    }
+  parallel_each(checked.rows.count, kGrainRows, [&](std::int64_t row) {
+    if (checked.stand_ins[row] != row) positions[row] = positions[checked.stand_ins[row]];
   });
   return {std::move(order), std::move(positions)};
 }
@@ -66,11 +62,9 @@ Corpus::Corpus(const Corpus& whole, Arrangement arrangement, int metric)
 
 Corpus Corpus::relabelled(std::span<const int> labels) const {
   Array<RowFacts> labelled(rows.count);
-  parallel_for(rows.count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      labelled[row] = facts[row];
-      labelled[row].label = labels[row];
-    }
+  parallel_each(rows.count, kGrainRows, [&](std::int64_t row) {
+    labelled[row] = facts[row];
+    labelled[row].label = labels[row];
   });
   Corpus copy = *this;
   copy.facts = SharedArray(std::move(labelled));
@@ -93,10 +87,8 @@ Corpus Corpus::subset(std::span<const int> chosen, int metric, bool has_gaps) co
     part.order.insert(part.order.end(), chosen.begin(), end);
     chosen = chosen.subspan(count);
   }
-  parallel_for(std::ssize(part.order), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin; at < end; ++at) {
-      if (part.order[at] != kNoRow) part.positions[part.order[at]] = static_cast<int>(at);
-    }
+  parallel_each(std::ssize(part.order), kGrainRows, [&](std::int64_t at) {
+    if (part.order[at] != kNoRow) part.positions[part.order[at]] = static_cast<int>(at);
   });
   return {*this, std::move(part), metric};
 }

@@ -159,10 +159,8 @@ ColumnIds::ColumnIds(const CsrView& corpus) {
     return;
   }
   Array<std::int64_t> columns(entries + 1);
-  parallel_for(entries, 1 << 15, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin; at < end; ++at)
-      columns[at] = index_at(corpus.indices, first + at);
-  });
+  parallel_each(entries, 1 << 15,
+                [&](std::int64_t at) { columns[at] = index_at(corpus.indices, first + at); });
   columns.back() = 0;  // So that it is never empty.
   parallel_sort(columns);
   known_.assign(columns.begin(), std::unique(columns.begin(), columns.end()));

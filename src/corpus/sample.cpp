@@ -24,27 +24,22 @@ std::vector<int> sample_rows(std::int64_t count, std::int64_t most) {
 RowReader reader_of(const Rows& rows) {
   return [&rows](std::span<const int> chosen) {
     Array<double> values(chosen.size() * rows.columns);
-    parallel_for(std::ssize(chosen), 1 + (1 << 14) / (rows.columns + 1),
-                 [&](std::int64_t begin, std::int64_t end) {
-                   for (std::int64_t at = begin; at < end; ++at)
-                     rows.read(chosen[at], values.data() + at * rows.columns);
-                 });
+    parallel_each(std::ssize(chosen), 1 + (1 << 14) / (rows.columns + 1), [&](std::int64_t at) {
+      rows.read(chosen[at], values.data() + at * rows.columns);
+    });
     return values;
   };
 }
 
 Sample::Sample(const RowReader& read, std::span<const int> chosen, std::int64_t columns, int metric)
     : values_(read(chosen)), columns_(columns) {
-  parallel_for(std::ssize(chosen), 1 + (1 << 14) / (columns + 1),
-               [&](std::int64_t begin, std::int64_t end) {
-                 for (std::int64_t at = begin; at < end; ++at) {
-                   const std::span row = std::span(values_).subspan(at * columns, columns);
-                   // Rows that will be refused later must not upset the statistics now.
-                   for (double& value : row) value = std::abs(value) <= 1e70 ? value : 0;
-                   const RowFacts facts = dense_facts(metric, row);
-                   to_coordinates(metric, facts.mean, unit_factor(metric, facts.norm), {}, row);
-                 }
-               });
+  parallel_each(std::ssize(chosen), 1 + (1 << 14) / (columns + 1), [&](std::int64_t at) {
+    const std::span row = std::span(values_).subspan(at * columns, columns);
+    // Rows that will be refused later must not upset the statistics now.
+    for (double& value : row) value = std::abs(value) <= 1e70 ? value : 0;
+    const RowFacts facts = dense_facts(metric, row);
+    to_coordinates(metric, facts.mean, unit_factor(metric, facts.norm), {}, row);
+  });
   const auto is_less = [&](std::int64_t a, std::int64_t b) {
     return std::ranges::lexicographical_compare((*this)[a], (*this)[b]);
   };

@@ -54,13 +54,10 @@ Matrix stacked_dense(std::span<const Matrix> parts) {
   const auto values = std::make_shared<Numbers>(type, rows * columns);
   for (std::int64_t first_row = 0; const Matrix& part : parts) {
     const auto& dense = std::get<DenseView>(part.view());
-    parallel_for(dense.rows, 1 + kGrainValues / (columns + 1),
-                 [&](std::int64_t begin, std::int64_t end) {
-                   for (std::int64_t row = begin; row < end; ++row) {
-                     values->write((first_row + row) * columns, dense.values,
-                                   row * dense.row_stride, dense.column_stride, columns);
-                   }
-                 });
+    parallel_each(dense.rows, 1 + kGrainValues / (columns + 1), [&](std::int64_t row) {
+      values->write((first_row + row) * columns, dense.values, row * dense.row_stride,
+                    dense.column_stride, columns);
+    });
     first_row += dense.rows;
   }
   return {DenseView{.values = values->values(), .rows = rows, .columns = columns}, values};

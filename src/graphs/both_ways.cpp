@@ -13,9 +13,7 @@ namespace {
 
 template <class Body>
 void for_each_row(const GraphView& graph, const Body& body) {
-  parallel_for(graph.rows(), kRowGrain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) body(row);
-  });
+  parallel_each(graph.rows(), kRowGrain, [&](std::int64_t row) { body(row); });
 }
 
 std::int64_t add(std::int64_t& counter, std::int64_t step) {

@@ -137,7 +137,7 @@ class Butina {
         offsets_of(std::ssize(rows), [&](std::int64_t at) { return degrees_[rows[at]]; });
     for_each_index(std::ssize(rows), [&](int at) { starts_[rows[at]] = offsets[at + 1]; });
     Array<int> neighbors(offsets.back());
-    parallel_for(std::ssize(pairs_), 1, [&](std::int64_t at, std::int64_t /*end*/) {
+    parallel_each(std::ssize(pairs_), 1, [&](std::int64_t at) {
       for (const Pair& pair : std::exchange(pairs_[at], {}))
         neighbors[--std::atomic_ref(starts_[pair.row])] = pair.neighbor;
     });

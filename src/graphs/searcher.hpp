@@ -10,9 +10,7 @@ namespace nearkin {
 // Calls `body(at)` for each index below `count`, on any thread.
 template <class Body>
 void for_each_index(std::int64_t count, const Body& body) {
-  parallel_for(count, 1 << 11, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin; at < end; ++at) body(static_cast<int>(at));
-  });
+  parallel_each(count, 1 << 11, [&](std::int64_t at) { body(static_cast<int>(at)); });
 }
 
 // The rows for which `is_chosen` holds, in the order that they have.

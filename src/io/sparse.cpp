@@ -47,18 +47,16 @@ Matrix tidy(const CsrView& from) {
 // Throws for an index outside the matrix.
 bool has_rising_columns(const CsrView& csr) {
   std::atomic<bool> rises = true;
-  parallel_for(csr.rows, kRowGrain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      std::int64_t previous = -1;
-      const std::int64_t last = index_at(csr.offsets, row + 1);
-      for (std::int64_t at = index_at(csr.offsets, row); at < last; ++at) {
-        const std::int64_t column = index_at(csr.indices, at);
-        if (column < 0 || column >= csr.columns) {
-          fail("index {} is outside the matrix, whose size there is {}", column, csr.columns);
-        }
-        if (column <= previous) rises.store(false, std::memory_order_relaxed);
-        previous = column;
+  parallel_each(csr.rows, kRowGrain, [&](std::int64_t row) {
+    std::int64_t previous = -1;
+    const std::int64_t last = index_at(csr.offsets, row + 1);
+    for (std::int64_t at = index_at(csr.offsets, row); at < last; ++at) {
+      const std::int64_t column = index_at(csr.indices, at);
+      if (column < 0 || column >= csr.columns) {
+        fail("index {} is outside the matrix, whose size there is {}", column, csr.columns);
       }
+      if (column <= previous) rises.store(false, std::memory_order_relaxed);
+      previous = column;
     }
   });
   return rises;

@@ -60,7 +60,7 @@ void write_rows(OutputFile& file, std::int64_t rows, std::int64_t entries,
     }
   };
   for (std::int64_t first = 0; first < rows; first += runs * run) {
-    parallel_for(runs + 1, 1, [&](std::int64_t task, std::int64_t /*end*/) {
+    parallel_each(runs + 1, 1, [&](std::int64_t task) {
       const std::int64_t begin = first + (task - 1) * run;
       if (task == 0) {
         write_full();

@@ -174,10 +174,8 @@ class CpuEngine final : public Engine<T> {
                    ArrayView<double> matrix) override {
     const std::int64_t size = std::ssize(vector);
     const auto outer_row = simd_loops().outer_row;
-    parallel_for(size, ceil_div(kChunk, size), [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t row = begin; row < end; ++row) {
-        outer_row(vector, vector[row], divisor, matrix.data + row * size);
-      }
+    parallel_each(size, ceil_div(kChunk, size), [&](std::int64_t row) {
+      outer_row(vector, vector[row], divisor, matrix.data + row * size);
     });
   }
 

@@ -75,7 +75,7 @@ double steps_for_differences(const Sample& sample, const std::vector<double>& ce
     return std::ldexp(n % 2 == 0 ? 1 : 1.5, first + static_cast<int>(n / 2));
   };
   std::vector<double> proven(std::size_t{2} * kOctaves);
-  parallel_for(std::ssize(proven), 1, [&](std::int64_t n, std::int64_t /*end*/) {
+  parallel_each(std::ssize(proven), 1, [&](std::int64_t n) {
     proven[n] = proven_distance(sample, on_steps(centre, steps_at(n)), steps_at(n));
   });
   return steps_at(std::ranges::max_element(proven) - proven.begin());

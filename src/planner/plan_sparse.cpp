@@ -227,9 +227,8 @@ class SparsePlanner {
     if (!folds_) least += cost(0, passing_share(sample_, products, thresholds, 0));
     // Balancing one fold is serial, so all are balanced at once.
     std::vector<Plan> folds(folds_ ? tuning::kFoldWidths.size() : 0);
-    parallel_for(std::ssize(folds), 1, [&](std::int64_t at, std::int64_t /*end*/) {
-      folds[at] = fold(tuning::kFoldWidths[at]);
-    });
+    parallel_each(std::ssize(folds), 1,
+                  [&](std::int64_t at) { folds[at] = fold(tuning::kFoldWidths[at]); });
     for (Plan& plan : folds) {
       const int width = plan.sketch_width;
       if (cost(width, 0) >= least) break;

@@ -17,4 +17,12 @@ int current_threads();
 void parallel_for(std::int64_t count, std::int64_t grain,
                   const std::function<void(std::int64_t, std::int64_t)>& body);
 
+// The same with `body(at)` for each index, of which a thread takes `grain` at a time.
+template <class Body>
+void parallel_each(std::int64_t count, std::int64_t grain, const Body& body) {
+  parallel_for(count, grain, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) body(at);
+  });
+}
+
 }  // namespace nearkin

@@ -19,9 +19,8 @@ void radix_sort(Array<Ranked>& items);
 template <class KeyOf>
 Array<Ranked> sort_by_key(std::int64_t count, const KeyOf& key_of) {
   Array<Ranked> items(count);
-  parallel_for(count, 1 << 12, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin; at < end; ++at) items[at] = {key_of(at), static_cast<int>(at)};
-  });
+  parallel_each(count, 1 << 12,
+                [&](std::int64_t at) { items[at] = {key_of(at), static_cast<int>(at)}; });
   radix_sort(items);
   return items;
 }

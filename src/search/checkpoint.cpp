@@ -94,16 +94,13 @@ void Checkpoint::restore(Ledger& ledger, Store& store, const Corpus& corpus) {
                            block_of(ledger.b_cuts, corpus.positions[id]));
   };
   reader->read_bytes(store.list(0), store.size() * store.list_size() * sizeof(Entry));
-  parallel_for(store.size(), 4096, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t position = begin; position < end; ++position) {
-      const std::span list(store.list(position), store.list_size());
-      const Entry placeholder{list[0].key, kPlaceholder, 0};
-      for (Entry& entry : list) {
-        if (entry.id == kPlaceholder || will_be_found_again(position, entry.id))
-          entry = placeholder;
-      }
-      std::ranges::make_heap(list, is_nearer);
+  parallel_each(store.size(), 4096, [&](std::int64_t position) {
+    const std::span list(store.list(position), store.list_size());
+    const Entry placeholder{list[0].key, kPlaceholder, 0};
+    for (Entry& entry : list) {
+      if (entry.id == kPlaceholder || will_be_found_again(position, entry.id)) entry = placeholder;
     }
+    std::ranges::make_heap(list, is_nearer);
   });
   store.read_cutoffs(0, store.size());
   for (auto batches = reader->read<std::uint64_t>(); batches > 0; --batches) {

@@ -149,12 +149,10 @@ void seed_thresholds(const Corpus& queries, const Corpus& corpus, const Space& s
   for (std::int64_t at = 0; at < std::ssize(norms); ++at)
     norms[at] = corpus.facts[corpus.order[at]].norm;
   std::ranges::nth_element(norms, norms.begin() + goal.k);
-  parallel_for(queries.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t position = begin; position < end; ++position) {
-      const double key = disjoint_key(space.metric, space.width,
-                                      queries.facts[queries.order[position]].norm, norms[goal.k]);
-      thresholds[position] = std::min(thresholds[position], key * (1 + space.slack));
-    }
+  parallel_each(queries.size(), kGrainRows, [&](std::int64_t position) {
+    const double key = disjoint_key(space.metric, space.width,
+                                    queries.facts[queries.order[position]].norm, norms[goal.k]);
+    thresholds[position] = std::min(thresholds[position], key * (1 + space.slack));
   });
 }
 

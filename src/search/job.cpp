@@ -55,14 +55,12 @@ std::unique_ptr<Store> make_store(const Plan& plan, const Queries& queries, cons
                                   std::span<const std::uint8_t> allowed = {}) {
   const Corpus& own = queries.corpus;
   Array<double> thresholds(own.size());
-  parallel_for(own.size(), 1 << 14, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t position = begin; position < end; ++position) {
-      const int row = own.order[position];
-      thresholds[position] = row == kNoRow ? -INFINITY
-                             : queries.thresholds.empty()
-                                 ? goal.limit
-                                 : std::min(goal.limit, queries.thresholds[row]);
-    }
+  parallel_each(own.size(), 1 << 14, [&](std::int64_t position) {
+    const int row = own.order[position];
+    thresholds[position] = row == kNoRow ? -INFINITY
+                           : queries.thresholds.empty()
+                               ? goal.limit
+                               : std::min(goal.limit, queries.thresholds[row]);
   });
   if (plan.is_sparse && !plan.has_groups && allowed.empty())
     seed_thresholds(own, other, plan.space, goal, thresholds);

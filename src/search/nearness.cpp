@@ -48,25 +48,22 @@ std::vector<std::vector<int>> nearest_leaves(const Subtree& a, const Subtree& b,
   // A leaf looks through the leaves of a few branches, out of those that are near its own.
   const std::size_t few = b.tree.has_boxes() ? count / 6 : 3;
   std::vector<std::vector<int>> partners(a.num_leaves());
-  parallel_for(std::ssize(a.branches), 1, [&](std::int64_t branch, std::int64_t /*end*/) {
+  parallel_each(std::ssize(a.branches), 1, [&](std::int64_t branch) {
     const Node& own = a.nodes[a.branches[branch]];
     std::vector<Node> near_branch;
     for (const int other : b.branches) near_branch.push_back(b.nodes[other]);
     keep_nearest(a, own, b, 8 * few, near_branch);
-    parallel_for(own.num_leaves(), 8, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t at = begin; at < end; ++at) {
-        const Node leaf = a.leaf(own.first_leaf + static_cast<int>(at));
-        std::vector<Node> branches = near_branch;
-        keep_nearest(a, leaf, b, few, branches);
-        if (&a == &b && std::ranges::count(branches, own.id, &Node::id) == 0)
-          branches.push_back(own);
-        std::vector<Node> leaves;
-        for (const Node& other : branches) {
-          for (int n = other.first_leaf; n < other.end_leaf; ++n) leaves.push_back(b.leaf(n));
-        }
-        keep_nearest(a, leaf, b, count, leaves);
-        for (const Node& other : leaves) partners[leaf.first_leaf].push_back(other.first_leaf);
+    parallel_each(own.num_leaves(), 8, [&](std::int64_t at) {
+      const Node leaf = a.leaf(own.first_leaf + static_cast<int>(at));
+      std::vector<Node> branches = near_branch;
+      keep_nearest(a, leaf, b, few, branches);
+      if (&a == &b && std::ranges::count(branches, own.id, &Node::id) == 0) branches.push_back(own);
+      std::vector<Node> leaves;
+      for (const Node& other : branches) {
+        for (int n = other.first_leaf; n < other.end_leaf; ++n) leaves.push_back(b.leaf(n));
       }
+      keep_nearest(a, leaf, b, count, leaves);
+      for (const Node& other : leaves) partners[leaf.first_leaf].push_back(other.first_leaf);
     });
   });
   return partners;

@@ -61,7 +61,7 @@ bool are_apart(const Space& space, const Subtree& a, const Subtree::Node& of_a, 
 std::vector<NodePair> descend_pairs(const Space& space, const Subtree& a, const Subtree& b,
                                     std::span<const NodePair> pairs, int most_leaves) {
   std::vector<std::vector<NodePair>> found(pairs.size());
-  parallel_for(std::ssize(pairs), 1, [&](std::int64_t at, std::int64_t /*end*/) {
+  parallel_each(std::ssize(pairs), 1, [&](std::int64_t at) {
     for (std::vector<NodePair> waiting{pairs[at]}; !waiting.empty();) {
       const auto [p, q] = waiting.back();
       waiting.pop_back();

@@ -75,7 +75,7 @@ void index_branches(const Plan& plan, CpuBlock& block) {
   }
   block.segments.resize(starts.size());
   starts.push_back(slice.count);
-  parallel_for(std::ssize(block.segments), 1, [&](std::int64_t at, std::int64_t /*end*/) {
+  parallel_each(std::ssize(block.segments), 1, [&](std::int64_t at) {
     const std::int64_t count = starts[at + 1] - starts[at];
     block.segments[at] = build_segment(plan.space, {slice.corpus, slice.begin + starts[at], count},
                                        std::span(block.bounds).subspan(starts[at], count));
@@ -117,10 +117,8 @@ std::unique_ptr<CpuBlock> load_block(const Plan& plan, const Slice& slice) {
   if (plan.projection) allocate(plan, leaves, plan.projection->width(), block->projected);
   if (plan.has_axes()) block->centre_width = block->narrowest().sketch_width;
   block->centres.resize(leaves * block->centre_width);
-  parallel_for(leaves, plan.route == Route::quantized ? 1 : 16,
-               [&](std::int64_t begin, std::int64_t end) {
-                 for (std::int64_t leaf = begin; leaf < end; ++leaf) load_leaf(plan, leaf, *block);
-               });
+  parallel_each(leaves, plan.route == Route::quantized ? 1 : 16,
+                [&](std::int64_t leaf) { load_leaf(plan, leaf, *block); });
   if (plan.route == Route::inverted) index_branches(plan, *block);
   if (plan.route == Route::boxes) block->boxes = SmallBoxes(slice, plan.space.metric);
   return block;

@@ -43,15 +43,13 @@ class CpuWorkspace final : public Workspace {
     lists->least_reaches.resize(lists->reaches.size() / kLeafRows);
     const bool fills = is_new && store.list_size() > kShortList && store.list_size() <= UINT16_MAX;
     const auto unfilled = static_cast<std::uint16_t>(fills ? store.list_size() : 0);
-    parallel_for(positions, 4096, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t row = begin; row < end; ++row) {
-        lists->demands[row].store(kNoDemand, std::memory_order_relaxed);
-        if (plan_.projection)
-          lists->projected_demands[row].store(kNoDemand, std::memory_order_relaxed);
-        if (row >= slice.count) continue;
-        lists->publish(plan_.space, static_cast<const CpuBlock&>(block), row);
-        lists->rows[row].unfilled = unfilled;
-      }
+    parallel_each(positions, 4096, [&](std::int64_t row) {
+      lists->demands[row].store(kNoDemand, std::memory_order_relaxed);
+      if (plan_.projection)
+        lists->projected_demands[row].store(kNoDemand, std::memory_order_relaxed);
+      if (row >= slice.count) return;
+      lists->publish(plan_.space, static_cast<const CpuBlock&>(block), row);
+      lists->rows[row].unfilled = unfilled;
     });
     return lists;
   }
@@ -59,9 +57,8 @@ class CpuWorkspace final : public Workspace {
   void fetch(const Block& block, Lists& any_lists) override {
     auto& lists = static_cast<CpuLists&>(any_lists);
     if (lists.store->list_size() <= kShortList) return;
-    parallel_for(std::ssize(lists.rows), 256, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t row = begin; row < end; ++row)
-        lists.settle(static_cast<const CpuBlock&>(block), row);
+    parallel_each(std::ssize(lists.rows), 256, [&](std::int64_t row) {
+      lists.settle(static_cast<const CpuBlock&>(block), row);
     });
   }
 
@@ -87,12 +84,10 @@ class CpuWorkspace final : public Workspace {
 
   void find_fronts(const Block& block, const Lists* lists, std::span<const FrontTask> tasks,
                    std::span<const std::int8_t> axes, std::span<Front> fronts) override {
-    parallel_for(std::ssize(tasks), 4, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t at = begin; at < end; ++at) {
-        fronts[at] = front_of(kernels_, static_cast<const CpuBlock&>(block),
-                              static_cast<const CpuLists*>(lists), tasks[at],
-                              axes.subspan(at * block.centre_width, block.centre_width));
-      }
+    parallel_each(std::ssize(tasks), 4, [&](std::int64_t at) {
+      fronts[at] = front_of(kernels_, static_cast<const CpuBlock&>(block),
+                            static_cast<const CpuLists*>(lists), tasks[at],
+                            axes.subspan(at * block.centre_width, block.centre_width));
     });
   }
 

@@ -97,7 +97,7 @@ class HybridWorkspace final : public Workspace {
     Array<Hit> hits((sizes.size() - 1) * counts.capacity + sizes.back());
     queue_->read(filter_.hits, hits.data(), hits.size() * sizeof(Hit));
     std::atomic<std::int64_t> candidates = 0;
-    parallel_for(std::ssize(sizes), 1, [&](std::int64_t segment, std::int64_t /*end*/) {
+    parallel_each(std::ssize(sizes), 1, [&](std::int64_t segment) {
       cpu::Scorer scorer(host_plan_, cpu::kernels_named(""), join);
       for (const Hit& hit : std::span(hits).subspan(segment * counts.capacity, sizes[segment])) {
         if (!is_empty(scorer.a.bounds[hit.a]) && !is_empty(scorer.b.bounds[hit.b]) &&

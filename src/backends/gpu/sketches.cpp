@@ -58,7 +58,7 @@ Sketches upload_fold(const Context& context, Queue& queue, const DeviceBlock& bl
     return offsets[std::min(leaf * kLeafRows, slice.count)];
   };
   Array<std::uint32_t> words(offsets.back());
-  parallel_for(std::ssize(leaves), 1, [&](std::int64_t leaf, std::int64_t /*end*/) {
+  parallel_each(std::ssize(leaves), 1, [&](std::int64_t leaf) {
     const std::span own(words.data() + first_word(leaf), words.data() + first_word(leaf + 1));
     leaves[leaf] = fold_leaf(plan, slice, leaf, kLayout, own, &bounds[leaf * kLeafRows]);
   });

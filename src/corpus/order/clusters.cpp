@@ -110,7 +110,7 @@ class Divider {
       if (std::min(at - starts.back(), std::ssize(items) - at) >= least) starts.push_back(at);
     }
     starts.push_back(std::ssize(items));
-    parallel_for(std::ssize(starts) - 1, 1, [&](std::int64_t run, std::int64_t /*end*/) {
+    parallel_each(std::ssize(starts) - 1, 1, [&](std::int64_t run) {
       const std::span part = items.subspan(starts[run], starts[run + 1] - starts[run]);
       // Where k-means has parted next to nothing, it would do no better a second time.
       const bool is_stuck = least > 1 && part.size() > items.size() / 16 * 15;
@@ -244,13 +244,11 @@ Array<int> lay_out_leaves(const CheckedRows& checked, std::span<const Ranked> it
   });
   const std::int64_t leaves = std::ssize(starts) - 1;
   Array<int> order(leaves * kLeafRows);
-  parallel_for(leaves, 32, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t leaf = begin; leaf < end; ++leaf) {
-      auto next = order.begin() + leaf * kLeafRows;
-      std::fill_n(next, kLeafRows, kNoRow);
-      for (int at = starts[leaf]; at < starts[leaf + 1]; ++at)
-        *next++ = checked.kept[items[at].index];
-    }
+  parallel_each(leaves, 32, [&](std::int64_t leaf) {
+    auto next = order.begin() + leaf * kLeafRows;
+    std::fill_n(next, kLeafRows, kNoRow);
+    for (int at = starts[leaf]; at < starts[leaf + 1]; ++at)
+      *next++ = checked.kept[items[at].index];
   });
   while (!order.empty() && order.back() == kNoRow) order.pop_back();
   return order;

@@ -75,7 +75,7 @@ std::size_t partition(std::span<Point> points, const IsEarly& is_early) {
       late += count;
     }
   }
-  parallel_for(std::ssize(swaps), 1, [&](std::int64_t at, std::int64_t /*end*/) {
+  parallel_each(std::ssize(swaps), 1, [&](std::int64_t at) {
     std::swap_ranges(swaps[at].first.begin(), swaps[at].first.end(), swaps[at].second);
   });
   return cut;
@@ -112,29 +112,24 @@ void halve(std::span<Point> points) {
     halve(points.first(cut));
     return halve(points.subspan(cut));
   }
-  parallel_for(2, 1, [&](std::int64_t half, std::int64_t /*end*/) {
-    halve(half == 0 ? points.first(cut) : points.subspan(cut));
-  });
+  parallel_each(
+      2, 1, [&](std::int64_t half) { halve(half == 0 ? points.first(cut) : points.subspan(cut)); });
 }
 
 template <class Value, int kColumns>
 Array<int> order_points(const CheckedRows& checked, int metric) {
   const Coordinates coordinates{checked.rows, checked.survey.facts, metric};
   Array<Point<Value, kColumns>> points(checked.size());
-  parallel_for(checked.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin; at < end; ++at) {
-      coordinates.fetch_ahead(checked.kept, at);
-      std::array<double, kColumns> values{};
-      coordinates.read(checked.kept[at], {}, std::span(values).first(coordinates.size()));
-      std::ranges::copy(values, points[at].values.begin());
-      points[at].row = checked.kept[at];
-    }
+  parallel_each(checked.size(), kGrainRows, [&](std::int64_t at) {
+    coordinates.fetch_ahead(checked.kept, at);
+    std::array<double, kColumns> values{};
+    coordinates.read(checked.kept[at], {}, std::span(values).first(coordinates.size()));
+    std::ranges::copy(values, points[at].values.begin());
+    points[at].row = checked.kept[at];
   });
   halve(std::span(points));
   Array<int> order(checked.size());
-  parallel_for(checked.size(), kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin; at < end; ++at) order[at] = points[at].row;
-  });
+  parallel_each(checked.size(), kGrainRows, [&](std::int64_t at) { order[at] = points[at].row; });
   return order;
 }
 

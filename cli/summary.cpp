@@ -7,6 +7,7 @@
 #include <cmath>
 #include <vector>
 
+#include "math/metrics.hpp"
 #include "platform/parallel.hpp"
 #include "platform/scalar.hpp"
 #include "terminal.hpp"
@@ -26,7 +27,7 @@ std::string spread_of(const Neighbors& found) {
     const std::span distances = found.distances_of(row);
     values[row] = found.k ? distances.back() : static_cast<double>(distances.size());
   });
-  const char* const what = found.metric == Metric::dot ? "product with" : "distance to";
+  const char* const what = is_negated(found.metric) ? "product with" : "distance to";
   return (found.k ? fmt::format("{} neighbour {}:\n", what, *found.k) : "neighbours per row:\n") +
          histogram_of(values);
 }

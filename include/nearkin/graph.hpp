@@ -204,14 +204,13 @@ struct Part {
   std::span<const double> thresholds = {};
   /// What `join_within` gave for these rows, or none. It saves time, and changes no result.
   std::span<const int> positions = {};
-  /// What `prepare_part` gave for these very rows and groups and the job's options, or nothing. It
-  /// saves time in `join_within`, and as the second part of `join_between`.
+  /// What `prepare_part` gave for these rows, or nothing. It serves as `positions` do.
   std::span<const std::byte> prepared = {};
 };
 
-/// The order that each join would otherwise find for `part`, with a fingerprint of every row, as
-/// bytes that any process of the same build can use. They take about 4 bytes a row. There are none
-/// for sparse rows, on a device, or with `Options::memory`.
+/// The order that each join would otherwise find for `part`, as bytes that any process of the same
+/// build can use. They take 4 bytes a row. There are none for sparse rows or others that need no
+/// order, on a device, or with `Options::memory`.
 Array<std::byte> prepare_part(const Part& part, const Options& options);
 
 /// The pieces of a distributed job. Their lists are ragged, with at most k entries, and indices

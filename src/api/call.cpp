@@ -23,10 +23,7 @@ std::array<PageToucher, 2> make_room(Neighbors& result, std::size_t entries) {
 }  // namespace
 
 Call::Call(const Options& options, const SearchOptions& search, const OutputView* output)
-    : monitor_(search.progress, search.stop),
-      stop_(search.stop),
-      options_(options),
-      output_(output) {
+    : monitor_(search.progress, search.stop), options_(options), output_(output) {
   check_fold_width(options.fold_width);
   if (output == nullptr) return;
   if (search.radius || search.min_similarity)
@@ -49,15 +46,15 @@ std::pair<Neighbors, Neighbors> Call::answer(const Setup& setup, Job job, const 
     const bool waits = output_ == nullptr && !setup.target().capabilities.is_host &&
                        setup.plan().order != Order::cluster;
     const auto touchers =
-        make_room(result.first, waits ? job.a.corpus.rows.count * request.k.value_or(0) : 0);
+        make_room(result.first, waits ? job.a.rows.count * request.k.value_or(0) : 0);
     return run_job(setup.resources(), job, monitor_);
   }();
   const auto fill = [&](Neighbors& lists, const Corpus& own, const Corpus& other, Store& store) {
     lists = collect(own.positions, other.rows.count, store, request, options_, monitor_, output_,
                     std::move(lists));
   };
-  fill(result.first, job.a.corpus, job.b, *found.of_a);
-  if (found.of_b) fill(result.second, job.b, job.a.corpus, *found.of_b);
+  fill(result.first, job.a, job.b, *found.of_a);
+  if (found.of_b) fill(result.second, job.b, job.a, *found.of_b);
   Stats stats = setup.describe(job, found);
   stats.startup_seconds = startup_seconds;
   stats.compute_seconds = stopwatch_.seconds() - startup_seconds;
@@ -67,7 +64,7 @@ std::pair<Neighbors, Neighbors> Call::answer(const Setup& setup, Job job, const 
 }
 
 Call Call::part(double first, double last) {
-  SearchOptions search{.stop = stop_};
+  SearchOptions search{.stop = monitor_.stop()};
   if (monitor_.is_watched())
     search.progress = [stage = Stage{monitor_, first, last}](double done) { stage.report(done); };
   return {options_, search};

@@ -19,7 +19,7 @@ class Call {
   auto run(const Work& work) {
     decltype(work()) result;
     try {
-      const StopScope scope(stop_);
+      const StopScope scope(monitor_.stop());
       monitor_.check();
       with_threads(options_.threads, [&] { result = work(); });
     } catch (const std::bad_alloc&) {
@@ -39,7 +39,6 @@ class Call {
 
  private:
   Monitor monitor_;
-  std::stop_token stop_;
   const Options& options_;
   const OutputView* output_;
   Stopwatch stopwatch_;

@@ -3,9 +3,6 @@
 #include "nearkin/clusters.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <array>
 
 #include "api/call.hpp"
 #include "graphs/boruvka.hpp"
@@ -17,17 +14,7 @@
 namespace nearkin {
 namespace {
 
-constexpr std::array kMethodNames{"components", "butina", "dbscan", "hdbscan"};
-constexpr std::array kSelectionNames{"eom", "leaf"};
 constexpr std::int64_t kUsualDbscanSamples = 5;
-
-template <class Enum>
-Enum parse(const char* what, std::span<const char* const> names, std::string_view name) {
-  const auto found = std::ranges::find(names, name);
-  if (found != names.end()) return static_cast<Enum>(found - names.begin());
-  throw UsageError(
-      fmt::format("unknown {} '{}'; choose from {}", what, name, fmt::join(names, ", ")));
-}
 
 void refuse(bool is_set, const char* keyword, const char* job) {
   if (is_set) throw UsageError(fmt::format("{} does not apply to {}", option(keyword), job));
@@ -39,7 +26,7 @@ void check_least(std::optional<std::int64_t> value, std::int64_t least, const ch
 }
 
 void check_options(const Options& options, const char* job, bool has_radius) {
-  if (options.metric == Metric::dot) {
+  if (is_negated(options.metric)) {
     throw UsageError(fmt::format("{} needs distances, which products are not; use {}", job,
                                  option("metric", std::string("cosine"))));
   }
@@ -71,7 +58,7 @@ auto with_searcher(const MatrixView& data, const Options& options, const Goal& g
     Searcher searcher(setup->resources(), whole, options);
     auto result = work(searcher);
     Stats& stats = result.stats =
-        setup->describe({.a = {whole}, .b = whole, .goal = goal}, searcher.total());
+        setup->describe({.a = whole, .b = whole, .goal = goal}, searcher.total());
     stats.startup_seconds = setup->target().startup_seconds;
     stats.compute_seconds = stopwatch.seconds() - stats.startup_seconds;
     if (options.progress) options.progress(1);
@@ -119,18 +106,6 @@ Clusters by_hierarchy(const MatrixView& data, const ClusterOptions& clustering,
 }
 
 }  // namespace
-
-const char* name_of(ClusterMethod method) {
-  return kMethodNames.at(static_cast<std::size_t>(method));
-}
-
-ClusterMethod parse_cluster_method(std::string_view name) {
-  return parse<ClusterMethod>("method", kMethodNames, name);
-}
-
-Selection parse_selection(std::string_view name) {
-  return parse<Selection>("selection method", kSelectionNames, name);
-}
 
 void check_tree_options(const Options& options, std::int64_t min_samples) {
   check_options(options, "a spanning tree", false);

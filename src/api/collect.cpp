@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backends/cuda/runtime.hpp"
+#include "math/metrics.hpp"
 #include "platform/clones.hpp"
 #include "platform/prefix.hpp"
 
@@ -121,7 +122,7 @@ void Collector::write(std::span<const std::int64_t> offsets, std::int64_t* indic
                       double* distances) const {
   store_.is_capped() ? write_lists(offsets, indices, distances)
                      : write_edges(offsets, indices, distances);
-  if (!include_self_ && metric_ != Metric::dot) return;
+  if (!include_self_ && !is_negated(metric_)) return;
   parallel_for(std::ssize(positions_), 1024, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t row = begin; include_self_ && row < end; ++row) {
       indices[offsets[row]] = row;

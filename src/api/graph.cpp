@@ -53,19 +53,20 @@ std::pair<Neighbors, Neighbors> answer(const Question& question, const Options& 
                          request.goal);
       saved = checkpoint->take_arrangements();
     }
-    const Corpus b = saved.empty() ? setup->build(std::move(checked), data.positions())
+    const Corpus b = saved.empty() ? setup->build(std::move(checked), data.positions)
                                    : setup->build(std::move(checked), std::move(saved.back()));
     std::optional<Corpus> a;
     if (queries) {
-      a = saved.empty() ? setup->build(std::move(*checked_queries), queries->positions())
+      a = saved.empty() ? setup->build(std::move(*checked_queries), queries->positions)
                         : setup->build(std::move(*checked_queries), std::move(saved.front()));
     }
     if (question.positions != nullptr)
       *question.positions = setup->plan().order == Order::cluster ? b.positions : Array<int>();
 
-    Job job{.a = {a ? *a : b, queries ? queries->thresholds : data.thresholds},
+    Job job{.a = a ? *a : b,
             .b = b,
             .goal = request.goal,
+            .a_thresholds = queries ? queries->thresholds : data.thresholds,
             .checkpoint = checkpoint ? &*checkpoint : nullptr};
     if (!request.wants_others) job.goal.limit = -INFINITY;
     if (question.is_mutual) job.b_thresholds = data.thresholds;
@@ -129,16 +130,17 @@ Array<std::byte> prepare_part(const Part& part, const Options& options) {
   return Call(own_options, search_options(options)).run([&] {
     const JobShape shape = shape_of({part}, request);
     if (std::holds_alternative<CsrView>(part.rows) || options.memory != 0 ||
-        !target_for(part.rows, options, shape).capabilities.is_host) {
+        !first_target(part.rows, options, shape).capabilities.is_host) {
       return Array<std::byte>();
     }
     GroupNumbers numbers;
-    const Part plain{.rows = part.rows, .groups = part.groups, .positions = part.positions};
-    const PartInput data(plain, options.metric, request.kept_copies(), false, numbers, true);
+    const PartInput data({part.rows, part.groups}, options.metric, request.kept_copies(), false,
+                         numbers);
     auto [setup, checked] = Setup::set_up(data.input, own_options, shape);
-    if (setup->plan().is_sparse || setup->plan().route == Route::bits) return Array<std::byte>();
-    if (setup->plan().order != Order::cluster) return data.prepared({});
-    return data.prepared(setup->build(std::move(checked), part.positions).positions);
+    if (setup->plan().order != Order::cluster) return Array<std::byte>();
+    const Corpus corpus = setup->build(std::move(checked), part.positions);
+    const std::span bytes = std::as_bytes(std::span(corpus.positions));
+    return Array<std::byte>(bytes.begin(), bytes.end());
   });
 }
 

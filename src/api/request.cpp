@@ -129,13 +129,13 @@ std::optional<double> limit_of(const SearchOptions& options, Metric metric) {
   if (options.min_similarity) return similarity_limit(*options.min_similarity, metric);
   if (!options.radius) return std::nullopt;
   const double radius = *options.radius;
-  if (std::isnan(radius) || (radius < 0 && metric != Metric::dot))
+  if (std::isnan(radius) || (radius < 0 && !is_negated(metric)))
     throw UsageError(fmt::format("{} cannot be {}", option("radius"), radius));
   return flip_for(metric, radius + 0.0);
 }
 
 Request graph_request(std::int64_t rows, const Options& options) {
-  if (options.include_self && options.metric == Metric::dot) {
+  if (options.include_self && is_negated(options.metric)) {
     throw UsageError(
         fmt::format("{} does not go with {}, under which a row need not be its own nearest",
                     option("include_self"), option("metric", "dot")));
@@ -211,6 +211,8 @@ void check_part(const Part& part, const std::string& name) {
   if (!part.positions.empty() && std::ssize(part.positions) != rows) {
     throw Error(fmt::format("there are {} positions for {} rows", part.positions.size(), rows));
   }
+  if (!part.prepared.empty() && part.prepared.size() != rows * sizeof(int))
+    throw Error("the part was prepared from other rows");
   if (std::ranges::any_of(part.positions,
                           [](int position) { return position < 0 || position >= kMaxRows; }))
     throw Error("a position is negative or too large, so it is not from `join_within`");

@@ -1,6 +1,7 @@
 // Checks what a caller asks for, before any work is done.
 #pragma once
 
+#include "math/metrics.hpp"
 #include "planner/plan.hpp"
 
 namespace nearkin {
@@ -20,7 +21,7 @@ struct Request {
 
 // Between a reported value and its key, either way.
 inline double flip_for(Metric metric, double value) {
-  return metric == Metric::dot ? 0.0 - value : value;
+  return is_negated(metric) ? 0.0 - value : value;
 }
 
 SearchOptions search_options(const Options& options);

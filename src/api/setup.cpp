@@ -40,7 +40,7 @@ double guess_cpu_seconds(const MatrixView& data, const Options& options, const J
 
 }  // namespace
 
-Target target_for(const MatrixView& data, const Options& options, const JobShape& shape) {
+Target first_target(const MatrixView& data, const Options& options, const JobShape& shape) {
   return choose_target(options, location_of(data), guess_cpu_seconds(data, options, shape));
 }
 
@@ -54,7 +54,7 @@ Setup::WithRows Setup::set_up(const Input& data, const Options& options, const J
   setup.metric_ = description_of(options.metric);
   check_columns(data.matrix, options);
   setup.columns_ = columns_of(data.matrix) * (options.packed ? 8 : 1);
-  setup.target_ = target_for(data.matrix, options, shape);
+  setup.target_ = first_target(data.matrix, options, shape);
   const PlanRequest request{.metric = setup.metric_,
                             .goal = shape.goal,
                             .queries = shape.queries,
@@ -65,7 +65,7 @@ Setup::WithRows Setup::set_up(const Input& data, const Options& options, const J
                             .fold_width = options.fold_width,
                             .memory = options.memory};
   CheckedRows checked = setup.plan_for(data, shape, request);
-  setup.target_ = nearkin::target_for(setup.plan_, setup.target_);
+  setup.target_ = target_for(setup.plan_, setup.target_);
   setup.worker_ = make_worker(setup.target_, setup.plan_, *setup.meter_);
   return {std::move(made), std::move(checked)};
 }
@@ -73,8 +73,9 @@ Setup::WithRows Setup::set_up(const Input& data, const Options& options, const J
 // Dense rows on the target's own device may stay there, unless the host has to read them: for a
 // checkpoint's fingerprint, for bits, for places on a sphere or for the sketches of differences.
 bool Setup::may_stay(const MatrixView& view) const {
+  const bool sketches_differences = has(metric_, kMagnitudes) && !has(metric_, kLargest);
   const bool is_for_host = options_.packed || options_.route == Route::bits ||
-                           has(metric_, kInputParts) || options_.metric == Metric::manhattan ||
+                           has(metric_, kInputParts) || sketches_differences ||
                            !options_.checkpoint.empty();
   return std::holds_alternative<DenseView>(view) && target_.can_reach(location_of(view)) &&
          !is_for_host;
@@ -104,8 +105,8 @@ Form Setup::choose_form(const Input& data, const JobShape& shape,
   const bool keeps_queries = !options_.checkpoint.empty() && shape.other != nullptr &&
                              std::holds_alternative<CsrView>(*shape.other);
   Freedom freedom{.may_be_bits = (takes_any_rows || shape.other != nullptr) &&
-                                 !(is_csr && keeps_sparsity) && !keeps_queries && !data.keeps_form,
-                  .may_be_sparse = !keeps_sparsity && !data.keeps_form};
+                                 !(is_csr && keeps_sparsity) && !keeps_queries,
+                  .may_be_sparse = !keeps_sparsity};
   const Form form = form_for(data.matrix, request, freedom);
   if (form != Form::bits || takes_any_rows ||
       rows_as(Form::bits, {*shape.other, true}).bits != nullptr)
@@ -117,7 +118,7 @@ Form Setup::choose_form(const Input& data, const JobShape& shape,
 // Sets the form and the plan.
 CheckedRows Setup::plan_for(const Input& data, const JobShape& shape, PlanRequest request) {
   const Matrix matrix = may_stay(data.matrix) ? Matrix(data.matrix, nullptr) : on_host(data.matrix);
-  const Input reachable{.matrix = matrix, .keeps_form = data.keeps_form, .name = data.name};
+  const Input reachable{.matrix = matrix, .name = data.name};
   const auto rows_in_form = [&] {
     if (form_ == Form::sparse)
       column_ids_ = std::visit([](const auto& view) { return ColumnIds(view); }, matrix.view());
@@ -185,7 +186,6 @@ Survey Setup::survey_of(const Rows& rows) const {
 
 CheckedRows Setup::check(const Input& input, Rows rows) const {
   Survey survey = survey_of(rows);
-  if (input.on_survey) input.on_survey(survey);
   if (input.is_queries || !input.labels.empty()) {
     parallel_each(rows.count, 1 << 14, [&](std::int64_t row) {
       survey.facts[row].label = input.labels.empty() ? kQueryLabel : input.labels[row];
@@ -229,7 +229,7 @@ Resources Setup::resources() const {
 }
 
 Stats Setup::describe(const Job& job, const Found& found) const {
-  const Corpus& a = job.a.corpus;
+  const Corpus& a = job.a;
   const auto rows = static_cast<double>(std::max<std::int64_t>(a.rows.count, 1));
   const double pairs = rows * static_cast<double>(std::max<std::int64_t>(job.b.rows.count, 1)) *
                        (job.b_thresholds ? 2 : 1);

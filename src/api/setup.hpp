@@ -2,6 +2,8 @@
 //
 //   matrix -> rows -> plan -> survey -> copies set aside -> order -> tree
 //             `------- set_up, or Setup::check ---------'  `- Setup::build -'
+//
+// Sparse rows are planned for later, from those that are kept.
 #pragma once
 
 #include "backends/target.hpp"
@@ -31,10 +33,6 @@ struct Input {
   // Whether its rows meet none but each other, and a surplus copy needs only its list. Rows that
   // differ only in columns of their own are then copies too.
   bool is_alone = false;
-  // Sees the survey, while its hashes are of the values alone.
-  std::function<void(const Survey&)> on_survey = {};
-  // Whether the hashes must be those of the stored values, whatever form would be faster.
-  bool keeps_form = false;
   const char* name = is_queries ? "the queries" : "the data";  // For messages.
 };
 
@@ -45,8 +43,7 @@ class Setup {
     std::unique_ptr<const Setup> setup;
     CheckedRows checked;
   };
-  // The matrix must outlive the checked rows. The fields of `SearchOptions` are not kept. Setups
-  // with one meter share a budget.
+  // The matrix must outlive the checked rows. Setups with one meter share a budget.
   static WithRows set_up(const Input& data, const Options& options, const JobShape& shape,
                          std::shared_ptr<MemoryMeter> meter = std::make_shared<MemoryMeter>());
 
@@ -80,7 +77,7 @@ class Setup {
   std::unique_ptr<Worker> worker_;
 };
 
-// The target that `set_up` starts from.
-Target target_for(const MatrixView& data, const Options& options, const JobShape& shape);
+// The target that `set_up` plans for. The plan may then send the job to the CPU.
+Target first_target(const MatrixView& data, const Options& options, const JobShape& shape);
 
 }  // namespace nearkin

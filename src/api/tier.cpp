@@ -73,9 +73,9 @@ std::shared_ptr<const Tier::Built> Tier::build(std::int64_t kept_copies) const {
       .queries = std::max(rows.rows() / 16, std::min(rows.rows(), std::int64_t{32})),
       .has_groups = !groups.empty()};
   GroupNumbers numbers;
-  const Part part{rows, groups};
-  const PartInput data(part, options_.metric, kept_copies, false, numbers);
+  const PartInput data({rows, groups}, options_.metric, kept_copies, false, numbers);
   auto [setup, checked] = Setup::set_up(data.input, options_, shape, meter_);
+  if (checked.size() == rows.rows()) kept_copies = kEveryCopy;
   Corpus corpus = setup->build(std::move(checked));
   return std::make_shared<Built>(
       Built{std::move(setup), std::move(corpus), std::move(numbers), kept_copies});
@@ -89,9 +89,8 @@ std::shared_ptr<const Tier::Snapshot> Tier::load(const std::shared_ptr<const Bui
 std::shared_ptr<const Tier::Snapshot> Tier::snapshot_for(std::int64_t kept_copies) const {
   std::shared_ptr<const Snapshot> snapshot = latest_.get();
   const std::shared_ptr<const Built> built = snapshot->built;
-  const bool lacks_copies =
-      kept_copies > built->kept_copies && built->corpus.repeated_rows >= built->kept_copies;
-  if (!lacks_copies) return snapshot->loaded.blocks.empty() ? load(built) : snapshot;
+  if (kept_copies <= built->kept_copies)
+    return snapshot->loaded.blocks.empty() ? load(built) : snapshot;
   snapshot = latest_.set({built});  // This frees its blocks.
   return load(build(kEveryCopy));
 }
@@ -112,7 +111,11 @@ Neighbors Tier::search(Call& call, const Lookup& lookup) const {
   Goal goal = request.goal;
   if (lookup.num_allowed == 0) goal.limit = -INFINITY;
   const auto answer = [&](const Corpus& corpus, const LoadedBlocks* loaded, bool has_hidden_rows) {
-    Job job{.a = {asking, lookup.thresholds}, .b = corpus, .goal = goal, .loaded_b = loaded};
+    Job job{.a = asking,
+            .b = corpus,
+            .goal = goal,
+            .a_thresholds = lookup.thresholds,
+            .loaded_b = loaded};
     if (has_hidden_rows) job.allowed = lookup.allowed;
     return call.answer(setup, job, request, 0).first;
   };

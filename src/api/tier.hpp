@@ -13,7 +13,7 @@ struct Lookup {
   const MatrixView& queries;
   std::span<const std::int64_t> query_groups;
   Request request;
-  std::span<const double> thresholds = {};     // As in `Queries`.
+  std::span<const double> thresholds = {};     // As in `Job`.
   std::span<const std::uint8_t> allowed = {};  // As in `Store`.
   std::int64_t num_allowed = 0;
   // Whether the tier may give up its loaded blocks for it, if memory is short.

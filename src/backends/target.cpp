@@ -18,10 +18,7 @@
 namespace nearkin {
 namespace {
 
-std::atomic<bool>& has_started_gpu() {
-  static std::atomic<bool> started = false;
-  return started;
-}
+std::atomic<bool> has_started_gpu = false;
 
 std::unique_ptr<gpu::Kernels> make_kernels(const Target& target) {
   return backend_of(*target.device).graph_kernels(*target.device, target.kernel);
@@ -46,7 +43,7 @@ Target start(Backend backend, int index, const std::string& kernel) {
                                              target.info.has_float64 && target.kernel != "hybrid");
   // One queue joins blocks while another loads the next.
   const std::array queues{target.device->borrow_queue(), target.device->borrow_queue()};
-  if (target.info.is_gpu) has_started_gpu() = true;
+  if (target.info.is_gpu) has_started_gpu = true;
   return target;
 }
 
@@ -65,7 +62,7 @@ Target start_best(const Options& options, double cpu_seconds) {
   const bool asks_for_gpu = options.device != 0 || options.route == Route::folded;
   // A short job gains less than in proportion from more threads.
   const bool is_small = cpu_seconds / std::pow(current_threads(), 0.75) <
-                        (has_started_gpu() ? tuning::kWarmSeconds : tuning::kStartSeconds);
+                        (has_started_gpu ? tuning::kWarmSeconds : tuning::kStartSeconds);
   const bool suits_cpu =
       options.kernel.empty()
           ? is_small && !asks_for_gpu

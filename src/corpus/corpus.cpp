@@ -10,6 +10,12 @@ namespace {
 
 constexpr std::int64_t kGrainRows = 1 << 12;
 
+void set_positions(std::span<const int> order, std::span<int> positions) {
+  parallel_each(std::ssize(order), kGrainRows, [&](std::int64_t at) {
+    if (order[at] != kNoRow) positions[order[at]] = static_cast<int>(at);
+  });
+}
+
 }  // namespace
 
 bool Arrangement::is_valid(std::int64_t rows) const {
@@ -31,9 +37,7 @@ Arrangement arrange(const CheckedRows& checked, Array<int> order) {
   if (std::ssize(order) > kMaxRows)
     throw Error("the rows and the gaps in their order are too many");
   Array<int> positions(checked.rows.count);
-  parallel_each(std::ssize(order), kGrainRows, [&](std::int64_t at) {
-    if (order[at] != kNoRow) positions[order[at]] = static_cast<int>(at);
-  });
+  set_positions(order, positions);
   parallel_each(checked.rows.count, kGrainRows, [&](std::int64_t row) {
     if (checked.stand_ins[row] != row) positions[row] = positions[checked.stand_ins[row]];
   });
@@ -87,9 +91,7 @@ Corpus Corpus::subset(std::span<const int> chosen, int metric, bool has_gaps) co
     part.order.insert(part.order.end(), chosen.begin(), end);
     chosen = chosen.subspan(count);
   }
-  parallel_each(std::ssize(part.order), kGrainRows, [&](std::int64_t at) {
-    if (part.order[at] != kNoRow) part.positions[part.order[at]] = static_cast<int>(at);
-  });
+  set_positions(part.order, part.positions);
   return {*this, std::move(part), metric};
 }
 

@@ -19,11 +19,6 @@ namespace {
 
 constexpr std::int64_t kGrainRows = 4096;
 
-[[noreturn]] void refuse_integer(const std::string& name, std::int64_t row, std::int64_t column) {
-  throw Error(fmt::format("row {}, column {} of {} is an integer too large for float64 to hold",
-                          row, column, name));
-}
-
 NEARKIN_VECTOR_CLONES void widen_floats(const Unaligned<float>* source, std::int64_t count,
                                         double* __restrict target) {
   for (std::int64_t at = 0; at < count; ++at) target[at] = source[at].value;
@@ -175,6 +170,14 @@ int ColumnIds::id_of(std::int64_t column) const {
   return static_cast<int>(2 * (found - known_.begin())) + (is_known ? 1 : 0);
 }
 
+std::int64_t Rows::column_at(std::int64_t row, std::int64_t at) const {
+  if (!is_sparse) return at;
+  TidyRow tidy;
+  static_cast<void>(tidy.read(source, row));  // It has been checked.
+  tidy.drop_zeros();
+  return tidy.columns[at];
+}
+
 bool Rows::is_addressable() const {
   return is_sparse || (!is_packed && dense.column_stride == 1 &&
                        dense.values.type == widened(dense.values.type));
@@ -248,6 +251,7 @@ Rows sparse_rows(const MatrixView& view, const ColumnIds& ids, std::string name)
   rows.count = rows_of(view);
   rows.columns = columns_of(view);
   rows.is_sparse = true;
+  rows.source = view;
   const auto* csr = std::get_if<CsrView>(&view);
   if (csr != nullptr && borrow_if_tidy(*csr, ids, rows)) return rows;
 
@@ -269,6 +273,11 @@ Rows sparse_rows(const MatrixView& view, const ColumnIds& ids, std::string name)
   rows.ids = tidy_ids;
   rows.values = values;
   return rows;
+}
+
+void refuse_integer(const std::string& name, std::int64_t row, std::int64_t column) {
+  throw Error(fmt::format("row {}, column {} of {} is an integer too large for float64 to hold",
+                          row, column, name));
 }
 
 void refuse_value(const std::string& name, std::int64_t row, std::int64_t column, double value) {

@@ -51,6 +51,7 @@ struct Rows {
   const std::int64_t* offsets = nullptr;
   const int* ids = nullptr;
   const void* values = nullptr;
+  MatrixView source;  // Its columns may differ from the ids.
 
   std::vector<std::shared_ptr<const void>> copies;
   std::size_t copied_bytes = 0;
@@ -76,6 +77,8 @@ struct Rows {
     return {ids, values, offsets[row], offsets[row + 1], is_float64};
   }
 
+  // For messages: the caller's column of a row's stored value.
+  std::int64_t column_at(std::int64_t row, std::int64_t at) const;
   // Whether `address` works: the values lie side by side as float32 or float64. Dense ones may
   // be unaligned.
   bool is_addressable() const;
@@ -92,6 +95,7 @@ void check_view(const MatrixView& view, const std::string& name);
 Rows dense_rows(const MatrixView& view, std::int64_t columns, std::string name);
 Rows sparse_rows(const MatrixView& view, const ColumnIds& ids, std::string name);
 
+[[noreturn]] void refuse_integer(const std::string& name, std::int64_t row, std::int64_t column);
 [[noreturn]] void refuse_value(const std::string& name, std::int64_t row, std::int64_t column,
                                double value);
 

@@ -21,7 +21,7 @@ constexpr int kColumnBits = 21;
 
 // Rows with one heaviest column are often near, and a near row tightens a threshold at once.
 // The norm comes first, since the rows of a leaf share a scale.
-std::uint32_t sparse_key(int metric, const RowFacts& facts, int heaviest_column) {
+std::uint32_t sparse_sort_key(int metric, const RowFacts& facts, int heaviest_column) {
   // The factor keeps unit rows, whose norms differ by rounding, off the edge between two classes.
   const double square = uses_unit_rows(metric) ? 1 : facts.norm;
   const auto exponent =
@@ -58,14 +58,10 @@ std::uint64_t hash_row(const Rows& rows, std::int64_t row, std::span<const doubl
   return XXH3_64bits(values.data(), values.size_bytes()) ^ of_columns;
 }
 
-std::int64_t column_of(const Rows& rows, std::int64_t row, std::int64_t at) {
-  return rows.is_sparse ? rows.ids[rows.offsets[row] + at] : at;
-}
-
 void check_finite(const Rows& rows, std::int64_t row, std::span<const double> values) {
   const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
   if (bad == values.end()) return;
-  refuse_value(rows.name, row, column_of(rows, row, bad - values.begin()), *bad);
+  refuse_value(rows.name, row, rows.column_at(row, bad - values.begin()), *bad);
 }
 
 void check_bits(const Rows& rows, std::int64_t row, std::span<const double> values) {
@@ -74,7 +70,7 @@ void check_bits(const Rows& rows, std::int64_t row, std::span<const double> valu
   throw Error(fmt::format(
       "row {}, column {} of {} is {}, but tanimoto takes only 0 and 1; set {} if each value is a "
       "byte of eight columns, or use {} to count any other value as 1",
-      row, column_of(rows, row, bad - values.begin()), rows.name, *bad, option("packed"),
+      row, rows.column_at(row, bad - values.begin()), rows.name, *bad, option("packed"),
       option("metric", std::string("jaccard"))));
 }
 
@@ -119,7 +115,8 @@ class Surveyor {
            Survey& survey)
       : rows_(rows), metric_(metric), centre_(centre), in_lanes_(in_lanes), survey_(survey) {}
 
-  Survey totals;
+  std::int64_t empty_rows = 0;
+  bool has_negative = false;
 
   void add(std::int64_t row) {
     values_.resize(rows_.length(row));
@@ -151,10 +148,11 @@ class Surveyor {
     RowFacts facts = sparse_facts(metric_, static_cast<double>(rows_.columns), values_);
     if (in_lanes_) facts.norm = norm_in_lanes(metric_, rows_.sparse_row(row));
     accept(row, facts, extremes.peak);
-    totals.has_negative |= extremes.has_negative;
+    has_negative |= extremes.has_negative;
     const std::int64_t heaviest =
         rows_.offsets[row] + (has(metric_, kPresence) ? 0 : extremes.peak_at);
-    survey_.sort_keys[row] = values_.empty() ? 0 : sparse_key(metric_, facts, rows_.ids[heaviest]);
+    survey_.sort_keys[row] =
+        values_.empty() ? 0 : sparse_sort_key(metric_, facts, rows_.ids[heaviest]);
   }
 
   void check_values(std::int64_t row, double stored_peak) const {
@@ -167,7 +165,7 @@ class Surveyor {
     check_range(rows_, metric_, row, stored_peak, facts.norm);
     facts.id = facts.label = static_cast<int>(row);
     survey_.facts[row] = facts;
-    totals.empty_rows += stored_peak == 0 ? 1 : 0;
+    empty_rows += stored_peak == 0 ? 1 : 0;
   }
 
   const Rows& rows_;
@@ -215,10 +213,9 @@ Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre,
     try {
       Surveyor surveyor(rows, metric, centre, in_lanes, survey);
       for (std::int64_t row = begin; row < end; ++row) surveyor.add(row);
-      const Survey& totals = surveyor.totals;
       const std::scoped_lock lock(mutex);
-      survey.empty_rows += totals.empty_rows;
-      survey.has_negative |= totals.has_negative;
+      survey.empty_rows += surveyor.empty_rows;
+      survey.has_negative |= surveyor.has_negative;
     } catch (const Error&) {
       // The message names the first bad row, whichever thread finds one first.
       const std::scoped_lock lock(mutex);

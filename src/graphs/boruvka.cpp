@@ -107,7 +107,7 @@ class Forest {
   void find_lists(std::int64_t min_samples) {
     searcher_.expect(0.5);
     const Goal goal = tree_goal(std::ssize(members_), min_samples);
-    lists_ = searcher_.run({.a = {whole_}, .b = whole_, .goal = goal}).of_a;
+    lists_ = searcher_.run({.a = whole_, .b = whole_, .goal = goal}).of_a;
     RowLists{whole_, *lists_}.for_each([&](int row, std::span<Entry> list) {
       if (std::ssize(list) < goal.k)
         throw Error("some rows got too few neighbours; this is a fault in nearkin or the device");

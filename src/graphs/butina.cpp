@@ -94,7 +94,7 @@ class Butina {
       return take;
     };
     searcher_.expect(0.9);
-    searcher_.run({.a = {whole_}, .b = whole_, .goal = goal_, .open_sink = start});
+    searcher_.run({.a = whole_, .b = whole_, .goal = goal_, .open_sink = start});
     for_each_index(whole_.rows.count, [&](int row) { counts_[row] += degrees_[row]; });
     return total <= most_pairs_;
   }
@@ -128,7 +128,7 @@ class Butina {
       pairs_.clear();
       return [&](std::span<const Entry> edges) { keep(asking, edges); };
     };
-    searcher_.run({.a = {asking}, .b = free, .goal = goal_, .open_sink = start});
+    searcher_.run({.a = asking, .b = free, .goal = goal_, .open_sink = start});
   }
 
   // It uses up the pairs, which are those of these rows.

@@ -1,4 +1,5 @@
 #include "nearkin/graphs.hpp"
+#include "math/metrics.hpp"
 
 #include <fmt/format.h>
 
@@ -59,7 +60,7 @@ std::int64_t keep_symmetric(std::int64_t row, std::span<Edge> edges, Symmetry sy
     if (is_mutual || symmetry == Symmetry::either) edges[kept++] = edges[at];
     if (is_mutual) ++at;
   }
-  const double sign = metric == Metric::dot ? -1 : 1;
+  const double sign = is_negated(metric) ? -1 : 1;
   std::ranges::sort(edges.first(kept), {}, [&](const Edge& edge) {
     return std::tuple(edge.neighbor != row, sign * edge.weight, edge.neighbor);
   });
@@ -89,7 +90,7 @@ WeightedGraph to_csr(const GraphView& graph, Weights weights, const GraphOptions
   return run(graph, options, [&]() -> WeightedGraph {
     if (weights == Weights::umap) {
       check_square(graph);
-      if (graph.metric == Metric::dot)
+      if (is_negated(graph.metric))
         throw UsageError("UMAP's weights need distances, which products are not; use cosine");
       return graphs::fuzzy_union(graph);
     }

@@ -89,7 +89,7 @@ void Searcher::search(const Corpus& source, std::span<const int> askers, Searche
   const std::size_t batch_rows = std::max<std::int64_t>(most_entries_ / goal.k, 1);
   const bool is_graph = &source == &searched.corpus && thresholds.empty() &&
                         std::ssize(askers) == std::ssize(members_) && askers.size() <= batch_rows;
-  if (is_graph) return take({source, *run({.a = {source}, .b = source, .goal = goal}).of_a});
+  if (is_graph) return take({source, *run({.a = source, .b = source, .goal = goal}).of_a});
   for (double left = std::exchange(next_share_, 0); !askers.empty();) {
     const std::span<const int> batch = askers.first(std::min(batch_rows, askers.size()));
     const double share = left * static_cast<double>(batch.size()) / std::ssize(askers);
@@ -97,8 +97,7 @@ void Searcher::search(const Corpus& source, std::span<const int> askers, Searche
     left = (left - share) / (1 - share);
     askers = askers.subspan(batch.size());
     const Corpus asking = subset(source, batch);
-    take({asking,
-          *run({.a = {asking, thresholds}, .b = searched.corpus, .goal = goal}, searched).of_a});
+    take({asking, *run({asking, searched.corpus, goal, thresholds}, searched).of_a});
   }
 }
 

@@ -36,6 +36,8 @@ constexpr MetricEntry entry_of(Metric metric) {
 #pragma GCC diagnostic pop
 
 constexpr int description_of(Metric metric) { return entry_of(metric).description; }
+// Whether larger values are nearer.
+inline bool is_negated(Metric metric) { return has(description_of(metric), kNegated); }
 
 constexpr int kNumMetrics = [] {
   int count = 0;

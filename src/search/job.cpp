@@ -50,17 +50,16 @@ std::int64_t block_rows_for(const Plan& plan, const Preferences& preferences, bo
   return is_searched || plan.route == Route::boxes ? kMaxRows : tuning::kTreeBlockRows;
 }
 
-std::unique_ptr<Store> make_store(const Plan& plan, const Queries& queries, const Corpus& other,
+std::unique_ptr<Store> make_store(const Plan& plan, const Corpus& own,
+                                  std::span<const double> given, const Corpus& other,
                                   const Goal& goal, const Monitor& monitor,
                                   std::span<const std::uint8_t> allowed = {}) {
-  const Corpus& own = queries.corpus;
   Array<double> thresholds(own.size());
   parallel_each(own.size(), 1 << 14, [&](std::int64_t position) {
     const int row = own.order[position];
-    thresholds[position] = row == kNoRow ? -INFINITY
-                           : queries.thresholds.empty()
-                               ? goal.limit
-                               : std::min(goal.limit, queries.thresholds[row]);
+    thresholds[position] = row == kNoRow   ? -INFINITY
+                           : given.empty() ? goal.limit
+                                           : std::min(goal.limit, given[row]);
   });
   if (plan.is_sparse && !plan.has_groups && allowed.empty())
     seed_thresholds(own, other, plan.space, goal, thresholds);
@@ -102,14 +101,14 @@ Layout lay_out_job(const Resources& resources, const Job& job, const Pairing& pa
 
 Found run_job(const Resources& resources, const Job& job, Monitor& monitor) {
   const Plan& plan = resources.plan;
-  const Corpus& a = job.a.corpus;
+  const Corpus& a = job.a;
   const bool is_graph = &a == &job.b;
   for (std::size_t most_bytes = kUnlimited;;) {
     Found found;
-    found.of_a = make_store(plan, job.a, job.b, job.goal, monitor, job.allowed);
+    found.of_a = make_store(plan, a, job.a_thresholds, job.b, job.goal, monitor, job.allowed);
     if (job.open_sink) found.of_a->sink = job.open_sink();
     if (job.b_thresholds)
-      found.of_b = make_store(plan, {job.b, *job.b_thresholds}, a, job.goal, monitor);
+      found.of_b = make_store(plan, job.b, *job.b_thresholds, a, job.goal, monitor);
     if (job.goal.limit == -INFINITY && !found.of_b) {
       found.of_a->clear(0, a.size());
       return found;

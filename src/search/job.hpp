@@ -20,19 +20,14 @@ struct Resources {
   std::function<std::size_t()> free_bytes;
 };
 
-// A corpus whose rows are to get neighbours.
-struct Queries {
-  const Corpus& corpus;
-  // For each row, the key that its neighbours must reach, or none.
-  std::span<const double> thresholds = {};
-};
-
 struct Job {
-  Queries a;
-  const Corpus& b;  // In a graph, that of `a`.
+  const Corpus& a;  // Its rows are to get neighbours.
+  const Corpus& b;  // In a graph, `a` itself.
+  Goal goal;
+  // For each row, the key that its neighbours must reach, or none.
+  std::span<const double> a_thresholds = {};
   // If set, the rows of another `b` get their neighbours in `a` too, within these thresholds.
   std::optional<std::span<const double>> b_thresholds = {};
-  Goal goal;
   const LoadedBlocks* loaded_b = nullptr;
   Checkpoint* checkpoint = nullptr;
   // If set, gives the `Store::sink` of `a`. It is called anew whenever the job starts again.

@@ -142,7 +142,7 @@ class Runner {
       }
     }
     if (!visit.is_held) release_last();
-    while (visit.ends_round && !residents_.empty()) release_last();
+    while (visit.ends_sweep && !residents_.empty()) release_last();
   }
 
   void join(Resident& a, Resident& b) {

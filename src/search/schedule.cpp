@@ -131,7 +131,7 @@ std::vector<Visit> plan_visits(const Ledger& ledger, std::size_t held_blocks, bo
       }
       return false;
     };
-    const std::size_t round_start = visits.size();
+    const std::size_t sweep_start = visits.size();
     for (std::size_t a = first; a < end; ++a) visits.push_back({.block = a, .is_held = true});
     bool has_work = false;
     for (std::size_t b = is_graph ? first : 0; b < ledger.num_b(); ++b) {
@@ -139,8 +139,8 @@ std::vector<Visit> plan_visits(const Ledger& ledger, std::size_t held_blocks, bo
       has_work = true;
       if (!is_graph || b >= end) visits.push_back({.is_a = is_graph, .block = b});
     }
-    visits.back().ends_round = true;
-    if (!has_work) visits.resize(round_start);
+    visits.back().ends_sweep = true;
+    if (!has_work) visits.resize(sweep_start);
   }
   return visits;
 }

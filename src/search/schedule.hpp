@@ -67,8 +67,8 @@ Layout lay_out(const SideFootprint& a, const SideFootprint& b, const Preferences
 struct Visit {
   bool is_a = true;
   std::size_t block = 0;
-  bool is_held = false;     // It stays until the round ends.
-  bool ends_round = false;  // All held blocks go afterwards.
+  bool is_held = false;     // It stays until the sweep ends.
+  bool ends_sweep = false;  // All held blocks go afterwards.
 };
 
 std::vector<Visit> plan_visits(const Ledger& ledger, std::size_t held_blocks, bool is_graph);

@@ -1,6 +1,8 @@
-// The numbers that were fitted to measurements. Any positive values would give the same results.
+// The numbers that were fitted to measurements. None changes a result, within the limits
+// that are asserted here.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -35,6 +37,7 @@ constexpr double kPassedPairCost = 200;
 // A pair's differences take this many times as long as its products.
 constexpr double kDifferenceCost = 14;
 constexpr std::int64_t kMostOrderedColumns = 1 << 14;
+static_assert(kMostOrderedColumns <= 1 << 14, "see draw_axis");
 // Boxes leave out tiles of 50 principal components, and none of Fashion-MNIST's 784 pixels.
 constexpr std::int64_t kMostPartedColumns = 128;
 // A sampled row lies in a cluster if its nearest squared distance is under this share of its mean.
@@ -44,6 +47,7 @@ constexpr double kMixedPeakShare = 0.8;
 // A projection has this many coordinates, and must keep this share of the variance of at least so
 // many rows, which are at least four times as wide. Fitted to Fashion-MNIST.
 constexpr int kProjectedWidth = 96;
+static_assert(kProjectedWidth % 16 == 0, "see leading_directions");
 constexpr double kLeastProjectedShare = 0.7;
 constexpr std::int64_t kLeastProjectedRows = 8192;
 
@@ -52,6 +56,7 @@ constexpr std::int64_t kLeastProjectedRows = 8192;
 constexpr int kMostQuantizedSparseColumns = 4096;
 inline constexpr std::array kFoldWidths{128,  256,  384,  512,  768,  1024,
                                         1536, 2048, 4096, 8192, 16384};
+static_assert(std::ranges::all_of(kFoldWidths, [](int width) { return width % 64 == 0; }));
 
 // Times in 8-bit multiply-adds of the filter kernel, on an H100 and on a Skylake core, where one
 // takes 40 ps: of rescoring a candidate, of each entry of its two rows, and of making and moving a
@@ -87,6 +92,7 @@ constexpr std::int64_t kLeastLeafRows = 96;
 
 // A leaf meets its nearest partners in bands that end at these ranks.
 inline constexpr std::array kNearBands{1, 5, 17, 49};
+static_assert(kNearBands[0] == 1, "in a graph, the first band is each leaf with itself");
 // Each later band shows a row this many times the rows that it has seen.
 constexpr std::int64_t kBandGrowth = 4;
 // Nodes of at most this many leaves are tested along an axis before their branches are.

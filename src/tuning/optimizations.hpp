@@ -21,7 +21,7 @@ enum class Optimization : std::uint8_t {
   leaf_axes,        // Tiles tested along an axis.
   gathering,        // Tiles whose rows were gathered after that test.
   near_first,       // Tiles taken ahead of their branches.
-  seeding,          // Pairs rescored ahead of the others, for looking nearest.
+  seeding,          // Pairs rescored ahead of the others, for looking nearest; on a GPU, sifted.
   mixing,           // Plans that mix columns.
   short_sums,       // Plans whose products are first added in 16 bits.
   projection,       // Tiles tested by their projection first.
@@ -38,8 +38,8 @@ enum class Optimization : std::uint8_t {
   loading_ahead,    // Blocks loaded beside a join.
 };
 
-// `tree`, `axes` and `gathering` can be forced where they would not pay, so that small tests reach
-// them.
+// `tree`, `axes`, `gathering` and `allowed_subsets` can be forced where they would not pay, so that
+// small tests reach them.
 enum class Switch : std::uint8_t { on, off, forced };
 
 bool is_on(Optimization optimization);

@@ -16,11 +16,14 @@ class PreparedParts : public EveryKernel {
     if (!on_cpu()) GTEST_SKIP() << "only the CPU prepares parts";
   }
 
+  // So that few rows get an order too.
+  const Switched tree_{Optimization::tree, Switch::forced};
+
   // The bytes are moved to an odd address first, as a network may leave them.
   static void expect_no_change(const Part& a, const Part& b, const Options& options,
                                const Options& preparing) {
     Array<std::byte> bytes = prepare_part(b, preparing);
-    ASSERT_FALSE(bytes.empty());
+    ASSERT_EQ(bytes.empty(), options.metric == Metric::dot || rows_of(b.rows) == 2);
     bytes.insert(bytes.begin(), std::byte{});
     Part prepared = b;
     prepared.prepared = std::span(bytes).subspan(1);
@@ -63,7 +66,7 @@ TEST_P(PreparedParts, HoldOnlyTheOrder) {
   const Input b = store(table.slice(200, 8400), Storage::row_major, Scalar::float32);
   const Options options = here({.threads = 1});
   const Array<std::byte> bytes = prepare_part({b}, options);
-  EXPECT_EQ(bytes.size(), 8200U * 4 + 16);
+  EXPECT_EQ(bytes.size(), 8200U * 4);
   const Switched tree(Optimization::tree);
   const auto found = join_between({a}, {.rows = b, .prepared = bytes}, options);
   EXPECT_EQ(tree.uses(), 0);
@@ -102,45 +105,27 @@ TEST_P(PreparedParts, AnotherScaleOrRoute) {
   EXPECT_EQ(forced.stats.route, Route::exact);
 }
 
-TEST_P(PreparedParts, OfAnotherJobAreRefused) {
-  const Table table = draw(Kind::bell, {600, 5});
-  const Input rows = store(table.slice(0, 300));
-  const Input others = store(table.slice(300, 600));
-  const std::vector<std::int64_t> groups(300);
-  const Array<std::byte> owned = prepare_part({rows}, here());
-  const std::span bytes(owned);
-  const auto expect_refused = [&](const Part& part, const Options& options) {
-    EXPECT_EQ(message_of<Error>([&] { join_within(part, here(options)); }),
-              "the part was prepared from other rows, groups or options");
-  };
-  expect_refused({.rows = others, .prepared = bytes}, {});
-  for (const std::int64_t row : {0, 131, 299}) {
-    Table changed = table.slice(0, 300);
-    changed.rows[row][2].value += 1e-9;
-    expect_refused({.rows = store(changed), .prepared = bytes}, {});
-  }
-  expect_refused({.rows = rows, .groups = groups, .prepared = bytes}, {});
-  expect_refused({.rows = rows, .prepared = bytes}, {.k = 6});
-  expect_refused({.rows = rows, .prepared = bytes}, {.metric = Metric::cosine});
-  expect_refused({.rows = rows, .prepared = bytes.first(3)}, {});
-  expect_refused({.rows = rows, .prepared = bytes.first(bytes.size() - 9)}, {});
-}
+TEST_P(PreparedParts, OfOtherRowsChangeNoResult) {
+  const Table table = draw(Kind::tight_clusters, {1200, 6});
+  const Input rows = store(table.slice(0, 600));
+  const Input others = store(table.slice(600, 1200));
+  const Neighbors expected = join_within({rows}, here());
+  Array<std::byte> bytes = prepare_part({others}, here());
+  ASSERT_EQ(bytes.size(), 600U * 4);
+  EXPECT_EQ(difference(join_within({.rows = rows, .prepared = bytes}, here()), expected), "");
+  for (std::size_t at = 0; at < bytes.size(); at += 7) bytes[at] ^= std::byte{0xc0};
+  EXPECT_EQ(difference(join_within({.rows = rows, .prepared = bytes}, here()), expected), "");
 
-TEST_P(PreparedParts, WithAnyByteChangedAreRefused) {
-  const Input rows = store(draw(Kind::tight_clusters, {2100, 6}));
-  Array<std::byte> bytes = prepare_part({rows}, here());
-  for (std::size_t at = 0; at < bytes.size(); at += 1 + at) {
-    bytes[at] ^= std::byte{0x40};
-    EXPECT_THROW(join_within({.rows = rows, .prepared = bytes}, here()), Error) << at;
-    bytes[at] ^= std::byte{0x40};
-  }
+  bytes.pop_back();
+  EXPECT_EQ(message_of<Error>([&] { join_within({.rows = rows, .prepared = bytes}, here()); }),
+            "the part was prepared from other rows");
 }
 
 class Unprepared : public EveryKernel {};
 NEARKIN_ON_EVERY_KERNEL(Unprepared);
 
 TEST_P(Unprepared, AreSparseRowsBudgetsAndDevices) {
-  const Table table = draw(Kind::counts, {300, 9, 4});
+  const Table table = draw(Kind::counts, {2100, 9, 4});
   const Input dense = store(table);
   const Input sparse = store(table, Storage::csr32);
   EXPECT_TRUE(prepare_part({sparse}, here()).empty());

@@ -199,6 +199,36 @@ TEST_P(Pruning, OneHugeValueSlowsOnlyItsOwnLeaf) {
   }
 }
 
+TEST_P(Pruning, LeadingColumnsAreMixedWithTheRest) {
+  const Switched mixing(Optimization::mixing);
+  const Switched small_heaps(Optimization::small_heaps);
+  const Job job{.corpus = store(draw(Kind::leading_columns, {600, 32}))};
+  EXPECT_EQ(Judge(job).fault_in(run(job, here())), "");
+  EXPECT_EQ(mixing.uses(), 1);
+  EXPECT_EQ(small_heaps.uses() > 0, !on_cpu() && !is_hybrid());
+}
+
+TEST_P(Pruning, WideRowsNearAFewDirections) {
+  const Switched projection(Optimization::projection);
+  const Switched sorted_pairs(Optimization::sorted_pairs);
+  expect_with_a_tree({.corpus = store(sheet(on_cpu() ? 8200 : 600, 384))});
+  EXPECT_EQ(projection.uses() > 0, on_cpu());
+  EXPECT_EQ(sorted_pairs.uses() > 0, !on_cpu() && !is_hybrid());
+}
+
+TEST_P(Pruning, ShortSparseRows) {
+  const Switched packing(Optimization::packing, Switch::off);
+  const Switched seeds(Optimization::sparse_seeds);
+  const Switched overlap(Optimization::counted_overlap);
+  const Input rows = store(draw(Kind::counts, {700, 3000, 5}), Storage::csr32);
+  for (const Metric metric : {Metric::euclidean, Metric::jaccard}) {
+    const Job job{.corpus = rows, .options = {.metric = metric}};
+    EXPECT_EQ(Judge(job).fault_in(run(job, here(job.options))), "");
+  }
+  EXPECT_GT(seeds.uses(), 0);
+  EXPECT_EQ(overlap.uses() > 0, on_cpu());
+}
+
 TEST_P(Pruning, CopiesThatDifferInTheSignOfAZero) {
   const Switched copies(Optimization::copies);
   std::vector<float> values(std::size_t{1024} * 10);

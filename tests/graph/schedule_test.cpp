@@ -111,7 +111,7 @@ TEST(Schedule, VisitsJoinEachMissingPairOfBlocks) {
       for (const std::size_t a : held) {
         if (is_graph || !visit.is_a) set_done(a, visit.block);
       }
-      if (visit.ends_round) held.clear();
+      if (visit.ends_sweep) held.clear();
     }
     EXPECT_TRUE(held.empty());
     EXPECT_EQ(std::ranges::count(ledger.done, false), 0);

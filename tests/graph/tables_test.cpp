@@ -28,7 +28,7 @@ class TablesOnADevice : public EveryKernel {
     Monitor monitor({}, {});
     const Found found =
         run_job(setup->resources(),
-                {.a = {corpus}, .b = corpus, .goal = request.goal, .tables = tables}, monitor);
+                {.a = corpus, .b = corpus, .goal = request.goal, .tables = tables}, monitor);
     EXPECT_TRUE(found.of_a->tables);
     Neighbors written = expected;
     device.borrow_queue()->read(indices, written.indices.data(), bytes);

@@ -1,7 +1,5 @@
 #include "backends/cuda/resident.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -61,8 +59,7 @@ void check_report(const Rows& rows, int metric, std::int64_t row, const RowRepor
   if (report.bad_column < 0) {
     check_range(rows, metric, row, report.stored_peak, report.norm);
   } else if (std::isfinite(report.bad_value)) {
-    throw Error(fmt::format("row {}, column {} of {} is an integer too large for float64 to hold",
-                            row, report.bad_column, rows.name));
+    refuse_integer(rows.name, row, report.bad_column);
   } else {
     refuse_value(rows.name, row, report.bad_column, report.bad_value);
   }

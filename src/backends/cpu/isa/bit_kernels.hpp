@@ -27,12 +27,6 @@ struct BitKernels {
   static constexpr int kMostPlanes = 21;
   static_assert(kOnesAtOnce == 1 << kLowPlanes);
 
-  static Bits bits_at(const void* source) {
-    Bits bits;
-    __builtin_memcpy(&bits, source, sizeof(bits));
-    return bits;
-  }
-
   static Bits majority(Bits x, Bits y, Bits z) { return (x & y) | ((x ^ y) & z); }
 
   // Adds 2^kPlanes columns to that many of the lowest planes, and returns what they carry.
@@ -40,7 +34,7 @@ struct BitKernels {
   [[gnu::always_inline]] static Bits add_columns(const char* columns, const std::uint32_t* ones,
                                                  Bits (&planes)[kLowPlanes]) {
     if constexpr (kPlanes == 0) {
-      return bits_at(columns + ones[0]);
+      return load<Bits>(columns + ones[0]);
     } else {
       const Bits x = add_columns<kPlanes - 1>(columns, ones, planes);
       const Bits y = add_columns<kPlanes - 1>(columns, ones + (1 << (kPlanes - 1)), planes);
@@ -93,7 +87,7 @@ struct BitKernels {
     Bits for_b = ~Bits{};
     for (int plane = 0; plane < num_planes; ++plane) {
       for_a = majority(planes[plane], inverted[a_need >> plane & 1], for_a);
-      for_b = majority(planes[plane], bits_at(&b_needs[plane].words[word]), for_b);
+      for_b = majority(planes[plane], load<Bits>(&b_needs[plane].words[word]), for_b);
     }
     return for_a | for_b;
   }

@@ -27,13 +27,6 @@ struct DifferenceKernels {
   static constexpr int kRowsAtOnce = kGroupRows / 2;  // Each sum takes twice the registers.
   static constexpr auto kEachLane = std::make_integer_sequence<int, kLanes>();
 
-  template <class T>
-  static T load(const void* source) {
-    T value;
-    __builtin_memcpy(&value, source, sizeof(value));
-    return value;
-  }
-
   static Ints differences(Ints a, Ints b) {
     if constexpr (requires { Isa::differences(a, b); }) {
       return Isa::differences(a, b);

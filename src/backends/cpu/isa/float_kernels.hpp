@@ -5,6 +5,7 @@
 #pragma once
 
 #include "backends/cpu/isa/kernels.hpp"
+#include "backends/cpu/isa/vector_of.hpp"
 #include "math/metrics.hpp"
 #include "platform/unaligned.hpp"
 
@@ -14,13 +15,6 @@ template <class Isa>
 struct FloatKernels {
   using Doubles = typename Isa::Doubles;
   static constexpr int kDoubles = sizeof(Doubles) / sizeof(double);
-
-  template <class Vector, class T>
-  static Vector load(const T* source) {
-    Vector vector;
-    __builtin_memcpy(&vector, source, sizeof(vector));
-    return vector;
-  }
 
   // As in math/metric.h, for vectors too.
   template <class T>

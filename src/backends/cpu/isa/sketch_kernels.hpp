@@ -28,10 +28,8 @@ struct SketchKernels {
   static constexpr std::uint64_t kRowBits = (std::uint64_t{1} << kPassRows) - 1;
   static constexpr int kStepStride = kStripRows * kStepBytes;
 
-  static Ints ints_at(const void* source) { return FloatKernels<Isa>::template load<Ints>(source); }
-  static Floats floats_at(const void* source) {
-    return FloatKernels<Isa>::template load<Floats>(source);
-  }
+  static Ints ints_at(const void* source) { return load<Ints>(source); }
+  static Floats floats_at(const void* source) { return load<Floats>(source); }
   template <class Vector>
   static void store(void* target, Vector vector) {
     __builtin_memcpy(target, &vector, sizeof(vector));
@@ -281,8 +279,7 @@ struct SketchKernels {
       const float high = vector[2] < vector[3] ? vector[2] : vector[3];
       return low < high ? low : high;
     } else {
-      // NOLINTNEXTLINE(modernize-use-using): g++ drops a dependent size from an alias.
-      typedef float Half __attribute__((vector_size(sizeof(Vector) / 2)));
+      using Half = typename VectorOf<float, sizeof(Vector) / 2>::Type;
       Half halves[2];
       __builtin_memcpy(halves, &vector, sizeof(vector));
       return least_of<Half>(halves[0] < halves[1] ? halves[0] : halves[1]);

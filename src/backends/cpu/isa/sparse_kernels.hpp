@@ -12,9 +12,7 @@ struct SparseKernels {
   using Floats = typename Isa::Floats;
   static constexpr int kFloats = sizeof(Floats) / sizeof(float);
 
-  static Floats floats_at(const float* source) {
-    return FloatKernels<Isa>::template load<Floats>(source);
-  }
+  static Floats floats_at(const float* source) { return load<Floats>(source); }
 
   // The lesser of a weight and -0 is -0, so either way a column that is not shared leaves that.
   template <bool kTakesLeast, class T>

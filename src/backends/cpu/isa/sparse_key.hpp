@@ -27,7 +27,7 @@ struct SparseKey {
     SparseSums sums{};
     while (y.at < y.end) {
       const int count = y.end - y.at < kInts ? static_cast<int>(y.end - y.at) : kInts;
-      const auto columns = FloatKernels<Isa>::template load<Ints>(y.columns + y.at + count - kInts);
+      const auto columns = load<Ints>(y.columns + y.at + count - kInts);
       const int last = y.at + count == y.end ? int{kNoColumn} : y.columns[y.at + count - 1];
       unsigned matched = 0;
       for (; x.at < x.end && x.columns[x.at] <= last; ++x.at) {

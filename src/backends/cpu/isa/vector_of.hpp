@@ -9,4 +9,13 @@ struct VectorOf {
   typedef T Type __attribute__((vector_size(kBytes)));
 };
 
+// From any address. It is static, so that the builds for different instruction sets do not share
+// it.
+template <class T>
+static T load(const void* source) {
+  T value;
+  __builtin_memcpy(&value, source, sizeof(value));
+  return value;
+}
+
 }  // namespace nearkin::cpu

@@ -42,7 +42,7 @@ void run_job(const Arguments& arguments, const Options& options, Content content
   const auto [goal, rest] = describe(found);
   print_message(headline(describe_shape(data.matrix, options.packed), goal, options.metric,
                          found.stats, seconds) +
-                rest);
+                rest + warning_of_empty_rows(found.stats, data.matrix.rows()));
 }
 
 void write_tree(OutputFile& file, const SpanningTree& tree, const WriteOptions& writing) {

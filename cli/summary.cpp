@@ -66,15 +66,19 @@ std::int64_t rows_with_empty_neighbor(const Matrix& corpus, const Neighbors& fou
   return count;
 }
 
+// Nothing unless `count` is a large share of the `total`, which are rows or queries.
+std::string warning(std::int64_t count, std::int64_t total, bool is_search, const char* what) {
+  const double share = static_cast<double>(count) / static_cast<double>(total);
+  if (count == 0 || share < kDominant) return {};
+  return fmt::format("warning: {} of {} {} ({:.0f}%) {}\n", with_commas(count), with_commas(total),
+                     is_search ? "queries" : "rows", 100 * share, what);
+}
+
 std::string warnings_of(const Matrix& corpus, bool is_search, const Neighbors& found) {
-  std::string text;
+  std::string text = warning_of_empty_rows(found.stats, found.rows, is_search);
   const auto warn = [&](std::int64_t count, const char* what) {
-    const double share = static_cast<double>(count) / static_cast<double>(found.rows);
-    if (count == 0 || share < kDominant) return;
-    text += fmt::format("warning: {} of {} {} ({:.0f}%) {}\n", with_commas(count),
-                        with_commas(found.rows), is_search ? "queries" : "rows", 100 * share, what);
+    text += warning(count, found.rows, is_search, what);
   };
-  warn(found.stats.empty_rows, "are empty (all zero), so their neighbours mean little");
   // The origin among a handful of dense points is just a point.
   if (corpus.is_sparse() || found.stats.empty_rows > 1) {
     warn(rows_with_empty_neighbor(corpus, found),
@@ -122,6 +126,11 @@ std::string headline(const std::string& rows, const std::string& goal, Metric me
                      format_duration(seconds.read),
                      format_duration(seconds.startup + stats.startup_seconds),
                      format_duration(stats.compute_seconds), format_duration(seconds.write));
+}
+
+std::string warning_of_empty_rows(const Stats& stats, std::int64_t rows, bool is_search) {
+  return warning(stats.empty_rows, rows, is_search,
+                 "are empty (all zero), so their neighbours mean little");
 }
 
 std::string summary_of(const Matrix& corpus, bool is_packed, bool is_search, const Neighbors& found,

@@ -25,6 +25,9 @@ std::string histogram_of(std::span<const double> values);
 std::string headline(const std::string& rows, const std::string& goal, Metric metric,
                      const Stats& stats, const Seconds& seconds);
 
+// A line, if they are many.
+std::string warning_of_empty_rows(const Stats& stats, std::int64_t rows, bool is_search = false);
+
 // Shape, device, time, a histogram of the k-th distances, and warnings.
 std::string summary_of(const Matrix& corpus, bool is_packed, bool is_search, const Neighbors& found,
                        const Seconds& seconds);

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _BATCH_PAIRS = 1 << 24
 # scikit-learn's labels for rows with a NaN and with an infinity.
 _MISSING, _INFINITE = -3, -2
+# The library knows its own metrics, and some of them are not in scikit-learn's list.
+_ANY_METRIC = {"metric": [str, callable]}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -38,7 +40,7 @@ class _Clusterer(BaseEstimator):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls._parameter_constraints = cls._parameter_constraints | CONSTRAINTS
+        cls._parameter_constraints = cls._parameter_constraints | CONSTRAINTS | _ANY_METRIC
 
     def _options(self, p: float | None = None) -> dict[str, Any]:
         """The metric and the resources, as keywords."""
@@ -91,6 +93,10 @@ class DBSCAN(_Clusterer, sklearn_cluster.DBSCAN):
             nearest = Index(X[is_core], copy=False, **options).radius_search(X, self.eps, 1)
             self.labels_[nearest.edges()[0]] = labels[nearest.indices]
             self.labels_[is_core] = labels
+            # A border row may be a cluster's lowest.
+            is_member = self.labels_ >= 0
+            firsts = np.unique(self.labels_[is_member], return_index=True)[1]
+            self.labels_[is_member] = firsts.argsort().argsort()[self.labels_[is_member]]
 
 
 @dataclass(repr=False, eq=False)

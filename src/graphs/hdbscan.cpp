@@ -1,6 +1,7 @@
 // Campello, Moulavi and Sander's method, with scikit-learn's choices where theirs are open. Going
-// down the hierarchy, a cluster sheds rows until it parts into two that are both large enough.
-// *Density* is 1 over the weight of the edge that is cut.
+// down the hierarchy, a cluster sheds rows until it parts into several that are large enough.
+// *Density* is 1 over the weight of the edge that is cut. Edges of one weight are cut together, as
+// in their paper, so the order of the rows does not matter.
 
 #include "graphs/hdbscan.hpp"
 
@@ -64,8 +65,8 @@ struct Cluster {
   int size = 0;
   double weight = INFINITY;  // Of the edge whose cut made it.
   double stability = 0;
-  double peak = 0;      // The density at which its last rows leave it.
-  int first_child = 0;  // The second follows it. 0 without children.
+  double peak = 0;  // The density at which its last rows leave it.
+  bool has_children = false;
 };
 
 // A cluster comes before its children.
@@ -78,32 +79,52 @@ struct Condensed {
 
 Condensed condense(const SpanningTree& tree, std::int64_t least_size) {
   const Hierarchy hierarchy(tree.edges);
-  const std::int64_t nodes = 2 * tree.rows - 1;
-  Condensed made{{Cluster()}, Array<int>(nodes), Array<double>(nodes)};
+  const std::int64_t rows = tree.rows;
+  const auto is_tied = [&](std::int64_t child, std::int64_t edge) {
+    return child >= rows && tree.weights[child - rows] == tree.weights[edge];
+  };
+  // For each edge, the large enough parts that are left when it is cut with those that it ties
+  // with. On the way up it counts those below the edge, and on the way down all of them.
+  constexpr int kHasFallen = -1;
+  Array<int> large_parts(rows - 1, 0);
+  for (std::int64_t edge = 0; edge < rows - 1; ++edge) {
+    for (const std::uint32_t child : {hierarchy.merges[edge].left, hierarchy.merges[edge].right}) {
+      const int own = hierarchy.size_of(child) >= least_size ? 1 : 0;
+      large_parts[edge] += is_tied(child, edge) ? large_parts[child - rows] : own;
+    }
+  }
+
+  Condensed made{{Cluster()}, Array<int>(2 * rows - 1), Array<double>(2 * rows - 1)};
   made.homes.back() = kRootCluster;
-  for (std::int64_t node = nodes - 1; node >= tree.rows; --node) {
-    if (node % (1 << 16) == 0) check_stop();
-    const Merge& merge = hierarchy.merges[node - tree.rows];
-    const int home = made.homes[node];
-    const bool has_fallen = merge.size < least_size && node < nodes - 1;
-    const double weight = tree.weights[node - tree.rows];
-    const double density = has_fallen ? made.densities[node] : density_at(weight);
-    const bool parts =
-        std::min(hierarchy.size_of(merge.left), hierarchy.size_of(merge.right)) >= least_size;
-    if (parts) made.clusters[home].first_child = static_cast<int>(made.clusters.size());
-    for (const std::uint32_t child : {merge.left, merge.right}) {
-      const int size = hierarchy.size_of(child);
-      made.homes[child] = parts ? static_cast<int>(made.clusters.size()) : home;
+  for (std::int64_t edge = rows - 2; edge >= 0; --edge) {
+    if (edge % (1 << 16) == 0) check_stop();
+    const int home = made.homes[rows + edge];
+    const bool has_fallen = large_parts[edge] == kHasFallen;
+    const double weight = tree.weights[edge];
+    const double density = has_fallen ? made.densities[rows + edge] : density_at(weight);
+    for (const std::uint32_t child : {hierarchy.merges[edge].left, hierarchy.merges[edge].right}) {
+      made.homes[child] = home;
       made.densities[child] = density;
-      if (has_fallen || (!parts && size >= least_size)) continue;
+      if (has_fallen || is_tied(child, edge)) {
+        if (child >= rows) large_parts[child - rows] = large_parts[edge];
+        continue;
+      }
+      const int size = hierarchy.size_of(child);
+      if (size >= least_size && large_parts[edge] == 1) continue;
       Cluster& cluster = made.clusters[home];
       const double birth = density_at(cluster.weight);
       // Both may be infinite.
       if (density > birth) cluster.stability += (density - birth) * size;
       cluster.peak = density;
+      if (size < least_size) {
+        if (child >= rows) large_parts[child - rows] = kHasFallen;
+        continue;
+      }
       // The root counts only the rows that are left when it parts.
-      if (parts && home == kRootCluster) cluster.size += size;
-      if (parts) made.clusters.push_back({.parent = home, .size = size, .weight = weight});
+      if (home == kRootCluster) cluster.size += size;
+      cluster.has_children = true;
+      made.homes[child] = static_cast<int>(made.clusters.size());
+      made.clusters.push_back({.parent = home, .size = size, .weight = weight});
     }
   }
   return made;
@@ -112,17 +133,15 @@ Condensed condense(const SpanningTree& tree, std::int64_t least_size) {
 // Where a chosen cluster lies within another, the outer one counts.
 std::vector<bool> choose(std::span<const Cluster> clusters, const ClusterOptions& options) {
   std::vector<bool> is_chosen(clusters.size());
-  std::vector<double> best(clusters.size());  // The most stability to be had within a cluster.
+  std::vector<double> below(clusters.size());  // The most stability to be had from its children.
   const int first = options.allow_single_cluster ? kRootCluster : kRootCluster + 1;
   for (auto at = static_cast<int>(clusters.size()) - 1; at >= first; --at) {
     const Cluster& cluster = clusters[at];
-    const int child = cluster.first_child;
-    const double below = child == 0 ? 0 : best[child] + best[child + 1];
     is_chosen[at] = options.cluster_selection_method == Selection::leaf
-                        ? child == 0 && at != kRootCluster
-                        : cluster.stability >= below &&
+                        ? !cluster.has_children && at != kRootCluster
+                        : cluster.stability >= below[at] &&
                               cluster.size <= options.max_cluster_size.value_or(INT64_MAX);
-    best[at] = is_chosen[at] ? cluster.stability : below;
+    if (at != kRootCluster) below[cluster.parent] += is_chosen[at] ? cluster.stability : below[at];
   }
   // A cluster that parted at less than epsilon gives way to the first above it that parted at more.
   const double epsilon = options.cluster_selection_epsilon.value_or(0);

@@ -76,3 +76,9 @@ def test_min_similarity_compares_the_similarity(nearkin):
 )
 def test_usage_errors_come_before_the_input_is_read(nearkin, words, message):
     assert message in nearkin(f"{words} missing.csv", status=2).stderr
+
+
+@pytest.mark.parametrize("words", ["tree", "cluster --method components --radius 0.1"])
+def test_many_empty_rows_get_a_warning(nearkin, words):
+    np.save("rows.npy", np.eye(10, 4))
+    assert "6 of 10 rows (60%) are empty" in nearkin(f"{words} rows.npy --metric jaccard").stderr

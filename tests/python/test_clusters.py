@@ -11,7 +11,6 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from sklearn import cluster as theirs
 from sklearn import datasets
-from sklearn.cluster._hdbscan._tree import HIERARCHY_dtype, tree_to_labels
 from sklearn.metrics import adjusted_rand_score
 
 import nearkin
@@ -124,32 +123,82 @@ def test_min_similarity_is_met_by_an_equal_cosine():
 
 SELECTIONS = [
     {},
-    {"min_cluster_size": 30, "min_samples": 3},
+    {"min_cluster_size": 30},
     {"min_cluster_size": 2},
     {"cluster_selection_method": "leaf"},
     {"max_cluster_size": 60},
-    {"min_cluster_size": 500, "min_samples": 5},
-    {"min_cluster_size": 500, "min_samples": 5, "allow_single_cluster": True},
+    {"min_cluster_size": 500},
+    {"min_cluster_size": 500, "allow_single_cluster": True},
 ]
 
 
 @pytest.mark.parametrize("options", SELECTIONS, ids=str)
-def test_hdbscan_cuts_its_tree_as_scikit_learn_does(blobs, options):
-    """Edges of equal weight may go in any order, so scikit-learn gets ours."""
-    found = cluster.find(blobs, "hdbscan", **options)
-    model = theirs.HDBSCAN(copy=True, **options)
-    tree = np.rec.fromarrays(found.tree.to_linkage().T, dtype=HIERARCHY_dtype)
-    labels, strengths = tree_to_labels(
-        tree,
-        model.min_cluster_size,
-        model.cluster_selection_method,
-        model.allow_single_cluster,
-        model.cluster_selection_epsilon,
-        model.max_cluster_size,
-    )
-    assert found.labels.tolist() == numbered(labels)
-    np.testing.assert_allclose(found.strengths, strengths)
-    np.testing.assert_allclose(found.tree.weights, model.fit(blobs)._single_linkage_tree_["value"])
+def test_hdbscan_chooses_as_scikit_learn_does(blobs, options):
+    """With min_samples=1, no two edges weigh the same."""
+    found = cluster.find(blobs, "hdbscan", min_samples=1, **options)
+    model = theirs.HDBSCAN(copy=True, min_samples=1, **options).fit(blobs)
+    assert found.labels.tolist() == numbered(model.labels_)
+    np.testing.assert_allclose(found.strengths, model.probabilities_)
+
+
+def test_hdbscan_has_scikit_learns_tree(blobs):
+    expected = theirs.HDBSCAN(copy=True).fit(blobs)._single_linkage_tree_["value"]
+    np.testing.assert_allclose(cluster.find(blobs, "hdbscan").tree.weights, expected)
+
+
+def by_definition(weights, rows, birth, least):
+    """The best stability within a cluster, and the clusters that have it, from level sets."""
+    own, left = 0, rows
+    while True:
+        among = weights[np.ix_(left, left)]
+        top = hierarchy.linkage(squareform(among, checks=False))[-1, 2]
+        labels = sparse.csgraph.connected_components(among < top)[1]
+        large = [left[labels == at] for at in np.flatnonzero(np.bincount(labels) >= least)]
+        own += (1 / top - birth) * (len(left) - (len(large[0]) if len(large) == 1 else 0))
+        if len(large) != 1:
+            break
+        left = large[0]
+    below = [by_definition(weights, part, 1 / top, least) for part in large]
+    total = sum(stability for stability, _ in below)
+    if birth > 0 and own >= total:
+        return own, [rows]
+    return total, [part for _, parts in below for part in parts]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_hdbscan_cuts_ties_together(seed):
+    random = np.random.default_rng(seed)
+    X = random.permutation(np.unique(random.integers(0, 30, (150, 2)), axis=0))
+    least, samples = random.integers(2, 8), random.integers(1, 5)
+    distances = squareform(pdist(X, "cityblock"))
+    cores = np.sort(distances)[:, samples - 1]
+    weights = np.maximum(distances, np.maximum.outer(cores, cores))
+    expected = np.full(len(X), -1)
+    for label, rows in enumerate(by_definition(weights, np.arange(len(X)), 0, least)[1]):
+        expected[rows] = label
+    assert cluster.hdbscan(X, least, samples, metric="manhattan").tolist() == numbered(expected)
+
+
+@pytest.mark.parametrize("shift", [0, 10, 20])
+def test_rows_with_nothing_in_common_are_noise_wherever_they_stand(shift):
+    X = np.eye(120, 122)
+    X[100:110, 120] = X[110:, 121] = 3
+    expected = np.roll([-1] * 100 + [0] * 10 + [1] * 10, shift)
+    found = cluster.hdbscan(np.roll(X, shift, axis=0), metric="cosine")
+    assert found.tolist() == numbered(expected)
+
+
+def test_the_classes_take_every_metric(fingerprints):
+    found = ours.DBSCAN(0.3, metric="tanimoto").fit_predict(fingerprints)
+    assert found.tolist() == cluster.dbscan(fingerprints, 0.3, metric="jaccard").tolist()
+    places = [[48.85, 2.35], [48.86, 2.34], [51.5, -0.12], [51.51, -0.13]]
+    assert ours.HDBSCAN(2, metric="earth_km").fit_predict(places).tolist() == [0, 0, 1, 1]
+
+
+def test_weighted_clusters_go_by_their_lowest_row_too():
+    X = [[0], [10], [10.1], [10.2], [0.9], [1.5], [1.6]]
+    found = ours.DBSCAN(1, min_samples=3).fit_predict(X, sample_weight=np.ones(7))
+    assert found.tolist() == [0, 1, 1, 1, 0, 0, 0]
 
 
 @pytest.mark.parametrize("method", ["eom", "leaf"])
@@ -189,7 +238,10 @@ def test_hdbscan_agrees_on_handwritten_digits(metric):
     options = {"min_cluster_size": 15, "min_samples": 5, "metric": metric, "copy": True}
     found, expected = (module.HDBSCAN(**options).fit_predict(digits) for module in (ours, theirs))
     assert found.max() == expected.max() > 5
-    assert adjusted_rand_score(found, expected) > 0.98
+    # A row that ties with the edge that parts two clusters is in neither here.
+    is_in_both = (found >= 0) & (expected >= 0)
+    assert numbered(found[is_in_both]) == numbered(expected[is_in_both])
+    assert np.mean((found < 0) != (expected < 0)) < 0.02
 
 
 def test_precomputed_distances_are_left_to_scikit_learn(blobs):

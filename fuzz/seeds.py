@@ -57,7 +57,12 @@ def main() -> None:
         struct.pack("<2I2f", 1, 2, 3, 4),
         struct.pack("<6q3i3f", 2, 4, 3, 0, 2, 3, 3, 1, 0, 1, 2, 3),
     ]
-    packed = [gzip.compress(LIBSVM[0]), bz2.compress(MTX[0]), lzma.compress(arrays[0]), ZSTD]
+    packed = [
+        gzip.compress(LIBSVM[0], mtime=0),
+        bz2.compress(MTX[0]),
+        lzma.compress(arrays[0]),
+        ZSTD,
+    ]
     seeds = {
         "libsvm": LIBSVM,
         "mtx": MTX,

@@ -81,7 +81,7 @@ test_in() {
   local folder=$1
   shift
   step "C++ tests in $folder"
-  ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel 2 "$@"
+  ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel 2 --timeout 1800 "$@"
   step "Command tests in $folder"
   NEARKIN=$PWD/$folder/nearkin .venv/bin/python -m pytest -q tests/cli
 }

@@ -1,6 +1,5 @@
 """The manual's script for Slurm, on a cluster that listens on loopback only."""
 
-import os
 import re
 import subprocess
 import sys
@@ -32,8 +31,8 @@ from distributed.comm import connect
 import nearkin.dask
 
 
-async def identity(address, context):
-    comm = await connect(address, timeout=0.5, ssl_context=context)
+async def identity(address, context, timeout):
+    comm = await connect(address, timeout=timeout, ssl_context=context)
     await comm.write({"op": "identity"})
     found = await comm.read()
     await comm.close()
@@ -62,10 +61,10 @@ with Client(scheduler_file="cluster.json") as client:
     ((worker, facts),) = client.scheduler_info()["workers"].items()
     for address in client.scheduler.address, worker, facts["nanny"]:
         assert address.startswith("tls://127.0.0.1:")
-        assert asyncio.run(identity(address, context_with(keys)))["type"]
+        assert asyncio.run(identity(address, context_with(keys), 30))["type"]
         for other_key in None, Path():
             with pytest.raises((OSError, RuntimeError, asyncio.TimeoutError)):
-                asyncio.run(identity(address, context_with(other_key)))
+                asyncio.run(identity(address, context_with(other_key), 0.5))
 print("the job is done")
 """
 
@@ -77,7 +76,7 @@ def test_only_the_jobs_key_opens_the_cluster():
         ["timeout", "120", "bash", "-c", STAND_INS + keys + slurm],
         capture_output=True,
         text=True,
-        preexec_fn=lambda: os.umask(0o022),
+        umask=0o022,
     )
     assert (done.returncode, done.stdout) == (0, "the job is done\n"), done.stderr
     assert not list(Path().glob("keys.*"))

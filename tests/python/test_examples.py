@@ -35,8 +35,9 @@ def test_sentence_clusters(run):
     pytest.importorskip("onnxruntime")
     hub = pytest.importorskip("huggingface_hub")
     try:
-        hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    except OSError:
+        for file in "onnx/model.onnx", "tokenizer.json":
+            hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", file)
+    except Exception:  # Those of its HTTP library are no OSError.
         pytest.skip("the model cannot be downloaded")
     topics = ["The train to London is late", "Bake the cake with butter", "My dog barks at cats"]
     endings = ["", " again", " today", " now", " once more", " this week"]

@@ -57,9 +57,10 @@ def test_ctrl_c():
     done = run_python(f"""
         import os, signal, threading
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        X, knn_graph = np.random.rand(1_000_000, 16), nearkin.knn_graph
         threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
-            nearkin.knn_graph(np.random.rand(1_000_000, 16), **{ENDLESS})
+            knn_graph(X, **{ENDLESS})
         except KeyboardInterrupt:
             print(nearkin.knn_graph([[0], [1]], k=1).indices.tolist())
     """)

@@ -7,7 +7,9 @@
 #include <thread>
 
 #include "api/request.hpp"
+#include "io/column_names.hpp"
 #include "io/shards.hpp"
+#include "io/text/lines.hpp"
 #include "platform/stopwatch.hpp"
 #include "progress.hpp"
 #include "signals.hpp"
@@ -79,6 +81,11 @@ Inputs read_inputs(const Arguments& arguments, const ReadOptions& reading) {
     inputs.corpus.row_ids.reset();
     inputs.corpus.row_names =
         one_per_row(read_names(*path, reading.encoding), *path, inputs.corpus, reading.max_rows);
+    // The length of the list cannot show a header then.
+    if (reading.max_rows == inputs.corpus.matrix.rows() && !arguments.has("--quiet")) {
+      print_message(fmt::format("note: {}: row 0 is named {}\n", *path,
+                                io::quote(inputs.corpus.row_names[0])));
+    }
   }
   if (const auto path = arguments.text("--query-ids"); path && inputs.queries) {
     inputs.queries->row_ids.reset();
@@ -200,6 +207,8 @@ Inputs read_and_warm_up(const Arguments& arguments, const ReadOptions& reading,
   if (bytes_in(arguments.text("DATA").value_or("")) >= kLargeFileBytes)
     starter = std::jthread([&] { warm_up(options); });
   Inputs inputs = read_inputs(arguments, reading);
+  io::check_column_order(inputs.corpus.column_names, options.metric);
+  if (inputs.queries) io::check_column_order(inputs.queries->column_names, options.metric);
   seconds.read = clock.seconds();
   if (starter.joinable()) starter.join();
   seconds.startup = clock.seconds() - seconds.read;

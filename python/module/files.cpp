@@ -133,6 +133,12 @@ void write(const std::filesystem::path& path, const HostVector<std::int64_t>& of
 void bind_files(nb::module_& module) {
   set_option_style(OptionStyle::keywords);
   module.def("is_named_like_id", io::is_named_like_id, "name"_a);
+  module.def(
+      "check_column_order",
+      [](const std::vector<std::string>& names, std::string_view metric) {
+        io::check_column_order(names, parse_metric(metric));
+      },
+      "names"_a, "metric"_a);
   module.def("read", read, "path"_a, "options"_a, "with_names"_a);
   module.def("keeps_types", keeps_types);
   module.def("write", write);

@@ -71,7 +71,7 @@ def knn_graph(
     settings = search_options(
         k, metric, radius, include_self, min_similarity=min_similarity, **options
     )
-    data = as_matrix(features(X, "the data", use_columns).values, "the data")
+    data = as_matrix(features(X, "the data", use_columns, metric).values, "the data")
     labels = as_groups(groups, data.rows)
     with reporting(progress) as report:
         found = _core.knn_graph(data, labels, as_tables(out), settings, report)
@@ -133,7 +133,7 @@ def search(
     gets no neighbour with its own label. See `knn_graph` for the other arguments.
     """
     settings = search_options(k, metric, radius, min_similarity=min_similarity, **options)
-    X, Q = search_inputs(X, Q, use_columns)
+    X, Q = search_inputs(X, Q, use_columns, metric)
     corpus, queries = as_matrix(X, "the data"), as_matrix(Q, "the queries")
     numbers = GroupNumbers()
     labels = numbers.of_rows(groups, corpus.rows), numbers.of_queries(query_groups, queries.rows)

@@ -44,7 +44,11 @@ class Index:
         **options: Unpack[Resources],
     ) -> None:
         settings = search_options(metric=metric, **options)
-        data = no_features(use_columns) if X is None else features(X, "the data", use_columns)
+        data = (
+            no_features(use_columns, metric)
+            if X is None
+            else features(X, "the data", use_columns, metric)
+        )
         corpus = as_matrix(snapshot(data.values, "the data") if copy else data.values, "the data")
         self.metric = metric
         self._options = options

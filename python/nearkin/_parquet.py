@@ -162,7 +162,7 @@ def _id_question(names: list[str], request: Request) -> _core.Error:
     return _core.Error(
         f"column {' or '.join(map(repr, names))} may be an id or a label, and no feature; use "
         f"{_core.option('skip_columns', request.skip_columns + names)} to leave that out, or "
-        f"{_core.option('use_columns')} to name the features"
+        f"{_core.option('use_columns')} to keep it"
     )
 
 

@@ -1,7 +1,7 @@
 """Frames of pandas, polars, Arrow and Dask as matrices, and the checks on their columns."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +21,7 @@ class Features:
     values: MatrixLike
     names: list[str] | None = None
     chosen: list[Hashable] | None = None
+    metric: str | None = None  # If known. Some metrics give the columns a meaning.
 
 
 def _is_pandas(frame: Any) -> bool:
@@ -103,9 +104,15 @@ def _whole_pandas(frame: Any, name: str) -> MatrixLike | None:
     return frame.sparse.to_coo()
 
 
-def _side_by_side(frame: _Frame, positions: list[int], name: str) -> NDArray[Any]:
+def _side_by_side(frame: _Frame, positions: list[int], name: str, questions: bool) -> NDArray[Any]:
     titles = [_title(frame.names[at], name) for at in positions]
     columns = list(map(column_values, map(frame.column, positions), titles))
+    vectors = [title for title, column in zip(titles, columns, strict=True) if column.ndim == 2]
+    if questions and vectors and len(columns) > 1:
+        raise _core.Error(
+            f"{vectors[0]} holds vectors, and there are other columns beside it; "
+            "name the features with use_columns="
+        )
     if len({column.dtype for column in columns}) > 1:
         columns = list(map(as_float64, columns, titles))
     if len(columns) == 1 and columns[0].ndim == 2:
@@ -134,12 +141,17 @@ def _of_frame(thing: Any, name: str, chosen: list[Hashable] | None, questions: b
         else:
             values = _whole_pandas(part, name)
     if values is None:
-        values = _side_by_side(frame, positions, name)
+        values = _side_by_side(frame, positions, name, questions and chosen is None)
     return Features(values, [str(frame.names[at]) for at in positions], chosen)
 
 
 def features(
-    thing: MatrixLike, name: str, use_columns: Columns = None, *, questions: bool = True
+    thing: MatrixLike,
+    name: str,
+    use_columns: Columns = None,
+    metric: str | None = None,
+    *,
+    questions: bool = True,
 ) -> Features:
     """Makes a matrix of a frame or a column, and passes anything else on.
 
@@ -148,15 +160,20 @@ def features(
     if isinstance(thing, Features):
         return thing
     if is_frame(thing):
-        return _of_frame(thing, name, _listed(use_columns), questions)
+        found = _of_frame(thing, name, _listed(use_columns), questions)
+        if metric is not None:
+            _core.check_column_order(found.names or [], metric)
+        return replace(found, metric=metric)
     if use_columns is not None:
         raise TypeError(f"use_columns chooses from a frame, but {name} is not one")
-    return Features(column_values(thing, name) if is_column(thing) else thing)
+    if isinstance(thing, np.ndarray) and thing.dtype == object and thing.ndim == 1:
+        thing = list(thing)  # As the values of a pandas column of vectors are.
+    return Features(column_values(thing, name) if is_column(thing) else thing, metric=metric)
 
 
-def no_features(use_columns: Columns) -> Features:
+def no_features(use_columns: Columns, metric: str) -> Features:
     """No rows yet, and the choice from the frames that will bring them."""
-    return Features(np.empty((0, 0)), chosen=_listed(use_columns))
+    return Features(np.empty((0, 0)), chosen=_listed(use_columns), metric=metric)
 
 
 def _listed(columns: Columns) -> list[Hashable] | None:
@@ -194,7 +211,7 @@ def check_same_width(corpus: MatrixLike, queries: MatrixLike, name: str = "the q
 def features_like(corpus: Features, Q: MatrixLike, name: str) -> Features:
     """Those of `Q`, whose columns must be those of `corpus`."""
     chosen = corpus.chosen if is_frame(Q) else None
-    own = features(Q, name, chosen, questions=corpus.names is None)
+    own = features(Q, name, chosen, corpus.metric, questions=corpus.names is None)
     check_same_names(corpus.names, own.names, name)
     if is_column(Q) and len(Q) == 0 and hasattr(corpus.values, "shape"):
         # A column without vectors has no width.
@@ -207,9 +224,11 @@ def queries_for(corpus: Features, Q: MatrixLike) -> MatrixLike:
     return features_like(corpus, Q, "the queries").values
 
 
-def search_inputs(X: MatrixLike, Q: MatrixLike, columns: Columns) -> tuple[MatrixLike, MatrixLike]:
+def search_inputs(
+    X: MatrixLike, Q: MatrixLike, columns: Columns, metric: str
+) -> tuple[MatrixLike, MatrixLike]:
     """The matrices of a search. `columns` chooses from whichever of the two are frames."""
     if is_frame(Q) and not is_frame(X):
-        Q, columns = features(Q, "the queries", columns), None
-    corpus = features(X, "the data", columns)
+        Q, columns = features(Q, "the queries", columns, metric), None
+    corpus = features(X, "the data", columns, metric)
     return corpus.values, queries_for(corpus, Q)

@@ -61,6 +61,6 @@ def spanning_tree(
     """
     settings = search_options(metric=metric, **options)
     samples = integer("min_samples", min_samples, bits=64)
-    data = as_matrix(features(X, "the data", use_columns).values, "the data")
+    data = as_matrix(features(X, "the data", use_columns, metric).values, "the data")
     with reporting(progress) as report:
         return tree_from_core(_core.spanning_tree(data, samples, settings, report))

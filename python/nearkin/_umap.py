@@ -84,7 +84,7 @@ def umap_knn(
     It unpacks as int32 indices and float32 distances, in which each row lists itself first. It also
     holds a copy of `X`, in which UMAP's `transform` searches. See `knn_graph` for the arguments.
     """
-    data = snapshot(features(X, "the data", use_columns).values, "the data")
+    data = snapshot(features(X, "the data", use_columns, metric).values, "the data")
     found = knn_graph(
         data, n_neighbors, metric=metric, include_self=True, progress=progress, **options
     )

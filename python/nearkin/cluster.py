@@ -77,7 +77,7 @@ def find(
 ) -> Clusters:
     """Runs "components", "butina", "dbscan" or "hdbscan", with the keywords of that function."""
     settings = search_options(None, metric, radius, min_similarity=min_similarity, **options)
-    data = as_matrix(features(X, "the data", use_columns).values, "the data")
+    data = as_matrix(features(X, "the data", use_columns, metric).values, "the data")
     with reporting(progress) as report:
         labels, centers, core_rows, strengths, tree, stats = _core.find_clusters(
             data,

@@ -51,7 +51,7 @@ def knn_graph(
     """
     job = Job(client, block_rows, k, metric, radius, min_similarity, include_self, options)
     with job.client.as_current():
-        X = features(X, "the data", use_columns).values
+        X = features(X, "the data", use_columns, metric).values
     return job.run(X, None, groups, progress)
 
 
@@ -107,5 +107,5 @@ def search(
     """Finds the nearest rows of `X` for each row of `Q`. See `knn_graph` for the arguments."""
     job = Job(client, block_rows, k, metric, radius, min_similarity, False, options)
     with job.client.as_current():
-        X, Q = search_inputs(X, Q, use_columns)
+        X, Q = search_inputs(X, Q, use_columns, metric)
     return job.run(X, Q, None, progress)

@@ -291,6 +291,12 @@ class _Predictor(_ByNumber):
     n_neighbors: int = field(default=5, kw_only=False)
     weights: Any = "uniform"
 
+    def _find(self, Q: MatrixLike | None, k: int | None, radius: float | None) -> Neighbors:
+        # A prediction must not depend on whether the other fitted rows are asked for with it.
+        if Q is None:
+            return super()._find(Q, k, radius)
+        return self._corpus.index.search(Q, k, radius=radius)
+
     def _fit_targets(self, y: Any, rows: MatrixLike) -> None:
         if y is None:
             raise ValueError(

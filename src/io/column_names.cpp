@@ -6,6 +6,8 @@
 #include "io/fault.hpp"
 #include "io/text/lines.hpp"
 #include "io/text/number.hpp"
+#include "math/metrics.hpp"
+#include "platform/option_names.hpp"
 
 namespace nearkin::io {
 namespace {
@@ -57,6 +59,22 @@ bool is_name_of_entity(std::string_view name) {
   return is_among(lowercase(name), {"row", "name", "user", "item", "customer", "product", "order",
                                     "object", "sample", "patient", "subject", "passenger", "movie",
                                     "gene", "cell", "doc", "record", "country", "city"});
+}
+
+void check_column_order(std::span<const std::string> names, Metric metric) {
+  if (!has(description_of(metric), kSphere) || names.size() != 2) return;
+  const auto has_word = [](const std::string& name, std::initializer_list<std::string_view> words) {
+    const std::string own = fmt::format(" {} ", words_of(name));
+    return std::ranges::any_of(words, [&](std::string_view word) {
+      return own.find(fmt::format(" {} ", word)) != std::string::npos;
+    });
+  };
+  if (!has_word(names[0], {"lon", "lng", "long", "longitude"}) ||
+      !has_word(names[1], {"lat", "latitude"}))
+    return;
+  throw Error(fmt::format("{} takes the latitude first, but the columns are {} and {}; use {}",
+                          name_of(metric), quote(names[0]), quote(names[1]),
+                          option("use_columns", std::vector{names[1], names[0]})));
 }
 
 // A position wins over a name that is a number, as those of pandas are.

@@ -178,3 +178,24 @@ def test_mistakes(nearkin, words, status, message):
 @pytest.mark.parametrize("name", ["", "graph", "search", "info", "convert", "devices"])
 def test_help_has_examples(nearkin, name):
     assert f"Examples:\n  nearkin {name}" in nearkin(f"{name} --help").stdout
+
+
+@pytest.mark.parametrize("names", ["lon,lat", "Longitude,Latitude", "pickup_lng,pickup_lat"])
+def test_places_with_the_longitude_first_are_refused(nearkin, names):
+    Path("in.csv").write_text(f"city,{names}\nParis,2.3522,48.8566\nLondon,-0.1278,51.5074\n")
+    words = "graph in.csv -k 1 --metric earth_km"
+    way_out = "--use-columns=" + ",".join(reversed(names.split(",")))
+    assert way_out in nearkin(words, status=1).stderr
+    assert edges(nearkin(f"{words} {way_out}"))[0].startswith("0 1 343.5")
+
+
+def test_a_trial_run_shows_a_header_among_the_ids(nearkin, line):
+    Path("ids.txt").write_text("name\na\nb\nc\nd\n")
+    done = nearkin("graph line.csv -k 1 --ids ids.txt --max-rows 3")
+    assert "row 0 is named 'name'" in done.stderr
+
+
+def test_an_error_names_the_column_of_a_wide_sparse_row(nearkin):
+    Path("wide.svm").write_text("0 5:1 900000:1\n0 700000:2 5:1 6:0\n0 7:1\n")
+    done = nearkin("graph wide.svm -k 1 --metric tanimoto", status=1)
+    assert "row 1, column 699999 of the data is 2" in done.stderr

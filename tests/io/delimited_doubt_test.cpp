@@ -27,6 +27,20 @@ TEST_F(DelimitedDoubt, SpreadsheetErrorsAreNoComments) {
   EXPECT_THAT(notes("#####\n### Run 7\n1 2\n# the rest\n3 5\n"), ElementsAre());
 }
 
+TEST_F(DelimitedDoubt, ALevelOfAnIndexWithoutANameAsks) {
+  for (const std::string first : {"", "split"}) {
+    const std::string text = first + ",,a,b\ntrain,0,1.5,2\ntest,0,-3,40\n";
+    EXPECT_THAT(refusal("a.csv", text), HasSubstr("--skip-columns=1"));
+    EXPECT_EQ(read("a.csv", text, {.skip_columns = {"1"}}), (Rows{{1.5, 2}, {-3, 40}}));
+  }
+}
+
+TEST_F(DelimitedDoubt, TruthValuesAreFeaturesOnceNamed) {
+  const char* const text = "a,flag\n1.5,True\n-3,FALSE\n";
+  EXPECT_EQ(read("a.csv", text), (Rows{{1.5}, {-3}}));
+  EXPECT_EQ(read("a.csv", text, {.use_columns = {"a", "flag"}}), (Rows{{1.5, 1}, {-3, 0}}));
+}
+
 TEST_F(DelimitedDoubt, NamesMayStartLikeComments) {
   for (const char* text : {"name,x,y\n% fat,1.5,2\nsalt,-3,40\n", "a,1.5,2\n# of eggs,-3,40\n",
                            "#1,1.5,2\n#2,-3,40\n", "# lots\nname,x,y\n% a,1.5,2\n% b,-3,40\n"}) {

@@ -227,3 +227,10 @@ def test_scikit_learns_own_tests():
     summary = done.stdout.splitlines()[-1]
     assert not re.search(r"\d (failed|error)", summary), done.stdout
     assert int(re.search(r"(\d+) passed", summary)[1]) > 400
+
+
+def test_a_prediction_does_not_depend_on_its_batch():
+    X = np.array([[0.0], [0], [5], [6]])
+    model = nearkin.sklearn.KNeighborsClassifier(1).fit(X, [0, 1, 0, 1])
+    assert model.predict(X).tolist() == [0, 0, 0, 1]
+    assert model.predict(X[:3]).tolist() == [0, 0, 0]

@@ -85,7 +85,8 @@ def test_pandas_and_polars_need_no_pyarrow():
         import pandas, polars
         for library in pandas, polars:
             frame = library.DataFrame({"v": [[0, 0], [2, 3]], "x": [0.5, 6.5]})
-            assert nearkin.knn_graph(frame, 1).distances.tolist() == [[7], [7]]
+            found = nearkin.knn_graph(frame, 1, use_columns=["v", "x"])
+            assert found.distances.tolist() == [[7], [7]]
     """)
 
 
@@ -112,7 +113,7 @@ def test_pandas_and_polars_need_no_pyarrow():
 )
 def test_bad_columns(frame, column, error, message):
     with pytest.raises(error, match=message):
-        nearkin.knn_graph(frame(x=[0.5, 1, 2], c=column), 1)
+        nearkin.knn_graph(frame(x=[0.5, 1, 2], c=column), 1, use_columns=["x", "c"])
 
 
 def test_a_column_of_matrices_is_refused():
@@ -222,3 +223,31 @@ def test_to_arrow_of_a_search():
     ].cast(pa.large_string())
     with pytest.raises(ValueError, match="3 ids for 2 rows"):
         found.to_arrow(ids="abc")
+
+
+def test_vectors_beside_other_columns_ask(frame):
+    table = frame(embedding=[[0.0, 1], [5, 5], [0, 2], [5, 7]], doc_id=[100, 100, 200, 200])
+    with pytest.raises(nearkin.Error, match=r"'embedding'.*holds vectors.*use_columns"):
+        nearkin.knn_graph(table, 1)
+    for chosen, expected in (["embedding"], [2, 3, 0, 1]), (["embedding", "doc_id"], [1, 0, 3, 2]):
+        assert nearkin.knn_graph(table, 1, use_columns=chosen).indices.ravel().tolist() == expected
+
+
+def test_the_values_of_a_pandas_column_of_vectors(points):
+    assert_same(nearkin.knn_graph(pd.Series(list(points)).values), nearkin.knn_graph(points))
+
+
+def test_places_with_the_longitude_first_are_refused(frame):
+    table = frame(lon=[2.3522, -0.1278], lat=[48.8566, 51.5074])
+    options = {"metric": "earth_km"}
+    for call in (
+        lambda: nearkin.knn_graph(table, 1, **options),
+        lambda: nearkin.search([[0, 0]], table, 1, **options),
+        lambda: nearkin.Index([[0, 0]], **options).search(table, 1),
+        lambda: nearkin.Index(**options).add(table),
+        lambda: nearkin.spanning_tree(table, **options),
+    ):
+        with pytest.raises(nearkin.Error, match="takes the latitude first"):
+            call()
+    found = nearkin.knn_graph(table, 1, use_columns=["lat", "lon"], **options)
+    assert found.distances.round().tolist() == [[344], [344]]

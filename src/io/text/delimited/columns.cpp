@@ -32,19 +32,22 @@ void ask_about_ids(const Layout& layout) {
   std::vector<std::size_t> doubtful;
   std::vector<std::string> described;
   std::vector<std::string> all;
+  // pandas gives the levels of an index no names, and puts them before the features.
+  const auto first_named =
+      std::ranges::find_if(layout.features, [&](std::size_t at) { return layout.has_name(at); });
   for (const std::size_t at : layout.features) {
     if (layout.features.size() <= kMostListed) all.push_back(word_for(layout, at));
-    if (!is_named_like_id(layout.names[at]) && (at > 0 || !counts_rows(layout))) continue;
+    const bool may_be_index = (first_named != layout.features.end() && at < *first_named) ||
+                              (at == 0 && counts_rows(layout));
+    if (!may_be_index && !is_named_like_id(layout.names[at])) continue;
     doubtful.push_back(at);
     described.push_back(layout.describe(at));
     if (doubtful.size() == kMostListed) break;
   }
   if (doubtful.empty()) return;
-  fail(
-      "{} may be an id or a label, and no feature; use {} to leave that out, or {} to name the "
-      "features",
-      fmt::join(described, " or "), layout.without_columns(doubtful),
-      all.empty() ? option("use_columns") : option("use_columns", all));
+  fail("{} may be an id or a label, and no feature; use {} to leave that out, or {} to keep it",
+       fmt::join(described, " or "), layout.without_columns(doubtful),
+       all.empty() ? option("use_columns") : option("use_columns", all));
 }
 
 void report_columns(Layout& layout, const std::vector<bool>& is_feature) {

@@ -226,6 +226,11 @@ class Parser {
       return *value;
     }
     if (const auto value = to_non_finite(text); value && layout_.request.is_array) return *value;
+    // A column of words is a feature only if the user has named it.
+    if (const std::string word = lowercase(text);
+        layout_.kinds[column] == Kind::text && (word == "true" || word == "false")) {
+      return word == "true" ? 1 : 0;
+    }
     const std::string place = layout_.describe(column);
     if (spelling_of(text) != Spelling::number) {
       fail_at(text.data(), "{}: {}{}", place, explain_non_number(text), way_out(column, text));

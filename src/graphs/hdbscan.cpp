@@ -115,13 +115,13 @@ Condensed condense(const SpanningTree& tree, std::int64_t least_size) {
       const double birth = density_at(cluster.weight);
       // Both may be infinite.
       if (density > birth) cluster.stability += (density - birth) * size;
+      // The root counts only the rows that stay to its end.
+      if (home == kRootCluster) cluster.size = (density > cluster.peak ? 0 : cluster.size) + size;
       cluster.peak = density;
       if (size < least_size) {
         if (child >= rows) large_parts[child - rows] = kHasFallen;
         continue;
       }
-      // The root counts only the rows that are left when it parts.
-      if (home == kRootCluster) cluster.size += size;
       cluster.has_children = true;
       made.homes[child] = static_cast<int>(made.clusters.size());
       made.clusters.push_back({.parent = home, .size = size, .weight = weight});
@@ -143,15 +143,12 @@ std::vector<bool> choose(std::span<const Cluster> clusters, const ClusterOptions
                               cluster.size <= options.max_cluster_size.value_or(INT64_MAX);
     if (at != kRootCluster) below[cluster.parent] += is_chosen[at] ? cluster.stability : below[at];
   }
-  // A cluster that parted at less than epsilon gives way to the first above it that parted at more.
+  // A cluster that parted at less than epsilon gives way to the first above it that did not.
   const double epsilon = options.cluster_selection_epsilon.value_or(0);
-  std::vector<bool> climbs(clusters.size());
   for (auto at = static_cast<int>(clusters.size()) - 1; at >= first; --at) {
     const Cluster& cluster = clusters[at];
-    const bool goes_on =
-        (climbs[at] && cluster.weight <= epsilon) || (is_chosen[at] && cluster.weight < epsilon);
-    if (climbs[at]) is_chosen[at] = true;
-    if (goes_on && cluster.parent >= first) climbs[cluster.parent] = true;
+    if (is_chosen[at] && cluster.weight < epsilon && cluster.parent >= first)
+      is_chosen[cluster.parent] = true;
   }
   return is_chosen;
 }

@@ -217,6 +217,15 @@ def test_epsilon_joins_the_clusters_that_part_below_it(blobs, method):
     assert not cluster.hdbscan(blobs, allow_single_cluster=True, **options).any()
 
 
+def test_the_limits_of_hdbscan_hold_to_the_letter():
+    line, options = np.arange(30.0)[:, None], {"allow_single_cluster": True}
+    assert np.sum(cluster.hdbscan(line, max_cluster_size=26, **options) == 0) == 26
+    assert (cluster.hdbscan(line, max_cluster_size=25, **options) == -1).all()
+    options = {"cluster_selection_method": "leaf", "cluster_selection_epsilon": 3}
+    found = cluster.hdbscan(np.c_[[0, 1, 3, 4, 7, 8, 100, 101]], 2, 1, **options)
+    assert found.tolist() == [0, 0, 0, 0, 1, 1, 2, 2]
+
+
 def test_hdbscan_is_scikit_learns_without_ties(blobs):
     options = {"min_cluster_size": 15, "min_samples": 1, "store_centers": "both", "copy": True}
     blobs[3, 0], blobs[8, 1] = np.nan, np.inf

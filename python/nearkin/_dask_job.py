@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 from distributed import Client, Future, LocalCluster, as_completed, get_client
@@ -96,6 +97,7 @@ class Job:
         with self.client.as_current():
             data = _blocks.sliceable(X, "the data")
             queries = data if self.is_graph else _blocks.sliceable(Q, "the queries")
+            groups = groups.compute() if dask.is_dask_collection(groups) else groups
         self.threads = self._threads()
         self.groups = as_groups(groups, data.shape[0])
         check_same_width(data, queries)

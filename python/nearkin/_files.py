@@ -110,10 +110,15 @@ def _for_core(name: str, value: Any) -> object:
     """Checks an option's type. The library checks its range."""
     if name in ("use_columns", "skip_columns"):
         is_one = isinstance(value, str) or not isinstance(value, Iterable)
-        columns = [str(column) for column in ([value] if is_one else value)]
-        if name == "use_columns" and not columns:
+        columns = list([value] if is_one else value)
+        if name == "skip_columns":
+            return list(map(str, columns))
+        if not columns:
             raise _core.Error("use_columns names no column")
-        return columns
+        # In quotes, a number is first looked for among the names.
+        return [
+            f'"{one}"' if isinstance(one, str) and one.isdigit() else str(one) for one in columns
+        ]
     if name == "skip_rows":
         # pandas takes a single number for a count of lines, and the command for one line.
         if not isinstance(value, Iterable):

@@ -35,6 +35,14 @@ class _Shard:
             raise self.fault(error) from None
         groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
         self.group_rows: list[int] = [group.num_rows for group in groups]
+        # pandas stores an index of evenly spaced integers as a range, and not as a column.
+        self.ranges = {
+            index["name"]: values
+            for index in (self.schema.pandas_metadata or {}).get("index_columns", [])
+            if isinstance(index, dict) and index["name"] not in (None, *self.schema.names)
+            if len(values := range(index["start"], index["stop"], index["step"]))
+            == self.metadata.num_rows
+        }
 
     def fault(self, cause: object) -> _core.Error:
         return _core.Error(f"{self.name}: {cause}" if self.name else str(cause))
@@ -107,13 +115,17 @@ class _Choice:
     notes: list[str]
 
 
-def _choose_columns(schema: Any, request: Request) -> _Choice:
+def _choose_columns(shard: _Shard, request: Request) -> _Choice:
+    schema = shard.schema
+
     def find(word: str) -> str:
         return schema.names[_core.find_column(word, schema.names)]
 
     if len(set(schema.names)) < len(schema.names):
         raise _core.Error("two of its columns have the same name")
-    id_column = None if request.id_column is None else find(request.id_column)
+    id_column = request.id_column
+    if id_column is not None and id_column not in shard.ranges:
+        id_column = find(id_column)
     skipped = {id_column, *map(find, request.skip_columns)}
     choice = _Choice(list(map(find, request.use_columns)), id_column, [])
     for name in choice.features:
@@ -251,7 +263,14 @@ class _Filling:
 
     def _ids(self, group: _Group, file: Any) -> Iterator[Any]:
         name = self.choice.id_column
-        for done, piece in () if name is None else group.pieces(file, name, PIECE_VALUES):
+        if name is None:
+            return
+        if name in group.shard.ranges:
+            yield pa.array(group.shard.ranges[name][group.first_in_shard :][: group.rows])
+            return
+        if name not in group.shard.schema.names:
+            raise _core.Error(f"there is no column {name!r}")
+        for done, piece in group.pieces(file, name, PIECE_VALUES):
             if piece.null_count:
                 row = group.first_in_shard + done + piece.is_null().index(True).as_py()
                 raise _core.Error(f"row {row} of column {name!r} has no id")
@@ -291,8 +310,8 @@ def read(request: Request) -> Found:
 
     # A shard without rows may have been written with no types.
     first = groups[0].shard
-    choice = _choose_columns(first.schema, request)
-    wanted = choice.features + ([] if choice.id_column is None else [choice.id_column])
+    choice = _choose_columns(first, request)
+    wanted = choice.features + [name for name in first.schema.names if name == choice.id_column]
     for shard in shards:
         if any(shard.group_rows):
             _check_same_types(first, shard, wanted)

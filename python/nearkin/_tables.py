@@ -13,6 +13,8 @@ from ._columns import column_values, is_column
 
 Columns: TypeAlias = Hashable | Iterable[Hashable] | None
 
+_SAMPLE_ROWS = 10_000
+
 
 @dataclass(frozen=True)
 class Features:
@@ -120,9 +122,41 @@ def _side_by_side(frame: _Frame, positions: list[int], name: str, questions: boo
     return np.column_stack(columns)
 
 
+def _first_rows(lazy: Any) -> Any:
+    """Those of a Dask frame, whose first partitions may be short or empty."""
+    import pandas
+
+    heads: list[Any] = []
+    for partition in lazy.partitions:
+        if (wanted := _SAMPLE_ROWS - sum(map(len, heads))) > 0:
+            heads.append(partition.map_partitions(pandas.DataFrame.head, wanted).compute())
+    return pandas.concat(heads)
+
+
 def _checked_partition(partition: Any, name: str) -> Any:
     features(partition, name, questions=False)
     return partition
+
+
+def _vectors_in(partition: Any, name: str, like: NDArray[Any]) -> NDArray[Any]:
+    values = features(partition, name, questions=False).values if len(partition) else like
+    if values.shape[1] != like.shape[1]:
+        raise _core.Error(f"{name} has rows of {like.shape[1]} values and of {values.shape[1]}")
+    return values
+
+
+def _whole_dask(lazy: Any, name: str, questions: bool) -> MatrixLike:
+    """The frame with its checks to come, or an array in place of one that holds vectors."""
+    import dask
+    import dask.array as da
+
+    if all(dtype.kind != "O" for dtype in lazy.dtypes):
+        return lazy.map_partitions(_checked_partition, name, meta=lazy)
+    positions = list(range(len(lazy.columns)))
+    like = _side_by_side(_Frame(_first_rows(lazy)), positions, name, questions)[:0].copy()
+    blocks = (dask.delayed(_vectors_in)(part, name, like) for part in lazy.to_delayed())
+    shape = np.nan, like.shape[1]
+    return da.concatenate([da.from_delayed(block, shape, like.dtype) for block in blocks])
 
 
 def _of_frame(thing: Any, name: str, chosen: list[Hashable] | None, questions: bool) -> Features:
@@ -130,18 +164,15 @@ def _of_frame(thing: Any, name: str, chosen: list[Hashable] | None, questions: b
     positions = frame.positions(chosen, name)
     if not positions:
         raise _core.Error(f"{name} has no columns")
-    if questions and chosen is None:
-        sample = _Frame(thing.head(10_000)) if _is_dask(thing) else frame
-        _question_ids(sample, positions, name)
+    questions = questions and chosen is None
+    if questions:
+        _question_ids(_Frame(_first_rows(thing)) if _is_dask(thing) else frame, positions, name)
     values = None
     if _is_pandas(thing) or _is_dask(thing):
         part = thing if chosen is None else thing.iloc[:, positions]
-        if _is_dask(part):
-            values = part.map_partitions(_checked_partition, name, meta=part)
-        else:
-            values = _whole_pandas(part, name)
+        values = _whole_dask(part, name, questions) if _is_dask(part) else _whole_pandas(part, name)
     if values is None:
-        values = _side_by_side(frame, positions, name, questions and chosen is None)
+        values = _side_by_side(frame, positions, name, questions)
     return Features(values, [str(frame.names[at]) for at in positions], chosen)
 
 
@@ -166,6 +197,8 @@ def features(
         return replace(found, metric=metric)
     if use_columns is not None:
         raise TypeError(f"use_columns chooses from a frame, but {name} is not one")
+    if is_instance(thing, "dask.dataframe", "Series"):
+        return Features(_whole_dask(thing.to_frame(), name, False), metric=metric)
     if isinstance(thing, np.ndarray) and thing.dtype == object and thing.ndim == 1:
         thing = list(thing)  # As the values of a pandas column of vectors are.
     return Features(column_values(thing, name) if is_column(thing) else thing, metric=metric)

@@ -26,10 +26,10 @@ _METRICS = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
 
 
 def _default_rep(adata: Any, n_pcs: int | None) -> str:
-    if n_pcs != 0 and "X_pca" in adata.obsm:
-        return "X_pca"
     if n_pcs == 0 or adata.n_vars <= _FEW_GENES:
         return "X"
+    if "X_pca" in adata.obsm:
+        return "X_pca"
     raise _core.Error(
         f"there is no obsm['X_pca']; run scanpy.pp.pca first, or pass use_rep='X' to search all "
         f"{adata.n_vars} variables"
@@ -99,6 +99,7 @@ def neighbors(
     batch_key: str | None = None,
     neighbors_within_batch: int | None = None,
     trim: int | None = None,
+    random_state: int | None = 0,
     key_added: str | None = None,
     copy: bool = False,
     **options: Unpack[Resources],
@@ -108,21 +109,22 @@ def neighbors(
     Args:
         n_neighbors: for each cell, with itself counted.
         n_pcs: only the first columns of a matrix in `obsm`.
-        use_rep: "X", or a key of `obsm`. The default is "X_pca" if that is there, and otherwise "X"
-            if there are at most 50 variables.
+        use_rep: "X", or a key of `obsm`. As in scanpy, the default is "X" if there are at most 50
+            variables, and otherwise "X_pca".
         metric: one of `nearkin.knn_graph`, but not "dot". It also has the other options.
         batch_key: a column of `obs`. Each cell then has equally many neighbours in every batch.
         neighbors_within_batch: how many. The default is `n_neighbors` over the number of batches,
             rounded up, and at least 2.
         trim: an edge stays only if it is among this many strongest of both its cells, or with 0 in
             any case. With batches the default is ten times a cell's neighbours, as in bbknn.
+        random_state: is only recorded, since nothing here is random.
         key_added: the key in `uns`, which then also prefixes those in `obsp`.
         copy: returns a changed copy, and leaves `adata` as it is.
     """
     metric = _METRICS.get(metric, metric)
     use_rep = use_rep or _default_rep(adata, n_pcs)
     rows = _rows(adata, use_rep, n_pcs)
-    params: dict[str, Any] = {"method": "umap", "random_state": 0, "metric": metric}
+    params: dict[str, Any] = {"method": "umap", "random_state": random_state, "metric": metric}
     params |= {"use_rep": use_rep} | ({} if n_pcs is None else {"n_pcs": n_pcs})
     if trim is not None and integer("trim", trim) < 0:
         raise _core.Error(f"trim cannot be {trim}")

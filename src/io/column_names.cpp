@@ -77,9 +77,14 @@ void check_column_order(std::span<const std::string> names, Metric metric) {
                           option("use_columns", std::vector{names[1], names[0]})));
 }
 
-// A position wins over a name that is a number, as those of pandas are.
+// A position wins over a name that is a number, as those of pandas are, unless that is in quotes.
 std::size_t find_column(const std::string& word, std::span<const std::string> names,
                         std::size_t count) {
+  if (word.size() > 2 && word.starts_with('"') && word.ends_with('"')) {
+    const std::string name = word.substr(1, word.size() - 2);
+    if (std::ranges::count(names, name) == 1) return std::ranges::find(names, name) - names.begin();
+    if (to_integer(name)) return find_column(name, names, count);
+  }
   const auto size = static_cast<std::int64_t>(count);
   const std::int64_t position = to_integer(word).value_or(size);
   if (position >= -size && position < size) return position < 0 ? position + size : position;

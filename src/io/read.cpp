@@ -96,8 +96,10 @@ void match_columns(Dataset& a, const std::string& a_name, Dataset& b, const std:
                     a_name, quote(*shared.in1), b_name, quote(*shared.in2)));
   }
   const std::int64_t width = std::max(a.matrix.columns(), b.matrix.columns());
+  const bool are_named = !a.column_names.empty() && !b.column_names.empty();
   for (const Dataset* dataset : {&a, &b}) {
-    if (dataset->matrix.is_sparse() || dataset->matrix.columns() == width) continue;
+    const bool may_widen = dataset->matrix.is_sparse() && !are_named;
+    if (may_widen || dataset->matrix.columns() == width) continue;
     throw Error(fmt::format("{} has {} columns, but {} has {}", a_name, a.matrix.columns(), b_name,
                             b.matrix.columns()));
   }

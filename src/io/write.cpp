@@ -20,7 +20,7 @@ const FileFormat& format_for(const std::filesystem::path& path, Content content)
                                  "a table of indices",
                                  "a table of distances",
                                  "a graph",
-                                 "the result of a radius search",
+                                 "a radius search or a symmetric graph",
                                  "a table"};
   const std::string extension = io::extension_of(path);
   // Such as /dev/stdout. A matrix has no format that always suits it.

@@ -142,8 +142,8 @@ std::optional<CheckpointFile::Reader> CheckpointFile::open(const Digest& fingerp
   }
   if (reader.read<Digest>() != fingerprint) {
     reader.refuse(
-        "the checkpoint is from another job, with other data, groups, metric, k, radius or Dask "
-        "blocks");
+        "the checkpoint is from another job, with other data, groups, metric, radius, Dask blocks "
+        "or k, which counts only the other rows");
   }
   return reader;
 }

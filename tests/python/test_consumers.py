@@ -84,6 +84,14 @@ def test_scanpy_neighbors_are_scanpys(cells, options):
         assert abs(ours.obsp[key] - theirs).max() < 1e-4 * theirs.max()
 
 
+def test_few_variables_go_before_their_components_as_in_scanpy(cells):
+    few = cells[:, :40].copy()
+    ours = nearkin.scanpy.neighbors(few, copy=True, random_state=3)
+    pytest.importorskip("scanpy").pp.neighbors(few, transformer="sklearn", random_state=3)
+    assert ours.uns["neighbors"]["params"] == few.uns["neighbors"]["params"] | {"use_rep": "X"}
+    np.testing.assert_allclose(*(made.obsp["distances"].sum() for made in (ours, few)), rtol=1e-5)
+
+
 @pytest.mark.parametrize("batch_key", [None, "batch"])
 def test_leiden_and_umap_run_after_it(cells, batch_key):
     scanpy = pytest.importorskip("scanpy")

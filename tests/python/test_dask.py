@@ -197,6 +197,21 @@ def test_frames(client, points, is_lazy):
         nearkin.dask.knn_graph(wrap(frame.assign(id=2**53 + 1)))
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_frame_of_vectors_whose_first_partition_is_empty(client, points):
+    table = pd.DataFrame({"id": range(300), "v": list(points), "group": np.arange(300) % 7})
+    table.to_parquet("v.parquet", row_group_size=100)
+    lazy = pytest.importorskip("dask.dataframe").read_parquet("v.parquet", split_row_groups=True)
+    lazy, table = lazy.map_partitions(lambda part: part[part["id"] >= 120]), table[120:]
+    expected = nearkin.knn_graph(points[120:], groups=table["group"])
+    assert_same(nearkin.dask.knn_graph(lazy, use_columns="v", groups=lazy["group"]), expected)
+    assert_same(nearkin.dask.knn_graph(lazy["v"], groups=table["group"]), expected)
+    with pytest.raises(ValueError, match="'id' of the data looks like an id"):
+        nearkin.dask.knn_graph(lazy[["id", "group"]])
+    with pytest.raises(ValueError, match="'v' of the data holds vectors"):
+        nearkin.dask.knn_graph(lazy[["v", "group"]])
+
+
 @pytest.mark.parametrize("name", ["knn_graph", "radius_graph", "search"])
 def test_an_unknown_keyword_names_the_call(name):
     with pytest.raises(TypeError, match=rf"^{name}\(\) got .* 'chunks'"):

@@ -116,6 +116,8 @@ def test_queries_must_have_the_same_genes(counts):
     cells_of(counts).write_h5ad("a.h5ad")
     cells_of(counts)[:, ::-1].copy().write_h5ad("b.h5ad")
     assert "'g0' where b.h5ad has 'g39'" in run_command("search a.h5ad b.h5ad", status=1)[1]
+    cells_of(counts)[:, :30].copy().write_h5ad("b.h5ad")
+    assert "40 columns, but b.h5ad has 30" in run_command("search a.h5ad b.h5ad", status=1)[1]
 
 
 def save_10x(counts, version):

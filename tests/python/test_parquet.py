@@ -228,3 +228,26 @@ def test_the_matrix_is_held_once(has_vectors):
     )
     pq.write_table(pa.table(columns), "a.parquet", use_dictionary=False)
     assert peak_of_loading("small.parquet", "a.parquet") < 1.5
+
+
+def test_ids_that_pandas_stores_as_a_range():
+    pd = pytest.importorskip("pandas")
+    Path("shards").mkdir()
+    for first in 10, 16:
+        index = pd.RangeIndex(first, first + 6, 2, name="id")
+        frame = pd.DataFrame({"x": np.square(index) + 0.5}, index)
+        frame.to_parquet(f"shards/{first}.parquet", row_group_size=2)
+    run_command("graph shards --id-column id -k 1 --max-rows 5 -o pairs.parquet")
+    pairs = pd.read_parquet("pairs.parquet")
+    assert pairs["row"].tolist() == [10, 12, 14, 16, 18]
+    assert pairs["neighbor"].tolist() == [12, 10, 12, 14, 16]
+
+
+def test_names_that_are_numbers():
+    save("a.parquet", **{"name": ["a"], "0": [0.5], "1": [1.5], "2": [2.5]})
+    Path("a.csv").write_text("name,0,1,2\na,0.5,1.5,2.5\n")
+    np.save("a.npy", [[0.5, 1.5, 2.5]])
+    for path, options in ("a.parquet", {}), ("a.csv", {"header": True}), ("a.npy", {}):
+        assert nearkin.load(path, use_columns=["2", "1"], **options).tolist() == [[2.5, 1.5]]
+    assert nearkin.load("a.parquet", use_columns=[2, 1]).tolist() == [[1.5, 0.5]]
+    assert "1 x 1" in run_command('info a.parquet --use-columns "0"')[0]

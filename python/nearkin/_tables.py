@@ -79,11 +79,13 @@ def _title(column: Hashable, name: str) -> str:
     return f"column {column!r} of {name}"
 
 
-def _question_ids(frame: _Frame, positions: list[int], name: str) -> None:
-    for at in positions:
+def _question_ids(thing: Any, frame: _Frame, positions: list[int], name: str) -> None:
+    texts = (at for at in positions if isinstance(frame.names[at], str))
+    doubtful = [at for at in texts if _core.is_named_like_id(frame.names[at])]
+    if doubtful and _is_dask(thing):
+        frame = _Frame(_first_rows(thing))
+    for at in doubtful:
         column = frame.names[at]
-        if not isinstance(column, str) or not _core.is_named_like_id(column):
-            continue
         values = column_values(frame.column(at), _title(column, name))
         is_whole = values.ndim == 1 and values.dtype != bool and (values % 1 == 0).all()
         if is_whole and len(np.unique(values)) == len(values) > 1:
@@ -128,8 +130,9 @@ def _first_rows(lazy: Any) -> Any:
 
     heads: list[Any] = []
     for partition in lazy.partitions:
-        if (wanted := _SAMPLE_ROWS - sum(map(len, heads))) > 0:
-            heads.append(partition.map_partitions(pandas.DataFrame.head, wanted).compute())
+        if (wanted := _SAMPLE_ROWS - sum(map(len, heads))) == 0:
+            break
+        heads.append(partition.map_partitions(pandas.DataFrame.head, wanted).compute())
     return pandas.concat(heads)
 
 
@@ -166,7 +169,7 @@ def _of_frame(thing: Any, name: str, chosen: list[Hashable] | None, questions: b
         raise _core.Error(f"{name} has no columns")
     questions = questions and chosen is None
     if questions:
-        _question_ids(_Frame(_first_rows(thing)) if _is_dask(thing) else frame, positions, name)
+        _question_ids(thing, frame, positions, name)
     values = None
     if _is_pandas(thing) or _is_dask(thing):
         part = thing if chosen is None else thing.iloc[:, positions]

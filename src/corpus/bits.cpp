@@ -126,19 +126,17 @@ Rows packed_rows(const MatrixView& view, std::string name) {
   rows.bits = bits;
   rows.bits_stride = bytes;
   Array<std::uint8_t> is_bad(rows.count);
-  parallel_for(rows.count, grain_for(bytes), [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      is_bad[row] = visit_values({nullptr, dense.values.type}, [&]<class T>(const T* /*tag*/) {
-        const auto* values = static_cast<const Unaligned<T>*>(dense.values.data);
-        for (std::int64_t at = 0; at < bytes; ++at) {
-          const auto value =
-              static_cast<double>(values[row * dense.row_stride + at * dense.column_stride].value);
-          if (!has_bytes && !is_byte(value)) return true;
-          bits[row * bytes + at] = static_cast<std::uint8_t>(static_cast<int>(value));
-        }
-        return false;
-      });
-    }
+  parallel_each(rows.count, grain_for(bytes), [&](std::int64_t row) {
+    is_bad[row] = visit_values({nullptr, dense.values.type}, [&]<class T>(const T* /*tag*/) {
+      const auto* values = static_cast<const Unaligned<T>*>(dense.values.data);
+      for (std::int64_t at = 0; at < bytes; ++at) {
+        const auto value =
+            static_cast<double>(values[row * dense.row_stride + at * dense.column_stride].value);
+        if (!has_bytes && !is_byte(value)) return true;
+        bits[row * bytes + at] = static_cast<std::uint8_t>(static_cast<int>(value));
+      }
+      return false;
+    });
   });
   if (const auto bad = std::ranges::find(is_bad, 1); bad != is_bad.end())
     refuse_byte(stored, bad - is_bad.begin());

@@ -142,11 +142,9 @@ int Tree::add_node(int first_leaf, int end_leaf) {
 }
 
 void Tree::relabel(std::span<const int> order, std::span<const int> labels) {
-  parallel_for(std::ssize(leaf_rows), 64, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t leaf = begin; leaf < end; ++leaf) {
-      nodes[leaf].label = shared_label(order.subspan(leaf * kLeafRows, leaf_rows[leaf]),
-                                       [&](int row) { return labels[row]; });
-    }
+  parallel_each(std::ssize(leaf_rows), 64, [&](std::int64_t leaf) {
+    nodes[leaf].label = shared_label(order.subspan(leaf * kLeafRows, leaf_rows[leaf]),
+                                     [&](int row) { return labels[row]; });
   });
   for (Node& node : std::span(nodes).subspan(leaf_rows.size())) {
     node.label =

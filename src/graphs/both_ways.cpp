@@ -13,7 +13,7 @@ namespace {
 
 template <class Body>
 void for_each_row(const GraphView& graph, const Body& body) {
-  parallel_each(graph.rows(), kRowGrain, [&](std::int64_t row) { body(row); });
+  parallel_each(graph.rows(), kRowGrain, body);
 }
 
 std::int64_t add(std::int64_t& counter, std::int64_t step) {

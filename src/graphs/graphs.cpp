@@ -1,5 +1,4 @@
 #include "nearkin/graphs.hpp"
-#include "math/metrics.hpp"
 
 #include <fmt/format.h>
 
@@ -9,6 +8,7 @@
 
 #include "graphs/both_ways.hpp"
 #include "graphs/fuzzy.hpp"
+#include "math/metrics.hpp"
 #include "platform/parallel.hpp"
 #include "platform/stop.hpp"
 

@@ -51,18 +51,16 @@ void AxisTest::drop_parted(std::vector<NodePair>& pairs) const {
     });
     Array<FrontTask> tasks(firsts.back());
     Array<std::int8_t> axes(tasks.size() * width);
-    parallel_for(std::ssize(pairs), 256, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t at = begin; at < end; ++at) {
-        const std::span of_a = std::span(a_centres_).subspan(pairs[at].a * width, width);
-        const std::span of_b = std::span(b_centres_).subspan(pairs[at].b * width, width);
-        int leaf = node_of(at).first_leaf;
-        for (std::int64_t task = firsts[at]; task < firsts[at + 1]; ++task, leaf += kBranchLeaves) {
-          // Drawn from the other end, an axis is exactly its opposite.
-          const AxisSums sums =
-              draw_axis(is_a ? of_a : of_b, is_a ? of_b : of_a, &axes[task * width]);
-          tasks[task] = {leaf, std::min<int>(kBranchLeaves, node_of(at).end_leaf - leaf),
-                         sums.square};
-        }
+    parallel_each(std::ssize(pairs), 256, [&](std::int64_t at) {
+      const std::span of_a = std::span(a_centres_).subspan(pairs[at].a * width, width);
+      const std::span of_b = std::span(b_centres_).subspan(pairs[at].b * width, width);
+      int leaf = node_of(at).first_leaf;
+      for (std::int64_t task = firsts[at]; task < firsts[at + 1]; ++task, leaf += kBranchLeaves) {
+        // Drawn from the other end, an axis is exactly its opposite.
+        const AxisSums sums =
+            draw_axis(is_a ? of_a : of_b, is_a ? of_b : of_a, &axes[task * width]);
+        tasks[task] = {leaf, std::min<int>(kBranchLeaves, node_of(at).end_leaf - leaf),
+                       sums.square};
       }
     });
     Array<Front> parts(tasks.size());

@@ -39,14 +39,12 @@ FloatRows mixed(const FloatRows& components) {
 // Bounds the distance from the vectors that are not zero to orthonormal ones, by Gershgorin.
 double skew_of(const FloatRows& vectors) {
   std::vector<double> skews(vectors.count);
-  parallel_for(vectors.count, 4, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin; at < end; ++at) {
-      for (std::int64_t other = 0; other < vectors.count; ++other) {
-        const double product =
-            std::transform_reduce(vectors[at].begin(), vectors[at].end(), vectors[other].begin(),
-                                  0.0, std::plus(), [](double x, double y) { return x * y; });
-        skews[at] += std::abs(product - (other == at && product != 0 ? 1 : 0));
-      }
+  parallel_each(vectors.count, 4, [&](std::int64_t at) {
+    for (std::int64_t other = 0; other < vectors.count; ++other) {
+      const double product =
+          std::transform_reduce(vectors[at].begin(), vectors[at].end(), vectors[other].begin(), 0.0,
+                                std::plus(), [](double x, double y) { return x * y; });
+      skews[at] += std::abs(product - (other == at && product != 0 ? 1 : 0));
     }
   });
   return std::ranges::max(skews) + 0x1p-30;

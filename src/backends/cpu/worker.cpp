@@ -66,19 +66,17 @@ class CpuWorkspace final : public Workspace {
     auto& lists = static_cast<CpuLists&>(any_lists);
     if (lists.rows.empty()) return lists.store->read_cutoffs(block.slice.begin, block.slice.count);
     const Demands& demands = plan_.projection ? lists.projected_demands : lists.demands;
-    parallel_for(block.slice.num_leaves(), 32, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t leaf = begin; leaf < end; ++leaf) {
-        const Range rows = leaf_rows(block, leaf);
-        double most = -INFINITY;
-        for (std::int64_t row = rows.begin; row < rows.end; ++row)
-          most = std::max(most, lists.cutoff(row));
-        lists.store->leaf_cutoffs[block.slice.first_leaf() + leaf] = most;
-        if (lists.reaches.empty()) continue;
-        const std::span reaches = std::span(lists.reaches).subspan(rows.begin, kLeafRows);
-        for (int at = 0; at < kLeafRows; ++at)
-          reaches[at] = demands[rows.begin + at].load(std::memory_order_relaxed).weight1;
-        lists.least_reaches[leaf] = std::ranges::min(reaches.first(rows.size()));
-      }
+    parallel_each(block.slice.num_leaves(), 32, [&](std::int64_t leaf) {
+      const Range rows = leaf_rows(block, leaf);
+      double most = -INFINITY;
+      for (std::int64_t row = rows.begin; row < rows.end; ++row)
+        most = std::max(most, lists.cutoff(row));
+      lists.store->leaf_cutoffs[block.slice.first_leaf() + leaf] = most;
+      if (lists.reaches.empty()) return;
+      const std::span reaches = std::span(lists.reaches).subspan(rows.begin, kLeafRows);
+      for (int at = 0; at < kLeafRows; ++at)
+        reaches[at] = demands[rows.begin + at].load(std::memory_order_relaxed).weight1;
+      lists.least_reaches[leaf] = std::ranges::min(reaches.first(rows.size()));
     });
   }
 

@@ -19,6 +19,7 @@ from distributed import Client, wait
 
 import nearkin
 from nearkin._blocks import large_graphs
+from verify import Graph, Job, find_faults
 from workloads import fashion, uniform
 
 WORKERS = 2
@@ -93,24 +94,36 @@ def worker_bytes(dask_worker: Any) -> tuple[int, int]:
     return int(peak) * 1024, fetched
 
 
+def verified_cpu_seconds(
+    job: Job, run: Callable[[], nearkin.Neighbors], client: Client | None = None
+) -> float:
+    found, _, seconds = timed(run, client)
+    assert not find_faults(job, Graph(found.indptr, found.indices.ravel(), found.distances.ravel()))
+    return seconds
+
+
 def model(_repeats: int) -> None:
     columns, k, blocks, probe_rows = 128, 5, 16, 60_000
     probe = uniform(probe_rows, 0, columns)
     alone: dict[str, Any] = {"backend": "cpu", "threads": 1}
-    per_row = timed(lambda: nearkin.search(probe, probe[:512], k, **alone))[2] / probe_rows
-    whole = timed(lambda: nearkin.knn_graph(probe, k, **alone))[2]
+    job = partial(Job, metric="euclidean", k=k)
+    search = partial(nearkin.search, probe, probe[:512], k, **alone)
+    per_row = verified_cpu_seconds(job(probe, queries=probe[:512]), search) / probe_rows
+    whole = verified_cpu_seconds(job(probe), partial(nearkin.knn_graph, probe, k, **alone))
     per_pair = (whole - per_row * probe_rows) / (probe_rows**2 / 2)
     with cluster() as client:
         tiny = partial(nearkin.dask.knn_graph, probe[: 8 * blocks], k, backend="cpu", block_rows=8)
-        per_task = timed(tiny, client)[2] / (blocks**2 / 2)
+        per_task = verified_cpu_seconds(job(probe[: 8 * blocks]), tiny, client) / (blocks**2 / 2)
     print(f"p = {per_pair * 1e9:.2f} ns, r = {per_row * 1e6:.2f} us, t = {per_task * 1e3:.1f} ms")
     for rows in (30_000, 300_000):
         block_rows, matrix_bytes = rows // blocks, rows * columns * 4
         shape, chunks = (rows, columns), (block_rows, columns)
         data = da.random.default_rng(0).random(shape, dtype=np.float32, chunks=chunks)
+        expected = job(data.compute())
+        spread = partial(nearkin.dask.knn_graph, data, k, backend="cpu")
         with cluster() as client:
             before = np.array(list(client.run(worker_bytes).values()))
-            cpu = timed(partial(nearkin.dask.knn_graph, data, k, backend="cpu"), client)[2]
+            cpu = verified_cpu_seconds(expected, spread, client)
             peaks, fetched = (np.array(list(client.run(worker_bytes).values())) - before).T
         work = per_pair * rows**2 / 2 + per_row * rows * blocks + per_task * blocks**2 / 2
         task_bytes = 2 * block_rows * (columns + 32 * k + 200)

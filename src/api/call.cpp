@@ -1,23 +1,20 @@
 #include "api/call.hpp"
 
-#include <array>
-
 #include "api/collect.hpp"
 #include "backends/cuda/runtime.hpp"
-#include "platform/host.hpp"
-#include "platform/pages.hpp"
 
 namespace nearkin {
 namespace {
 
-// Fresh pages are much of the cost of collecting, so a large result gets them while a device works.
-std::array<PageToucher, 2> make_room(Neighbors& result, std::size_t entries) {
-  constexpr std::size_t kLeastEntries = 1 << 20;
-  if (entries < kLeastEntries || entries > available_memory() / 3 / sizeof(Entry)) return {};
+// Fresh pages are much of the cost of collecting, so a result gets them while a device works.
+OutputView make_room(Neighbors& result, std::int64_t entries,
+                     std::array<PageToucher, 2>& touchers) {
+  check_result_fits(static_cast<double>(entries) * sizeof(Entry));
   result.indices.resize(entries);
   result.distances.resize(entries);
-  return {touch_pages(std::as_writable_bytes(std::span(result.indices))),
-          touch_pages(std::as_writable_bytes(std::span(result.distances)))};
+  touchers = {touch_pages(std::as_writable_bytes(std::span(result.indices))),
+              touch_pages(std::as_writable_bytes(std::span(result.distances)))};
+  return {.indices = result.indices.data(), .distances = result.distances.data()};
 }
 
 }  // namespace
@@ -34,21 +31,34 @@ Call::Call(const Options& options, const SearchOptions& search, const OutputView
     throw UsageError("results cannot go to OpenCL memory");
 }
 
+std::optional<Outlet> Call::outlet_for(const Target& target, const Corpus& own,
+                                       const Request& request, Neighbors& result,
+                                       Touchers& touchers) const {
+  const bool keeps_lists = !target.capabilities.is_host && target.capabilities.has_float64;
+  if (!keeps_lists || !request.k || !request.wants_others) return std::nullopt;
+  if (output_ != nullptr && target.can_reach(output_->location)) {
+    cuda::wait_for(output_->location);
+    return DeviceTables{output_->indices, output_->distances, options_.include_self};
+  }
+  if (request.goal.k * sizeof(Entry) > device::Queue::kStagingBytes) return std::nullopt;
+  const OutputView tables = output_ != nullptr && output_->location.memory == Memory::host
+                                ? *output_
+                                : make_room(result, own.rows.count * *request.k, touchers);
+  return [&, tables, k = *request.k](std::int64_t first, std::span<const Entry> lists) {
+    touchers = {};
+    monitor_.check();
+    write_tables(std::span(own.order).subspan(first, lists.size() / request.goal.k), lists, k,
+                 tables);
+  };
+}
+
 std::pair<Neighbors, Neighbors> Call::answer(const Setup& setup, Job job, const Request& request,
                                              double startup_seconds) {
-  if (output_ != nullptr && setup.target().can_reach(output_->location)) {
-    cuda::wait_for(output_->location);
-    job.tables = {output_->indices, output_->distances, options_.include_self};
-  }
   std::pair<Neighbors, Neighbors> result;
-  const Found found = [&] {
-    // Under a tree of clusters, the host has work of its own between a device's rounds.
-    const bool waits = output_ == nullptr && !setup.target().capabilities.is_host &&
-                       setup.plan().order != Order::cluster;
-    const auto touchers =
-        make_room(result.first, waits ? job.a.rows.count * request.k.value_or(0) : 0);
-    return run_job(setup.resources(), job, monitor_);
-  }();
+  Touchers touchers;
+  job.outlet = outlet_for(setup.target(), job.a, request, result.first, touchers);
+  const Found found = run_job(setup.resources(), job, monitor_);
+  touchers = {};
   const auto fill = [&](Neighbors& lists, const Corpus& own, const Corpus& other, Store& store) {
     lists = collect(own.positions, other.rows.count, store, request, options_, monitor_, output_,
                     std::move(lists));

@@ -1,10 +1,12 @@
 // One public call: its threads, its clock, its progress, and the way its results go out.
 #pragma once
 
+#include <array>
 #include <new>
 
 #include "api/request.hpp"
 #include "api/setup.hpp"
+#include "platform/pages.hpp"
 #include "platform/parallel.hpp"
 #include "platform/stop.hpp"
 
@@ -38,6 +40,13 @@ class Call {
   double seconds() const { return stopwatch_.seconds(); }
 
  private:
+  using Touchers = std::array<PageToucher, 2>;
+
+  // Where the target can leave the lists of `own`, if they have a fixed length. It may give
+  // `result` its arrays, and must not outlive any argument.
+  std::optional<Outlet> outlet_for(const Target& target, const Corpus& own, const Request& request,
+                                   Neighbors& result, Touchers& touchers) const;
+
   Monitor monitor_;
   const Options& options_;
   const OutputView* output_;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "backends/cuda/runtime.hpp"
 #include "math/metrics.hpp"
 #include "platform/clones.hpp"
+#include "platform/prefetch.hpp"
 #include "platform/prefix.hpp"
 
 namespace nearkin {
@@ -40,13 +42,23 @@ NEARKIN_VECTOR_CLONES void write_in_order(std::span<const Entry> list, std::int6
   }
 }
 
-// A device hands over long lists with the worst first.
-void sort_list(std::span<Entry> list) {
-  std::ranges::reverse(list);
-  if (!std::ranges::is_sorted(list, is_nearer)) std::ranges::sort(list, is_nearer);
+// With the worst first, as a device keeps its lists.
+bool is_sorted(std::span<const Entry> list) {
+  return std::ranges::is_sorted(list | std::views::reverse, is_nearer);
 }
 
-std::int64_t grain_rows(const Store& store) { return 1 + (1 << 14) / store.list_size(); }
+// Writes the nearest entries of a heap, which if it is long must be sorted.
+void write_list(std::span<const Entry> list, std::int64_t* indices, std::span<double> keys) {
+  if (keys.size() == list.size() && list[0].id == kPlaceholder)
+    throw Error("some rows got fewer than k neighbours; this is a fault in nearkin or the device");
+  if (list.size() <= kShortList && !is_sorted(list))
+    return write_in_order(list, indices, keys.data());
+  const auto nearest = list.last(keys.size()) | std::views::reverse;
+  std::ranges::transform(nearest, indices, &Entry::id);
+  std::ranges::transform(nearest, keys.begin(), &Entry::key);
+}
+
+std::int64_t grain_rows(std::int64_t list_size) { return 1 + (1 << 13) / list_size; }
 
 // Each row's neighbours in order.
 class Collector {
@@ -63,6 +75,8 @@ class Collector {
                    double* distances) const;
   void write_edges(std::span<const std::int64_t> offsets, std::int64_t* indices,
                    double* keys) const;
+  void write_copies(std::span<const std::int64_t> offsets, std::int64_t* indices,
+                    double* keys) const;
   void count_edges();
   // With any placeholders.
   std::span<Entry> list_at(std::int64_t position) const;
@@ -72,7 +86,6 @@ class Collector {
   Metric metric_;
   bool include_self_;
   const Monitor& monitor_;
-  bool is_sorted_;          // Short lists are put in order only as they are written.
   Array<int> edge_counts_;  // By position.
 };
 
@@ -82,15 +95,8 @@ Collector::Collector(std::span<const int> positions, Store& store, Metric metric
       store_(store),
       metric_(metric),
       include_self_(include_self),
-      monitor_(monitor),
-      is_sorted_(store.list_size() > kShortList) {
+      monitor_(monitor) {
   if (!store.is_capped()) count_edges();
-  parallel_for(is_sorted_ ? store.size() : 0, grain_rows(store),
-               [&](std::int64_t begin, std::int64_t end) {
-                 monitor.check();
-                 for (std::int64_t position = begin; position < end; ++position)
-                   sort_list(list_at(position));
-               });
 }
 
 void Collector::count_edges() {
@@ -120,8 +126,12 @@ Array<std::int64_t> Collector::offsets(bool is_ragged) const {
 
 void Collector::write(std::span<const std::int64_t> offsets, std::int64_t* indices,
                       double* distances) const {
-  store_.is_capped() ? write_lists(offsets, indices, distances)
-                     : write_edges(offsets, indices, distances);
+  if (!store_.is_capped()) {
+    write_edges(offsets, indices, distances);
+  } else if (!store_.outlet) {
+    write_lists(offsets, indices, distances);
+  }
+  write_copies(offsets, indices, distances);
   if (!include_self_ && !is_negated(metric_)) return;
   parallel_for(std::ssize(positions_), 1024, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t row = begin; include_self_ && row < end; ++row) {
@@ -136,7 +146,6 @@ void Collector::write(std::span<const std::int64_t> offsets, std::int64_t* indic
 void Collector::write_edges(std::span<const std::int64_t> offsets, std::int64_t* indices,
                             double* keys) const {
   EdgeBuckets& edges = store_.edges;
-  const std::int64_t own = include_self_ ? 1 : 0;
   const std::int64_t each = edges.rows_per_bucket();
   parallel_for(std::ssize(positions_), each, [&](std::int64_t begin, std::int64_t end) {
     std::vector<std::int64_t> ends(&offsets[begin + 1], &offsets[end] + 1);
@@ -163,9 +172,14 @@ void Collector::write_edges(std::span<const std::int64_t> offsets, std::int64_t*
       std::ranges::transform(list, keys + first, &Entry::key);
     }
   });
-  // A surplus copy gets the list of its stand-in.
-  parallel_each(std::ssize(positions_), each, [&](std::int64_t row) {
-    const std::int64_t from = edges.row_at(positions_[row]);
+}
+
+// A surplus copy gets the list of its stand-in.
+void Collector::write_copies(std::span<const std::int64_t> offsets, std::int64_t* indices,
+                             double* keys) const {
+  const std::int64_t own = include_self_ ? 1 : 0;
+  parallel_each(std::ssize(positions_), 4096, [&](std::int64_t row) {
+    const std::int64_t from = store_.edges.row_at(positions_[row]);
     if (from == row) return;
     std::copy(indices + offsets[from] + own, indices + offsets[from + 1],
               indices + offsets[row] + own);
@@ -175,33 +189,40 @@ void Collector::write_edges(std::span<const std::int64_t> offsets, std::int64_t*
 
 void Collector::write_lists(std::span<const std::int64_t> offsets, std::int64_t* indices,
                             double* distances) const {
-  parallel_for(
-      std::ssize(positions_), grain_rows(store_), [&](std::int64_t begin, std::int64_t end) {
-        monitor_.check();
-        for (std::int64_t row = begin; row < end; ++row) {
-          if (!is_sorted_) {
-            const std::span<Entry> later = list_at(positions_[std::min(row + 8, end - 1)]);
-            for (std::size_t at = 0; at < later.size(); at += 4) __builtin_prefetch(&later[at]);
-            __builtin_prefetch(&later.back());
-          }
-          const std::int64_t first = offsets[row] + (include_self_ ? 1 : 0);
-          const std::span<const Entry> list = list_at(positions_[row]);
-          const std::span<double> keys(distances + first, distances + offsets[row + 1]);
-          if (!keys.empty() && keys.size() == list.size() &&
-              (is_sorted_ ? list.back() : list[0]).id == kPlaceholder)
-            throw Error(
-                "some rows got fewer than k neighbours; this is a fault in nearkin or the device");
-          if (is_sorted_) {
-            std::ranges::transform(list.first(keys.size()), indices + first, &Entry::id);
-            std::ranges::transform(list.first(keys.size()), keys.begin(), &Entry::key);
-          } else {
-            write_in_order(list, indices + first, keys.data());
-          }
-        }
-      });
+  const std::int64_t grain = grain_rows(store_.list_size());
+  parallel_for(std::ssize(positions_), grain, [&](std::int64_t begin, std::int64_t end) {
+    monitor_.check();
+    for (std::int64_t row = begin; row < end; ++row) {
+      const int later = positions_[std::min(row + 8, end - 1)];
+      prefetch_all(store_.list(later),
+                   (std::min(store_.list_size(), kShortList) + 3) * sizeof(Entry));
+      if (store_.edges.row_at(positions_[row]) != row) continue;
+      const std::span<Entry> list = list_at(positions_[row]);
+      if (list.size() > kShortList && !is_sorted(list))
+        std::ranges::sort(list | std::views::reverse, is_nearer);
+      const std::int64_t first = offsets[row] + (include_self_ ? 1 : 0);
+      write_list(list, indices + first, {distances + first, distances + offsets[row + 1]});
+    }
+  });
 }
 
 }  // namespace
+
+void write_tables(std::span<const int> rows, std::span<const Entry> lists, std::int64_t k,
+                  const OutputView& tables) {
+  const std::int64_t size = std::ssize(lists) / std::ssize(rows);
+  parallel_for(std::ssize(rows), grain_rows(size), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) {
+      const std::int64_t later = k * std::max(rows[std::min(at + 4, end - 1)], 0);
+      prefetch(tables.indices + later, k * sizeof(double) - 1);
+      prefetch(tables.distances + later, k * sizeof(double) - 1);
+      if (rows[at] == kNoRow) continue;
+      const std::int64_t stop = k * (rows[at] + std::int64_t{1});
+      write_list(lists.subspan(at * size, size), tables.indices + stop - size,
+                 {tables.distances + stop - size, tables.distances + stop});
+    }
+  });
+}
 
 Neighbors collect(std::span<const int> positions, std::int64_t corpus_rows, Store& store,
                   const Request& request, const Options& options, const Monitor& monitor,
@@ -210,7 +231,7 @@ Neighbors collect(std::span<const int> positions, std::int64_t corpus_rows, Stor
   result.corpus_rows = corpus_rows;
   result.k = request.k;
   result.metric = options.metric;
-  if (store.tables) return result;
+  if (store.outlet && std::holds_alternative<DeviceTables>(*store.outlet)) return result;
   if (!request.wants_others) store.clear(0, store.size());
   const Collector collector(positions, store, options.metric, options.include_self, monitor);
   result.offsets = collector.offsets(!request.k || !request.wants_others);

@@ -23,6 +23,11 @@ NEARKIN_VECTOR_CLONES void take_in(const double* low, const double* high, const 
   }
 }
 
+NEARKIN_VECTOR_CLONES void add_to(std::span<double> sum, std::span<const double> point,
+                                  double weight) {
+  for (std::size_t at = 0; at < sum.size(); ++at) sum[at] += weight * point[at];
+}
+
 void clear(double* shape, std::int64_t columns) {
   std::fill_n(shape, columns, INFINITY);
   std::fill_n(shape + columns, columns, -INFINITY);
@@ -72,7 +77,9 @@ Tree::Tree(const Coordinates& coordinates, std::span<const int> order, bool has_
                         leaf);
         }
       });
-  if (num_leaves > 0) add_node(0, num_leaves);
+  const std::vector<int> cuts = cuts_within(0, num_leaves);
+  auto next_cut = cuts.begin();
+  if (num_leaves > 0) add_node(0, num_leaves, next_cut);
 }
 
 void Tree::describe_leaf(const Coordinates& coordinates, std::span<const int> rows, int leaf) {
@@ -98,14 +105,12 @@ int Tree::best_cut(int first_leaf, int end_leaf) const {
   int best = first_leaf + branches / 2 * kBranchLeaves;
   if (!has_boxes()) return best;
   std::vector<double> mean(columns);
-  for (int leaf = first_leaf; leaf < end_leaf; ++leaf) {
-    for (std::int64_t at = 0; at < columns; ++at) mean[at] += centre(leaf)[at] / size;
-  }
+  for (int leaf = first_leaf; leaf < end_leaf; ++leaf) add_to(mean, centre(leaf), 1.0 / size);
   std::vector<double> sum(columns);
   double most = 0;
   for (int left = 1; left < size; ++left) {
-    for (std::int64_t at = 0; at < columns; ++at)
-      sum[at] += centre(first_leaf + left - 1)[at] - mean[at];
+    add_to(sum, centre(first_leaf + left - 1), 1);
+    add_to(sum, mean, -1);
     const int right = size - left;
     const bool adds_branch =
         ceil_div(left, int{kBranchLeaves}) + ceil_div(right, int{kBranchLeaves}) > branches;
@@ -117,14 +122,27 @@ int Tree::best_cut(int first_leaf, int end_leaf) const {
   return best;
 }
 
-int Tree::add_node(int first_leaf, int end_leaf) {
+// A node's cut, then those of its left side, and then those of its right.
+std::vector<int> Tree::cuts_within(int first_leaf, int end_leaf) const {
+  if (end_leaf - first_leaf <= kBranchLeaves) return {};
+  const std::array edges{first_leaf, best_cut(first_leaf, end_leaf), end_leaf};
+  std::array<std::vector<int>, 2> sides;
+  parallel_each(2, end_leaf - first_leaf > 256 ? 1 : 2, [&](std::int64_t side) {
+    sides[side] = cuts_within(edges[side], edges[side + 1]);
+  });
+  std::vector<int> cuts{edges[1]};
+  for (const std::vector<int>& side : sides) cuts.insert(cuts.end(), side.begin(), side.end());
+  return cuts;
+}
+
+int Tree::add_node(int first_leaf, int end_leaf, std::vector<int>::const_iterator& next_cut) {
   Node node{first_leaf, end_leaf};
   std::vector<int> children(std::min<int>(end_leaf - first_leaf, kBranchLeaves));
   std::iota(children.begin(), children.end(), first_leaf);
   if (end_leaf - first_leaf > kBranchLeaves) {
-    const int cut = best_cut(first_leaf, end_leaf);
-    node.left = add_node(first_leaf, cut);
-    node.right = add_node(cut, end_leaf);
+    const int cut = *next_cut++;
+    node.left = add_node(first_leaf, cut, next_cut);
+    node.right = add_node(cut, end_leaf, next_cut);
     children = {node.left, node.right};
   }
   shapes_.resize(shapes_.size() + 3 * columns);

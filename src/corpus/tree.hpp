@@ -47,7 +47,8 @@ struct Tree {
   double* shape(std::int64_t node) { return shapes_.data() + 3 * node * columns; }
   void describe_leaf(const Coordinates& coordinates, std::span<const int> rows, int leaf);
   int best_cut(int first_leaf, int end_leaf) const;
-  int add_node(int first_leaf, int end_leaf);
+  std::vector<int> cuts_within(int first_leaf, int end_leaf) const;
+  int add_node(int first_leaf, int end_leaf, std::vector<int>::const_iterator& next_cut);
 
   Array<double> shapes_;  // [node][low, high or centre][column]
 };

@@ -1,6 +1,7 @@
-// Parallel prefix sums, and selection by them.
+// Parallel sums and prefix sums, and selection by them.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <numeric>
 #include <vector>
@@ -12,6 +13,17 @@
 namespace nearkin {
 
 constexpr std::int64_t kPrefixGrain = 1 << 13;
+
+template <class ValueAt>
+std::int64_t sum_of(std::int64_t count, std::int64_t grain, const ValueAt& value_at) {
+  std::atomic<std::int64_t> sum = 0;
+  parallel_for(count, grain, [&](std::int64_t begin, std::int64_t end) {
+    std::int64_t own = 0;
+    for (std::int64_t at = begin; at < end; ++at) own += value_at(at);
+    sum += own;
+  });
+  return sum;
+}
 
 // Where each grain starts when `count` items of these sizes lie end to end, and the total.
 template <class SizeOf>

@@ -16,12 +16,16 @@ Array<float> centres_of(const Block& block, const Subtree& subtree) {
   const auto centre = [&](std::size_t node) {
     return std::span(centres).subspan(node * width, width);
   };
+  parallel_each(std::ssize(subtree.branches), 16, [&](std::int64_t branch) {
+    const int at = subtree.branches[branch];
+    const Subtree::Node& node = subtree.nodes[at];
+    for (int leaf = node.first_leaf; leaf < node.end_leaf; ++leaf)
+      add_scaled(1 / static_cast<float>(node.num_leaves()), block.centre(leaf), centre(at));
+  });
   for (std::size_t at = 0; at < subtree.nodes.size(); ++at) {
     const Subtree::Node& node = subtree.nodes[at];
-    const float share = 1 / static_cast<float>(node.num_leaves());
-    for (int leaf = node.first_leaf; node.left < 0 && leaf < node.end_leaf; ++leaf)
-      add_scaled(share, block.centre(leaf), centre(at));
     if (node.left < 0) continue;
+    const float share = 1 / static_cast<float>(node.num_leaves());
     for (const int child : {node.left, node.right})
       add_scaled(share * static_cast<float>(subtree.nodes[child].num_leaves()), centre(child),
                  centre(at));

@@ -122,8 +122,8 @@ Found run_job(const Resources& resources, const Job& job, Monitor& monitor) {
       layout = lay_out_job(resources, job, pairing, most_bytes);
       const bool is_fetched_once =
           layout.held_blocks + 1 >= layout.a_cuts.size() && job.checkpoint == nullptr;
-      if (job.tables && is_fetched_once && !plan.is_sparse && is_on(Optimization::device_tables))
-        found.of_a->tables = job.tables;
+      if (is_fetched_once && !plan.is_sparse && is_on(Optimization::outlets))
+        found.of_a->outlet = job.outlet;
       found.tally = run_joins(
           {plan, resources.worker, pairing, layout, job.loaded_b, job.checkpoint, monitor});
     } catch (const ResultTooLarge&) {

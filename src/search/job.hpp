@@ -33,8 +33,8 @@ struct Job {
   // If set, gives the `Store::sink` of `a`. It is called anew whenever the job starts again.
   std::function<EdgeSink()> open_sink = {};
   std::span<const std::uint8_t> allowed = {};  // See `Store::allowed`.
-  // They become `Store::tables` if the device has the last word on every list.
-  std::optional<DeviceTables> tables = {};
+  // It becomes `Store::outlet` if the device has the last word on every list.
+  std::optional<Outlet> outlet = {};
 };
 
 struct Found {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "corpus/corpus.hpp"
@@ -39,6 +40,12 @@ struct DeviceTables {
   bool include_self;
 };
 
+// Takes the finished lists of consecutive positions. A long one is sorted, with the worst first.
+using ListSink = std::function<void(std::int64_t first_position, std::span<const Entry> lists)>;
+
+// Where a device may leave its finished lists, so that they need not pass through a store.
+using Outlet = std::variant<DeviceTables, ListSink>;
+
 class Store {
  public:
   // Without `own`, positions are rows.
@@ -71,7 +78,7 @@ class Store {
   std::int64_t num_edges() const { return num_edges_; }
   EdgeSink sink;  // If set, it gets the edges, and none is stored.
   // If set, `Workspace::fetch` writes the lists there, and the store's stay undefined.
-  std::optional<DeviceTables> tables;
+  std::optional<Outlet> outlet;
 
   // In a search, a byte for each row of the other side, or none. A 0 keeps it out of every list.
   std::span<const std::uint8_t> allowed;

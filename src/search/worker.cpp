@@ -1,5 +1,6 @@
 #include "search/worker.hpp"
 
+#include "platform/prefix.hpp"
 #include "tuning/constants.hpp"
 #include "tuning/optimizations.hpp"
 
@@ -11,9 +12,8 @@ bool Join::has_few_queries() const {
 }
 
 std::int64_t tiles_in(std::span<const Patch> patches) {
-  std::int64_t tiles = 0;
-  for (const Patch& patch : patches) tiles += patch.num_tiles();
-  return tiles;
+  return sum_of(std::ssize(patches), 2048,
+                [&](std::int64_t at) { return patches[at].num_tiles(); });
 }
 
 void set_runs(std::span<const Patch> patches, int most_tiles, Array<TileRun>& runs) {

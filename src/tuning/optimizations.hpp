@@ -30,11 +30,10 @@ enum class Optimization : std::uint8_t {
   counted_overlap,  // Threads that read Jaccard keys off the inverted index's products.
   sparse_seeds,     // Sparse rows whose thresholds started from the shortest rows.
   sorted_pairs,     // Pairs sorted for the cache before a device rescored them.
-  small_heaps,      // Launches that kept lists in shared memory.
   few_queries,      // Joins of so few queries that they drew no axes and took no seeds.
   allowed_subsets,  // Allowed rows that were loaded apart from the others.
   direct_pairs,     // Pairs that passed by the filter, as their strip had few allowed rows.
-  device_tables,    // Lists that a device wrote into the caller's tables by itself.
+  outlets,          // Lists that went from a device to the result, past the store.
   loading_ahead,    // Blocks loaded beside a join.
 };
 

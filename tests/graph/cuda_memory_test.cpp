@@ -134,7 +134,7 @@ TEST_P(CudaMemory, ResultsGoIntoTablesOnTheDevice) {
 }
 
 TEST_P(CudaMemory, TheDeviceFillsItsTablesByItself) {
-  const Switched tables(Optimization::device_tables);
+  const Switched tables(Optimization::outlets);
   for (const std::int64_t columns : {3, 20}) {
     const Input data = store(draw(Kind::counts, {3000, columns}));
     const Input on_device = upload(data);

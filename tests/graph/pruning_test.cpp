@@ -201,11 +201,9 @@ TEST_P(Pruning, OneHugeValueSlowsOnlyItsOwnLeaf) {
 
 TEST_P(Pruning, LeadingColumnsAreMixedWithTheRest) {
   const Switched mixing(Optimization::mixing);
-  const Switched small_heaps(Optimization::small_heaps);
   const Job job{.corpus = store(draw(Kind::leading_columns, {600, 32}))};
   EXPECT_EQ(Judge(job).fault_in(run(job, here())), "");
   EXPECT_EQ(mixing.uses(), 1);
-  EXPECT_EQ(small_heaps.uses() > 0, !on_cpu() && !is_hybrid());
 }
 
 TEST_P(Pruning, WideRowsNearAFewDirections) {

@@ -107,6 +107,17 @@ TEST_P(Small, LongListsWithTies) {
                                  .options = {.k = 150}});
 }
 
+// Every row lists the long ones, which a device reads in runs.
+TEST_P(Small, SparseRowsOfVeryUnequalLength) {
+  Table table = draw(Kind::bell, {12, 900, 4});
+  table.rows[0] = draw(Kind::bell, {1, 900}).rows[0];
+  table.rows[7] = draw(Kind::uniform, {1, 899}).rows[0];
+  for (const Metric metric : kMetrics) {
+    const Job job{.corpus = store(table, Storage::csr32), .options = {.k = 11, .metric = metric}};
+    expect_right_on(on_cpu() ? Route::inverted : Route::folded, job);
+  }
+}
+
 TEST_P(Small, ExactDense) {
   expect_right_on(Route::exact, {.corpus = dense(Kind::counts, {70, 11}),
                                  .options = {.k = 3, .metric = Metric::manhattan}});

@@ -1,10 +1,11 @@
-// The kernel that writes lists into tables on their own device. Callers reach it only on CUDA, so
-// this hands the job buffers of whichever device it runs on.
+// Lists that go from a device straight into tables. Callers have tables on the device only on CUDA,
+// so this hands the job buffers of whichever device it runs on.
 
 #include "api/request.hpp"
 #include "api/setup.hpp"
 #include "every_kernel.hpp"
 #include "samples.hpp"
+#include "switched.hpp"
 
 namespace nearkin::test {
 namespace {
@@ -28,8 +29,8 @@ class TablesOnADevice : public EveryKernel {
     Monitor monitor({}, {});
     const Found found =
         run_job(setup->resources(),
-                {.a = corpus, .b = corpus, .goal = request.goal, .tables = tables}, monitor);
-    EXPECT_TRUE(found.of_a->tables);
+                {.a = corpus, .b = corpus, .goal = request.goal, .outlet = tables}, monitor);
+    EXPECT_TRUE(found.of_a->outlet);
     Neighbors written = expected;
     device.borrow_queue()->read(indices, written.indices.data(), bytes);
     device.borrow_queue()->read(distances, written.distances.data(), bytes);
@@ -51,6 +52,20 @@ TEST_P(TablesOnADevice, GetEveryListInOrder) {
   expect_written(store(draw(Kind::signed_counts, {300, 9})), {.k = 33, .metric = Metric::dot});
   EXPECT_LT(expect_written(store(draw(Kind::bell, {1500, 130})), {.max_allocation = 1 << 20}),
             1500);
+}
+
+// The lists take several transfers, whose size is no multiple of theirs.
+TEST_P(TablesOnADevice, ListsGoStraightToTablesOnTheHost) {
+  if (on_cpu() || is_hybrid()) GTEST_SKIP() << "the host keeps the lists of this kernel";
+  Table table = draw(Kind::bell, {24'000, 2});
+  std::fill_n(table.rows.begin() + 100, 200, table.rows[7]);
+  const Input data = store(table);
+  const Options options{.k = 56, .include_self = true};
+  Options on_cpu = options;
+  on_cpu.backend = Backend::cpu;
+  const Switched outlets(Optimization::outlets);
+  EXPECT_EQ(difference(knn_graph(data, here(options)), knn_graph(data, on_cpu)), "");
+  EXPECT_GT(outlets.uses() * 55 * sizeof(Entry), device::Queue::kStagingBytes);
 }
 
 }  // namespace

@@ -1,13 +1,13 @@
 #include "backends/gpu/blocks.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "backends/gpu/sketches.hpp"
 #include "backends/gpu/upload.hpp"
 #include "corpus/box_tree.hpp"
 #include "platform/numbers.hpp"
 #include "platform/prefix.hpp"
-#include "tuning/optimizations.hpp"
 
 namespace nearkin::gpu {
 namespace {
@@ -88,7 +88,8 @@ void interleave(const Context& context, Queue& queue, const DeviceBlock& block) 
 
 int chains_for(const Plan& plan, int list_size) {
   if (plan.route == Route::boxes) return 1;  // A descent keeps its list by itself.
-  return list_size <= kSmallHeap && is_on(Optimization::small_heaps) ? 1 : int{kMostChains};
+  return static_cast<int>(
+      std::clamp<unsigned>(std::bit_ceil<unsigned>(list_size) / 2, kLeastChains, kMostChains));
 }
 
 }  // namespace
@@ -176,7 +177,7 @@ std::unique_ptr<DeviceLists> open_lists(const Context& context, Queue& queue,
   queue.fill(lists->chains, lists->chains.bytes, static_cast<std::uint32_t>(kEndOfChain));
   if (is_new) {
     const std::span stored(store.list(slice.begin), slice.count * k);
-    if (!store.tables) lists->pages = touch_pages(std::as_writable_bytes(stored));
+    if (!store.outlet) lists->pages = touch_pages(std::as_writable_bytes(stored));
     // The slots are free until the first round, and have room for a threshold per row.
     queue.write(lists->slots, store.thresholds(slice.begin), slice.count * sizeof(double));
     queue.launch("clear_lists", context.kernels->grid_for(slice.count * k),

@@ -32,7 +32,7 @@ struct DeviceLists : Lists {
   device::Buffer chains;   // See lists.cl.
   device::Buffer slots;    // See sift.cl.
   device::Buffer allowed;  // See `Store::allowed`. No footprint counts it.
-  int chains_per_row = 1;  // Lists with more than one are kept sorted.
+  int chains_per_row = 1;  // A power of two. Only a descent has 1, and its lists are not sorted.
   PageToucher pages;       // Of the store, which is being readied for them.
 
   static int slots_per_row(const Plan& plan, int list_size) {

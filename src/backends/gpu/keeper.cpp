@@ -110,11 +110,7 @@ void Keeper::keep(const Sides& sides, int count) {
   const auto follow = [&](const DeviceBlock& block, const DeviceLists& lists,
                           const DeviceBlock& other) {
     const auto rows = static_cast<int>(block.slice.count);
-    const bool is_small = chains == 1;
-    if (is_small) nearkin::count(Optimization::small_heaps);
-    queue_.launch(is_small ? "offer_to_heaps" : "merge_into_lists",
-                  is_small ? kernels.grid_for(rows)
-                           : device::Grid{ceil_div(rows, int{kMergedRows}), kernels.group_size},
+    queue_.launch("merge_into_lists", kernels.grid_for(std::int64_t{rows} * chains),
                   {context_.plan.space, rows, sides.k, chains, lists.heaps, lists.chains,
                    block.sketches.bounds, lists.demands, other.facts, pairs, keys, links});
   };

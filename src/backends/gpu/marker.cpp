@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "platform/prefix.hpp"
 #include "platform/stopwatch.hpp"
 #include "tuning/optimizations.hpp"
 
@@ -10,6 +11,7 @@ namespace {
 
 static_assert(sizeof(PatchWords) == sizeof(Patch));
 
+constexpr std::int64_t kGrainPatches = 512;
 constexpr std::size_t kMaskBytes = sizeof(std::uint32_t) * kPatchTests * kMaskWords;
 constexpr std::size_t kPatchBytes =
     kMaskBytes + kPatchTests * sizeof(Front) + sizeof(Patch) + sizeof(PatchMarks);
@@ -22,29 +24,42 @@ std::int64_t Marks::rows() const {
   return total;
 }
 
+Patch Marks::open_patch(std::size_t at) const {
+  Patch open{patches_[at].a_first, patches_[at].b_first};
+  std::ranges::transform(marks_[at].reaches[0], marks_[at].reached_by[1], open.open.begin(),
+                         std::bit_or());
+  return open;
+}
+
+std::int64_t Marks::tiles() const {
+  return sum_of(std::ssize(patches_), kGrainPatches,
+                [&](std::int64_t at) { return open_patch(at).num_tiles(); });
+}
+
 std::vector<Patch> Marks::open_patches() const {
-  std::vector<Patch> open(patches_.begin(), patches_.end());
-  for (std::size_t at = 0; at < open.size(); ++at) {
-    std::ranges::transform(marks_[at].reaches[0], marks_[at].reached_by[1], open[at].open.begin(),
-                           std::bit_or());
-  }
+  std::vector<Patch> open(patches_.size());
+  for (std::size_t at = 0; at < open.size(); ++at) open[at] = open_patch(at);
   return open;
 }
 
 void Marks::add_gathered_runs(int direction, Array<TileRun>& runs) const {
-  std::size_t size = runs.size();
-  runs.resize(size + patches_.size() * kBranchLeaves);
-  for (int at = 0; at < std::ssize(patches_); ++at) {
+  const Array<std::int64_t> firsts = offsets_of(std::ssize(patches_), [&](std::int64_t at) {
+    return kBranchLeaves - std::ranges::count(marks_[at].reached_by[direction], 0U);
+  });
+  const std::size_t before = runs.size();
+  runs.resize(before + firsts.back());
+  parallel_each(std::ssize(patches_), kGrainPatches, [&](std::int64_t at) {
     const Patch& patch = patches_[at];
-    for (int target = 0; target < kBranchLeaves; ++target) {
-      runs[size] = {.leaf = (direction == 0 ? patch.b_first : patch.a_first) + target,
-                    .first_partner = direction == 0 ? patch.a_first : patch.b_first,
-                    .open = marks_[at].reached_by[direction][target],
-                    .masks = (2 * at + direction) * kBranchLeaves + target};
-      size += marks_[at].reached_by[direction][target] != 0 ? 1 : 0;
+    TileRun* next = runs.data() + before + firsts[at];
+    // A run without tiles is overwritten by the next.
+    for (int target = 0; next != runs.data() + before + firsts[at + 1]; ++target) {
+      *next = {.leaf = (direction == 0 ? patch.b_first : patch.a_first) + target,
+               .first_partner = direction == 0 ? patch.a_first : patch.b_first,
+               .open = marks_[at].reached_by[direction][target],
+               .masks = (2 * static_cast<int>(at) + direction) * kBranchLeaves + target};
+      next += next->open != 0 ? 1 : 0;
     }
-  }
-  runs.resize(size);
+  });
 }
 
 Marker::Marker(const Context& context, std::int64_t capacity)

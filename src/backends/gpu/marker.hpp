@@ -16,11 +16,14 @@ class Marks {
   // The number of marked rows, over all tiles and both directions.
   std::int64_t rows() const;
   // The tiles in which either leaf has any.
+  std::int64_t tiles() const;
   std::vector<Patch> open_patches() const;
   // Appends the runs of gather.cl for the rows of `a`, or in direction 1 for those of `b`.
   void add_gathered_runs(int direction, Array<TileRun>& runs) const;
 
  private:
+  Patch open_patch(std::size_t at) const;
+
   std::span<const Patch> patches_;
   std::span<const PatchMarks> marks_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "platform/prefix.hpp"
 #include "tuning/constants.hpp"
 
 namespace nearkin::gpu {
@@ -22,8 +23,8 @@ std::int64_t RoundSizer::most_units() const {
 
 void Backlog::start() {
   first_ = 0;
-  tiles_left_ = 0;
-  for (const TileRun& run : runs) tiles_left_ += count_bits(run.open);
+  tiles_left_ =
+      sum_of(std::ssize(runs), 1 << 14, [&](std::int64_t at) { return count_bits(runs[at].open); });
   num_tiles_ = static_cast<double>(tiles_left_);
 }
 

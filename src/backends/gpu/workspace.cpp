@@ -55,7 +55,11 @@ class DeviceWorkspace final : public Workspace {
     if (const int k = lists.store->list_size(); k > kShortList && plan_.route == Route::boxes) {
       queue_->launch("sort_lists", context_.kernels->grid_for(rows), {rows, k, heaps});
     }
-    if (const auto& tables = lists.store->tables) return write_tables(block.slice, lists, *tables);
+    if (const auto& outlet = lists.store->outlet) {
+      count(Optimization::outlets, rows);
+      return std::visit([&](const auto& target) { hand_over(block.slice, lists, target); },
+                        *outlet);
+    }
     static_cast<DeviceLists&>(lists).pages.clear();
     queue_->read(heaps, lists.store->list(block.slice.begin), heaps.bytes);
   }
@@ -144,8 +148,17 @@ class DeviceWorkspace final : public Workspace {
   }
 
  private:
-  void write_tables(const Slice& slice, const Lists& lists, const DeviceTables& tables) {
-    count(Optimization::device_tables, slice.count);
+  void hand_over(const Slice& slice, const Lists& lists, const ListSink& sink) {
+    const device::Buffer& heaps = device_lists(&lists).heaps;
+    const std::size_t list_bytes = lists.store->list_size() * sizeof(Entry);
+    const auto consume = [&](std::size_t offset, std::span<const std::byte> chunk) {
+      sink(slice.begin + static_cast<std::int64_t>(offset / list_bytes),
+           {reinterpret_cast<const Entry*>(chunk.data()), chunk.size() / sizeof(Entry)});
+    };
+    queue_->download(heaps, heaps.bytes, consume, list_bytes);
+  }
+
+  void hand_over(const Slice& slice, const Lists& lists, const DeviceTables& tables) {
     const std::span<const int> positions = slice.corpus->positions;
     const int k = lists.store->list_size();
     // The threads of a launch are counted in 32 bits.
@@ -157,7 +170,7 @@ class DeviceWorkspace final : public Workspace {
                            .first_position = static_cast<int>(slice.begin),
                            .positions = static_cast<int>(slice.count),
                            .list_size = k,
-                           .is_sorted = k > kShortList ? 1 : 0,
+                           .is_sorted = k > kShortList || plan_.route != Route::boxes ? 1 : 0,
                            .include_self = tables.include_self ? 1 : 0,
                            .metric = plan_.space.metric};
       queue_->write(keeper_.pairs, some.data(), some.size_bytes());
@@ -186,14 +199,13 @@ class DeviceWorkspace final : public Workspace {
 
   // Gathered rows give up the symmetry of a tile, and so pay only if few of them are left.
   void run_marked(const Join& join, const Marks& marks, const Stage& stage) {
-    const std::vector<Patch> open = marks.open_patches();
-    const std::int64_t tiles = tiles_in(open);
+    const std::int64_t tiles = marks.tiles();
     const bool are_few =
         static_cast<double>(marks.rows()) <=
         tuning::most_gathered_share(plan_.sketch_width) * static_cast<double>(tiles * kLeafRows);
     if (marker_->masks.bytes == 0 || exact_rounds_ > 0 ||
         !(are_few || is_forced(Optimization::gathering))) {
-      return run_whole(join, open, stage);
+      return run_whole(join, marks.open_patches(), stage);
     }
     count(Optimization::gathering, tiles);
     tally.multiplied_pairs += marks.rows() * kLeafRows;

@@ -30,17 +30,19 @@ void Queue::upload(const Buffer& target, std::size_t bytes, const Producer& prod
   }
 }
 
-void Queue::download(const Buffer& source, std::size_t bytes, const Consumer& consume) {
-  const auto stage_at = [](std::size_t offset) { return offset / kStagingBytes % kStages; };
-  const auto size_at = [&](std::size_t offset) { return std::min(kStagingBytes, bytes - offset); };
+void Queue::download(const Buffer& source, std::size_t bytes, const Consumer& consume,
+                     std::size_t unit_bytes) {
+  const std::size_t chunk = kStagingBytes / unit_bytes * unit_bytes;
+  const auto stage_at = [&](std::size_t offset) { return offset / chunk % kStages; };
+  const auto size_at = [&](std::size_t offset) { return std::min(chunk, bytes - offset); };
   const auto request = [&](std::size_t offset) {
     if (offset >= bytes) return;
     take_stage(stage_at(offset), size_at(offset));
     transfer(Direction::to_host, stage_at(offset), source, offset, size_at(offset));
   };
   request(0);
-  for (std::size_t offset = 0; offset < bytes; offset += kStagingBytes) {
-    request(offset + kStagingBytes);
+  for (std::size_t offset = 0; offset < bytes; offset += chunk) {
+    request(offset + chunk);
     consume(offset, {take_stage(stage_at(offset), size_at(offset)), size_at(offset)});
   }
 }

@@ -59,8 +59,9 @@ class Queue {
   // Writes the first `bytes` of `target` chunk by chunk. `produce` fills one page-locked chunk
   // while the one before travels. Every chunk but the last is `kStagingBytes` long.
   void upload(const Buffer& target, std::size_t bytes, const Producer& produce);
-  // The reverse. It waits for the queue.
-  void download(const Buffer& source, std::size_t bytes, const Consumer& consume);
+  // The reverse, in chunks of whole units, of which one must fit. It waits for the queue.
+  void download(const Buffer& source, std::size_t bytes, const Consumer& consume,
+                std::size_t unit_bytes = 1);
   // Sets the first `bytes`, a multiple of 4, to a repeated word.
   virtual void fill(const Buffer& target, std::size_t bytes, std::uint32_t word) = 0;
   // Launches one of the graph engine's kernels. A grid of no groups does nothing.

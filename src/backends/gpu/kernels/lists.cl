@@ -1,5 +1,5 @@
 // Keeps each row's k best. Scored pairs are first chained to the rows whose lists they would
-// enter. Then one thread or one group takes each row, so no list ever needs a lock.
+// enter. Then one team of threads takes each row, so no list ever needs a lock.
 //
 // Pair n has two links: 2n in a chain of its row of `a`, and 2n + 1 in one of its row of `b`.
 
@@ -60,113 +60,94 @@ KERNEL link_pairs(GLOBAL const Pair* pairs, GLOBAL const double* keys, int num_p
   }
 }
 
-// `bounds` and `demands` are null without a filter.
-#define KEEP_PARAMETERS                                                                          \
-  Space space, int rows, int k, int chains_per_row, GLOBAL Entry *heaps, GLOBAL int *chains,     \
-      GLOBAL const RowBound *bounds, GLOBAL Demand *demands, GLOBAL const RowFacts *other_facts, \
-      GLOBAL const Pair *pairs, GLOBAL const double *keys, GLOBAL const int *links
-
 FUNCTION int other_row(GLOBAL const Pair* pairs, int link) {
   return link % 2 == 0 ? pairs[link / 2].b : pairs[link / 2].a;
 }
 
-// For lists of at most `kSmallHeap`. A thread takes a row, which has one chain.
-KERNEL offer_to_heaps(KEEP_PARAMETERS) {
-  const int row = own_index();
-  if (row >= rows || chains[row] == kEndOfChain) return;
-  GLOBAL Entry* const stored = heaps + (long)row * k;
-#ifdef __OPENCL_VERSION__
-  GLOBAL Entry* const heap = stored;  // OpenCL 1.2 has no pointer to both memories.
-#else
-  // In shared memory, a step within a heap is no transfer.
-  SHARED Entry copies[GROUP_SIZE][kSmallHeap];
-  Entry* const heap = copies[thread_index()];
-#endif
-  for (int at = 0; heap != stored && at < k; ++at) heap[at] = stored[at];
-  for (int link = chains[row]; link != kEndOfChain; link = links[link]) {
-    const double key = keys[link / 2];
-    if (key <= heap->key) offer(heap, k, key, other_facts[other_row(pairs, link)].id);
-  }
-  chains[row] = kEndOfChain;
-  for (int at = 0; heap != stored && at < k; ++at) stored[at] = heap[at];
-  if (demands) demands[row] = demand_for(space, bounds[row], heap->key, heap->id);
-}
-
 FUNCTION int count_worse(LOCAL const Entry* batch, int size, Entry entry) {
   int worse = 0;
-  for (int at = 0; at < size; ++at) worse += comes_before(entry.key, entry.id, batch[at]);
+  for (int at = 0; at < size; ++at) {
+    const Entry other = {batch[at].key, batch[at].id, 0};  // Its `owner` may be changing.
+    worse += comes_before(entry.key, entry.id, other);
+  }
   return worse;
 }
 
-// Merges a batch, in any order, into a list that is sorted worst first. An entry's place among all
-// is the number that are worse than it, and the first `size` places drop out. So old entries only
-// move toward the front, and can be moved in place, from the front.
-FUNCTION void merge_batch(GLOBAL Entry* list, int k, LOCAL const Entry* batch, int size) {
-  const int own = thread_index();
-  int own_place = -1;
-  if (own < size) {
+// Merges a batch, in any order, into a list. An entry's place among all is the number that are
+// worse than it, and the first `size` places drop out. So old entries only move toward the front,
+// and can be moved in place, from the front.
+FUNCTION void merge_batch(GLOBAL Entry* list, int k, LOCAL Entry* batch, int size, int team_size) {
+  const int own = thread_index() & (team_size - 1);
+  const int end = size > 0 ? k : 0;
+  Entry next = {0, 0, 0};
+  if (own < end) next = list[own];
+  for (int at = own; at < size; at += team_size) {
+    const Entry entry = {batch[at].key, batch[at].id, 0};
     int low = 0;
     for (int high = k; low < high;) {
       const int middle = low + (high - low) / 2;
-      const bool is_worse = comes_before(batch[own].key, batch[own].id, list[middle]);
+      const bool is_worse = comes_before(entry.key, entry.id, list[middle]);
       low = is_worse ? middle + 1 : low;
       high = is_worse ? high : middle;
     }
-    own_place = low + count_worse(batch, size, batch[own]) - size;
+    batch[at].owner = low + count_worse(batch, size, entry) - size;
   }
-  for (int first = 0; first < k; first += GROUP_SIZE) {
-    const Entry old = list[min(first + own, k - 1)];
-    const int place = first + own < k ? first + own + count_worse(batch, size, old) - size : -1;
+  for (int first = 0; first < k; first += team_size) {
+    const int at = first + own;
+    const Entry old = next;
+    if (at + team_size < end) next = list[at + team_size];
+    const int place = at < end ? at + count_worse(batch, size, old) - size : -1;
     sync_group_fully();  // All have read what is about to be overwritten.
     if (place >= 0) list[place] = old;
   }
-  if (own_place >= 0) list[own_place] = batch[own];
+  for (int at = own; at < size; at += team_size) {
+    const Entry entry = {batch[at].key, batch[at].id, 0};
+    if (batch[at].owner >= 0) list[batch[at].owner] = entry;
+  }
 }
 
-// For longer lists, which stay sorted. A group takes `kMergedRows` rows, one after the other. Its
-// first threads each walk one of a row's chains, until they have filled a batch.
-KERNEL merge_into_lists(KEEP_PARAMETERS) {
-  SHARED Entry batch[GROUP_SIZE];
-  SHARED uint num_taken;
-  SHARED uint linked_rows;
-  const int own = thread_index();
-  const int first_row = group_index() * kMergedRows;
-  GLOBAL int* const heads = chains + (long)first_row * chains_per_row;
-  if (own == 0) linked_rows = 0;
-  sync_group();
-  for (int at = own; at < min(rows - first_row, kMergedRows) * chains_per_row; at += GROUP_SIZE) {
-    if (heads[at] != kEndOfChain) atomic_or(&linked_rows, 1U << (at / chains_per_row));
-  }
-  sync_group_fully();
-  for (uint left = linked_rows; left != 0;) {
-    const int row = highest_bit(left);
-    GLOBAL Entry* const list = heaps + (long)(first_row + row) * k;
-    if (own == 0) num_taken = 0;
+enum { kThreadBatch = 4 };
+
+// Lists stay sorted, worst first. A *team* of threads takes a row, and each of them walks one of
+// its chains, until they have filled a batch. `bounds` and `demands` are null without a filter.
+KERNEL merge_into_lists(Space space, int rows, int k, int team_size, GLOBAL Entry* heaps,
+                        GLOBAL int* chains, GLOBAL const RowBound* bounds, GLOBAL Demand* demands,
+                        GLOBAL const RowFacts* other_facts, GLOBAL const Pair* pairs,
+                        GLOBAL const double* keys, GLOBAL const int* links) {
+  SHARED Entry batches[GROUP_SIZE * kThreadBatch];
+  SHARED uint num_taken[GROUP_SIZE / kLeastChains];
+  const int teams = GROUP_SIZE >> highest_bit(team_size);
+  const int team = thread_index() >> highest_bit(team_size);
+  const int own = thread_index() & (team_size - 1);
+  const uint room = kThreadBatch * team_size;
+  const long row = (long)group_index() * teams + team;
+  GLOBAL Entry* const list = heaps + row * k;
+  LOCAL Entry* const batch = batches + team * room;
+  int link = row < rows ? chains[row * team_size + own] : kEndOfChain;
+  if (link != kEndOfChain) chains[row * team_size + own] = kEndOfChain;
+  for (uint most = room + 1; most > room;) {
+    if (own == 0) num_taken[team] = 0;
     sync_group();
-    if (own < chains_per_row) {
-      const double worst = list->key;
-      int link = heads[row * chains_per_row + own];
-      for (; link != kEndOfChain; link = links[link]) {
-        const Entry entry = {keys[link / 2], link, 0};
-        if (entry.key > worst) continue;
-        const uint at = atomic_inc(&num_taken);
-        if (at >= GROUP_SIZE) break;
-        batch[at] = entry;
-      }
-      heads[row * chains_per_row + own] = link;
+    const double worst = link != kEndOfChain ? list->key : 0;
+    for (; link != kEndOfChain; link = links[link]) {
+      const Entry entry = {keys[link / 2], link, 0};
+      if (entry.key > worst) continue;
+      const uint at = atomic_inc(&num_taken[team]);
+      if (at >= room) break;
+      batch[at] = entry;
     }
     sync_group();
-    const int size = min((int)num_taken, GROUP_SIZE);
-    if (num_taken <= GROUP_SIZE) left ^= 1U << row;
-    if (own < size) batch[own].id = other_facts[other_row(pairs, batch[own].id)].id;
+    most = 0;
+    for (int other = 0; other < teams; ++other) most = max(most, num_taken[other]);
+    if (most == 0) break;
+    const int size = (int)min(num_taken[team], room);
+    for (int at = own; at < size; at += team_size)
+      batch[at].id = other_facts[other_row(pairs, batch[at].id)].id;
     sync_group();
-    merge_batch(list, k, batch, size);
+    merge_batch(list, k, batch, size, team_size);
     sync_group_fully();
-  }
-  for (int at = own; demands && at < kMergedRows; at += GROUP_SIZE) {
-    const long row = first_row + at;
-    if ((linked_rows >> at & 1) != 0)
-      demands[row] = demand_for(space, bounds[row], heaps[row * k].key, heaps[row * k].id);
+    if (demands && own == 0 && size > 0)
+      demands[row] = demand_for(space, bounds[row], list->key, list->id);
   }
 }
 

@@ -119,6 +119,8 @@ enum { kStretch = 32, kLaneValues = 4 };
 
 // The ids and values of a sparse block are read this many bytes at a time, and padded to suit.
 enum { kWindowBytes = 16 };
+// A far longer row of a pair is read this many entries at a time.
+enum { kRunEntries = 16 };
 
 // How a block's dense values are stored.
 NK_STRUCT(Storage) {
@@ -138,8 +140,8 @@ NK_STRUCT(Bins) {
   int count;
 };
 
-// See lists.cl. An odd size spreads the heaps of a group over the banks of shared memory.
-enum { kEndOfChain = -1, kSmallHeap = 17, kMostChains = 32, kMergedRows = 16 };
+// See lists.cl.
+enum { kEndOfChain = -1, kLeastChains = 8, kMostChains = 32 };
 
 NK_END
 #endif

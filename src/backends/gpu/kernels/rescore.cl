@@ -192,11 +192,44 @@ FUNCTION double value_in(bool is_float64, const Window* row) {
   return PICK_OF_4(row->floats, row->at);
 }
 
+// As `sparse_sum`, where `x` is far longer. Between two columns of `y`, its values come in runs
+// whose loads need not wait for each other.
+FUNCTION double sum_lopsided(int metric, double width, SparseRow x, double x_mean, SparseRow y,
+                             double y_mean) {
+  const long entries = (x.end - x.at) + (y.end - y.at);
+  SparseSums sums = {0, 0, 0, 0};
+  while (true) {
+    const int y_column = next_column(y);
+    // As a loop of its own, this would make a warp wait for its longest run at every column of `y`.
+    if (x.at + kRunEntries <= x.end && x.columns[x.at + kRunEntries - 1] < y_column) {
+      UNROLL for (int n = 0; n < kRunEntries; ++n, ++x.at) {
+        sums = add_column(metric, sums, 0, next_operand(metric, x, x_mean), kNoColumn, 0.0);
+      }
+    }
+    const int x_column = next_column(x);
+    if (!sums_go_on(metric, x_column, y_column)) break;
+    const bool in_x = x_column <= y_column;
+    const bool in_y = y_column <= x_column;
+    sums = add_column(metric, sums, x_column, in_x ? next_operand(metric, x, x_mean) : 0.0,
+                      y_column, in_y ? next_operand(metric, y, y_mean) : 0.0);
+    x.at += in_x;
+    y.at += in_y;
+  }
+  return total_of(metric, width, sums, entries, x_mean, y_mean);
+}
+
 // As `sparse_sum`, which is faster where only shared columns count, since it loads few values.
 FUNCTION double sum_windows(int metric, bool x_is_float64, bool y_is_float64, double width,
                             SparseRow x_row, double x_mean, SparseRow y_row, double y_mean) {
   x_row.is_float64 = x_is_float64;
   y_row.is_float64 = y_is_float64;
+  const long x_length = x_row.end - x_row.at;
+  const long y_length = y_row.end - y_row.at;
+  if (max(x_length, y_length) > 2 * kRunEntries * (min(x_length, y_length) + 8)) {
+    const bool swaps = x_length < y_length;
+    return sum_lopsided(metric, width, swaps ? y_row : x_row, swaps ? y_mean : x_mean,
+                        swaps ? x_row : y_row, swaps ? x_mean : y_mean);
+  }
   if (!lone_values_count(metric)) return sparse_sum(metric, width, x_row, x_mean, y_row, y_mean);
   Window x = window_on(x_is_float64, x_row);
   Window y = window_on(y_is_float64, y_row);

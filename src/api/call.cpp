@@ -2,6 +2,7 @@
 
 #include "api/collect.hpp"
 #include "backends/cuda/runtime.hpp"
+#include "platform/host.hpp"
 
 namespace nearkin {
 namespace {
@@ -12,8 +13,12 @@ OutputView make_room(Neighbors& result, std::int64_t entries,
   check_result_fits(static_cast<double>(entries) * sizeof(Entry));
   result.indices.resize(entries);
   result.distances.resize(entries);
-  touchers = {touch_pages(std::as_writable_bytes(std::span(result.indices))),
-              touch_pages(std::as_writable_bytes(std::span(result.distances)))};
+  // A store asks for room beside those pages, for itself and for the result.
+  constexpr std::int64_t kLeastEntries = 1 << 20;
+  if (entries >= kLeastEntries && 3 * sizeof(Entry) * entries <= available_memory()) {
+    touchers = {touch_pages(std::as_writable_bytes(std::span(result.indices))),
+                touch_pages(std::as_writable_bytes(std::span(result.distances)))};
+  }
   return {.indices = result.indices.data(), .distances = result.distances.data()};
 }
 

@@ -74,6 +74,7 @@ void run(const Arguments& arguments) {
   if (const auto name = arguments.text("--symmetric")) symmetry = parse_symmetry(*name);
   const ReadOptions reading = read_options(arguments);
   Outputs outputs(input_paths(arguments));
+  if (const auto folder = arguments.text("--checkpoint")) outputs.protect(*folder + "/checkpoint");
   const ResultFiles files = open_results(arguments, outputs);
 
   Seconds seconds;

@@ -31,7 +31,9 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 
 Outputs::Outputs(const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) {
-    for (const fs::path& file : io::files_of(input)) inputs_.push_back(file);
+    const std::vector<fs::path> files = io::files_of(input);
+    inputs_.insert(inputs_.end(), files.begin(), files.end());
+    if (files.front() != input) sharded_inputs_.push_back(input);
   }
 }
 
@@ -48,6 +50,10 @@ OutputFile& Outputs::add(const std::string& path) {
       throw UsageError(fmt::format("{} is an input, and would be overwritten",
                                    path == "-" ? "standard output" : path));
     }
+  }
+  for (const std::string& input : sharded_inputs_) {
+    if (io::would_join(path, input))
+      throw UsageError(fmt::format("{} would become a shard of {}; put it elsewhere", path, input));
   }
   for (const OutputFile& other : files_) {
     if ((path == "-" && other.path() == "-") ||

@@ -17,6 +17,9 @@ class Outputs {
   Outputs& operator=(const Outputs&) = delete;
   ~Outputs();
 
+  // One more file that the command reads, and that need not exist yet.
+  void protect(const std::string& path) { inputs_.emplace_back(path); }
+
   // Call these before the work starts. They throw if the path is unwritable, is an input or another
   // output, or has an extension that does not suit the content.
   OutputFile& add(const std::string& path);
@@ -26,6 +29,7 @@ class Outputs {
 
  private:
   std::vector<std::filesystem::path> inputs_;
+  std::vector<std::string> sharded_inputs_;  // Folders and patterns.
   std::list<OutputFile> files_;
 };
 

@@ -1,5 +1,6 @@
 #include "io/shards.hpp"
 
+#include <fnmatch.h>
 #include <glob.h>
 
 #include <algorithm>
@@ -83,6 +84,21 @@ std::vector<fs::path> files_of(const fs::path& path) {
   std::vector<fs::path> shards;
   with_place(path, {}, [&] { shards = find_shards(path); });
   return shards.empty() ? std::vector{path} : shards;
+}
+
+bool would_join(const fs::path& file, const fs::path& path) {
+  if (format_of_extension(extension_of(file)) != Format::parquet) return false;
+  std::error_code unknown;
+  const auto resolved = [&](const fs::path& name) {
+    return fs::weakly_canonical(fs::absolute(name, unknown), unknown);
+  };
+  const fs::path source = resolved(path);
+  for (fs::path place = resolved(file); place.has_relative_path(); place = place.parent_path()) {
+    if (place == source || fnmatch(source.c_str(), place.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0)
+      return true;
+    if (is_hidden(place)) break;
+  }
+  return false;
 }
 
 }  // namespace nearkin::io

@@ -12,4 +12,7 @@ std::vector<std::filesystem::path> find_shards(const std::filesystem::path& path
 // The files that reading `path` would open: its shards, or else itself.
 std::vector<std::filesystem::path> files_of(const std::filesystem::path& path);
 
+// Whether a new file would be among the shards when `path` is next read.
+bool would_join(const std::filesystem::path& file, const std::filesystem::path& path);
+
 }  // namespace nearkin::io

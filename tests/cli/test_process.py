@@ -136,6 +136,7 @@ def test_an_unwritable_path_fails_before_anything_is_read(nearkin):
         "graph line.csv -k 1 --stats hard.csv",
         "graph absent.csv -k 1 --ids line.csv -o line.csv",
         "graph line.csv -k 1 --indices a.txt --distances ./a.txt",
+        "graph line.csv -k 1 --checkpoint . --stats checkpoint",
     ],
 )
 def test_an_output_never_replaces_an_input_or_another_output(nearkin, words):

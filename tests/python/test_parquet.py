@@ -133,6 +133,21 @@ def test_shards_come_in_order_of_name():
     assert "is an input" in run_command("graph s -k 1 -o s/b.parquet", status=2)[1]
 
 
+def test_an_output_never_becomes_a_shard_of_the_input():
+    Path("s/deep").mkdir(parents=True)
+    save("s/a.parquet", v=[[1.0], [2.0]])
+    for words in (
+        "convert s s/all.parquet",
+        "convert s/ s/deep/all.parquet",
+        "graph s/*.parquet -k 1 -o ./s/pairs.parquet",
+        "graph s* -k 1 -o s/pairs.parquet",
+    ):
+        assert "would become a shard" in run_command(words, status=2)[1]
+    for output in "s/all.npy", "s/_all.parquet", "all.parquet":
+        run_command(f"convert s {output}")
+    assert nearkin.load("s").tolist() == [[1], [2]]
+
+
 @pytest.mark.parametrize(
     ("columns", "fault"),
     [

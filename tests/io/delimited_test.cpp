@@ -127,6 +127,14 @@ TEST_F(Delimited, TheWordsOfWord2vecAreIdsWhateverTheyLookLike) {
   EXPECT_THAT(refusal("a.vec", "3 2\n7 1 2\n8 3 4\n"), HasSubstr("promises 3 rows"));
 }
 
+TEST_F(Delimited, AnIdKeepsTheBlanksWithinItsQuotes) {
+  ReadOptions options;
+  options.id_column = "name";
+  const Dataset data =
+      read_dataset(save("a.csv", "\" name\",x\n\" a\",1.5\n a ,2.5\n\"a \",3.5\n"), options);
+  EXPECT_THAT(data.row_names, ElementsAre(" a", "a", "a "));
+}
+
 TEST_F(Delimited, ANamedSumIsLeftOut) {
   const Rows rows{{1.5, 2}, {-3, 40}};
   for (const std::string name : {"All", "Summe", "Sum:", "Grand Total", "\u5408\u8a08"}) {

@@ -18,10 +18,11 @@ Record record_of_line(std::string_view text, char separator) {
 }  // namespace
 
 std::string Field::unescaped() const {
+  if (!is_quoted) return std::string(text);
   std::string result;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    result += text[at];
-    if (is_quoted && text[at] == '"') ++at;
+  for (std::size_t at = 0; at < within_quotes.size(); ++at) {
+    result += within_quotes[at];
+    if (within_quotes[at] == '"') ++at;
   }
   return result;
 }
@@ -64,7 +65,7 @@ std::optional<Field> FieldCursor::take_quoted() {
     if (!after.end_field(at + 1) || (last_line != line_begin_ && !may_join_lines(last_line))) break;
     *this = after;
     line_begin_ = last_line;
-    return Field{trim({begin, at}), true};
+    return Field{trim({begin, at}), true, {begin, at}};
   }
   return std::nullopt;
 }

@@ -26,7 +26,9 @@ struct Field {
   // Without its quotes and outer blanks. Quotes inside are still doubled.
   std::string_view text;
   bool is_quoted = false;
+  std::string_view within_quotes = {};  // With its outer blanks.
 
+  // As its writer meant it: blanks within quotes are part of it.
   std::string unescaped() const;
 };
 

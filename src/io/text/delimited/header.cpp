@@ -227,7 +227,7 @@ class HeaderFinder {
     layout_.has_header = header_ != nullptr;
     const Record line = header_ != nullptr ? *header_ : commented_names();
     if (header_ != nullptr && is_one_short(line)) names.emplace_back();
-    for (const Cell& cell : line.cells) names.push_back(cell.unescaped());
+    for (const Cell& cell : line.cells) names.emplace_back(trim(cell.unescaped()));
     // Trailing separators make no column.
     while (kinds_.size() > width_ && !layout_.has_name(kinds_.size() - 1)) kinds_.pop_back();
     if (!names.empty()) names.resize(kinds_.size());

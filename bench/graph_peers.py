@@ -5,7 +5,7 @@ None can leave out the row itself, so each is asked for one neighbour more.
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -40,9 +40,13 @@ def cuvs_nn_descent(data: Any, metric: str, k: int) -> np.ndarray:
 
 def jz_tree(data: Any, _metric: str, k: int) -> np.ndarray:
     import jax
+    from jztree.config import KNNConfig
     from jztree.knn import knn
 
-    _distances, indices = jax.device_get(knn.jit(jax.device_put(data), k))
+    # Its default allocations are too small for points as unevenly spread as these.
+    config = KNNConfig(alloc_fac_ilist=400.0)
+    config = replace(config, tree=replace(config.tree, alloc_fac_nodes=2.0))
+    _distances, indices = jax.device_get(knn.jit(jax.device_put(data), k, cfg=config))
     return indices
 
 

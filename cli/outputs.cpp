@@ -13,18 +13,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path resolved(const fs::path& path) {
-  std::error_code error;
-  const fs::path result = io::behind_links(path);
-  const fs::path canonical = fs::weakly_canonical(result, error);
-  return error ? result : canonical;
-}
-
 // Devices and pipes, such as /dev/null, have nothing to overwrite.
 bool is_same_file(const fs::path& a, const fs::path& b) {
   std::error_code error;
   if (fs::exists(a, error)) return fs::is_regular_file(a, error) && fs::equivalent(a, b, error);
-  return resolved(a) == resolved(b);
+  return io::resolved(a) == io::resolved(b);
 }
 
 }  // namespace

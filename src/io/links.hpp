@@ -17,4 +17,12 @@ inline std::filesystem::path behind_links(const std::filesystem::path& path) {
   return result;
 }
 
+// The same, spelt so that two ways to one place are equal.
+inline std::filesystem::path resolved(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::path result = behind_links(path);
+  const std::filesystem::path canonical = std::filesystem::weakly_canonical(result, error);
+  return error ? result : canonical;
+}
+
 }  // namespace nearkin::io

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <memory>
 
+#include "io/links.hpp"
 #include "io/source.hpp"
 
 namespace nearkin::io {
@@ -88,10 +89,6 @@ std::vector<fs::path> files_of(const fs::path& path) {
 
 bool would_join(const fs::path& file, const fs::path& path) {
   if (format_of_extension(extension_of(file)) != Format::parquet) return false;
-  std::error_code unknown;
-  const auto resolved = [&](const fs::path& name) {
-    return fs::weakly_canonical(fs::absolute(name, unknown), unknown);
-  };
   const fs::path source = resolved(path);
   for (fs::path place = resolved(file); place.has_relative_path(); place = place.parent_path()) {
     if (place == source || fnmatch(source.c_str(), place.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0)

@@ -34,24 +34,43 @@ Metric metric_of(const Arguments& arguments) {
   }
 }
 
-// With --max-rows, the list may still be that of the whole file.
+// With --max-rows, the list may be that of the rows kept or of the whole file. Any other length
+// may come from a header, which would shift every line.
 template <class T>
-std::vector<T> one_per_row(std::vector<T> list, const std::string& path, const Dataset& dataset,
-                           std::optional<std::int64_t> max_rows) {
+void fit_to_rows(std::vector<T>& list, const std::string& path, const Dataset& dataset) {
   const std::int64_t rows = dataset.matrix.rows();
-  if (max_rows == rows && std::ssize(list) > rows) list.resize(rows);
-  if (std::ssize(list) != rows) {
+  const std::int64_t all = rows + dataset.rows_left_out;
+  if (std::ssize(list) != rows && std::ssize(list) != all) {
     throw Error(
-        fmt::format("{}: it has {} lines for {} rows; it needs one for each row, and no "
-                    "header",
-                    path, list.size(), rows));
+        fmt::format("{}: it has {} lines for {} rows; it needs one for each row, and no header",
+                    path, list.size(), std::ssize(list) < rows ? rows : all));
   }
-  return list;
+  list.resize(rows);
 }
 
-Inputs read_inputs(const Arguments& arguments, const ReadOptions& reading) {
-  const std::string data = arguments.text("DATA").value_or("");
+void name_rows(Dataset& dataset, std::vector<std::string> names, const std::string& path) {
+  fit_to_rows(names, path, dataset);
+  dataset.row_names = std::move(names);
+  dataset.row_ids.reset();
+}
+
+Inputs read_inputs(const Arguments& arguments, ReadOptions reading) {
+  const auto groups_path = arguments.text("--groups");
+  const auto query_groups_path = arguments.text("--query-groups");
+  const auto ids_path = arguments.text("--ids");
   Inputs inputs;
+  if (groups_path && query_groups_path) {
+    std::tie(inputs.groups, inputs.query_groups) =
+        read_search_groups(*groups_path, *query_groups_path, reading.encoding);
+  } else if (groups_path) {
+    inputs.groups = read_groups(*groups_path, reading.encoding);
+  }
+  std::vector<std::string> ids;
+  if (ids_path) ids = read_names(*ids_path, reading.encoding);
+  reading.count_rows =
+      std::max(std::ssize(inputs.groups), std::ssize(ids)) > reading.max_rows.value_or(INT64_MAX);
+
+  const std::string data = arguments.text("DATA").value_or("");
   if (const auto path = arguments.text("QUERIES")) {
     std::tie(inputs.corpus, inputs.queries) = read_datasets(data, *path, reading);
   } else {
@@ -59,39 +78,21 @@ Inputs read_inputs(const Arguments& arguments, const ReadOptions& reading) {
   }
   print_notes(arguments, inputs.corpus);
   if (inputs.queries) print_notes(arguments, *inputs.queries);
-  const auto query_path = arguments.text("--query-groups");
-  if (const auto path = arguments.text("--groups"); path && query_path && inputs.queries) {
-    auto [groups, query_groups] = read_search_groups(*path, *query_path, reading.encoding);
-    inputs.groups = one_per_row(std::move(groups), *path, inputs.corpus, reading.max_rows);
-    inputs.query_groups = one_per_row(std::move(query_groups), *query_path, *inputs.queries, {});
-  } else if (path) {
-    inputs.groups =
-        one_per_row(read_groups(*path, reading.encoding), *path, inputs.corpus, reading.max_rows);
+
+  if (groups_path) fit_to_rows(inputs.groups, *groups_path, inputs.corpus);
+  if (groups_path && query_groups_path && inputs.queries) {
+    fit_to_rows(inputs.query_groups, *query_groups_path, *inputs.queries);
+  } else if (inputs.groups.size() > 1 && inputs.groups.back() + 1 == std::ssize(inputs.groups) &&
+             !arguments.has("--quiet")) {
     // Groups are numbered as they first occur.
-    const bool are_distinct =
-        inputs.groups.size() > 1 && inputs.groups.back() + 1 == std::ssize(inputs.groups);
-    if (are_distinct && !arguments.has("--quiet")) {
-      print_message(
-          fmt::format("note: {}: no two labels are equal, so --groups has no effect; each whole "
-                      "line is a label\n",
-                      *path));
-    }
+    print_message(
+        fmt::format("note: {}: no two labels are equal, so --groups has no effect; each whole "
+                    "line is a label\n",
+                    groups_path.value_or("")));
   }
-  if (const auto path = arguments.text("--ids")) {
-    inputs.corpus.row_ids.reset();
-    inputs.corpus.row_names =
-        one_per_row(read_names(*path, reading.encoding), *path, inputs.corpus, reading.max_rows);
-    // The length of the list cannot show a header then.
-    if (reading.max_rows == inputs.corpus.matrix.rows() && !arguments.has("--quiet")) {
-      print_message(fmt::format("note: {}: row 0 is named {}\n", *path,
-                                io::quote(inputs.corpus.row_names[0])));
-    }
-  }
-  if (const auto path = arguments.text("--query-ids"); path && inputs.queries) {
-    inputs.queries->row_ids.reset();
-    inputs.queries->row_names =
-        one_per_row(read_names(*path, reading.encoding), *path, *inputs.queries, {});
-  }
+  if (ids_path) name_rows(inputs.corpus, std::move(ids), *ids_path);
+  if (const auto path = arguments.text("--query-ids"); path && inputs.queries)
+    name_rows(*inputs.queries, read_names(*path, reading.encoding), *path);
   return inputs;
 }
 

@@ -81,6 +81,8 @@ struct ReadOptions {
   /// HDF5: the path of the matrix in a file that holds several, and the same for the queries' file.
   std::optional<std::string> key = {};
   std::optional<std::string> query_key = {};
+  /// Text is read to its end despite `max_rows`, for `Dataset::rows_left_out`.
+  bool count_rows = false;
 };
 
 /// The names of rows in the type that their file gave them, which Parquet output keeps. Only the
@@ -107,6 +109,8 @@ struct Dataset {
   bool one_dimensional = false;
   /// Whoever replaces `row_names` resets this.
   TypedIds row_ids;
+  /// The file's rows after `max_rows`. For text, that takes `ReadOptions::count_rows`.
+  std::int64_t rows_left_out = 0;
 };
 
 /// The file is empty, or has only comments or a header.

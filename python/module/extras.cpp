@@ -82,6 +82,7 @@ Dataset read(const std::string& format, const io::Bytes& bytes, const io::Reques
     dataset.row_ids = hold_ids(found.attr("row_ids"));
     dataset.column_names = nb::cast<Names>(found.attr("column_names"));
     dataset.columns_left_out = nb::cast<Names>(found.attr("columns_left_out"));
+    dataset.rows_left_out = nb::cast<std::int64_t>(found.attr("rows_left_out"));
     dataset.notes = nb::cast<Names>(found.attr("notes"));
     dataset.one_dimensional = nb::cast<bool>(found.attr("one_dimensional"));
   });

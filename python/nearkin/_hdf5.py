@@ -246,6 +246,7 @@ def _read_from(file: Any, request: Request) -> Found:
         values = _read_rows(node, min(len(node), request.max_rows), node.dtype, request)
         matrix = as_matrix(values.reshape(len(values), shape[1]), key)
         found = Found(matrix, one_dimensional=node.ndim == 1)
+    found.rows_left_out = shape[0] - found.matrix.rows
     for names, count, what in zip((rows, columns), shape, ("rows", "columns"), strict=True):
         if names is not None and len(names) != count:
             raise _core.Error(

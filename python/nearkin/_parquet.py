@@ -335,6 +335,7 @@ def read(request: Request) -> Found:
         columns_left_out=sorted(
             set(first.schema.names) - set(choice.features), key=first.schema.get_field_index
         ),
+        rows_left_out=sum(sum(shard.group_rows) for shard in shards) - len(matrix),
         notes=choice.notes,
         one_dimensional=matrix.shape[1] == 1,
     )

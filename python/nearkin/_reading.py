@@ -43,6 +43,7 @@ class Found:
     row_ids: Any = None
     column_names: list[str] = field(default_factory=list)
     columns_left_out: list[str] = field(default_factory=list)
+    rows_left_out: int = 0
     notes: list[str] = field(default_factory=list)
     one_dimensional: bool = False
 

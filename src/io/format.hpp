@@ -29,7 +29,8 @@ struct Request {
   // For `Storage::external`: the file or its shards, or none if the content is only in memory.
   std::span<const std::filesystem::path> files = {};
 
-  // The rows of the file that are wanted. A reader may stop there, and need not.
+  // The rows of the file that are wanted. A reader may stop there, and need not. If it does, it
+  // sets `Dataset::rows_left_out`, unless it reads text.
   std::int64_t max_rows() const {
     return options.transpose ? INT64_MAX : options.max_rows.value_or(INT64_MAX);
   }

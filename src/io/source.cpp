@@ -122,6 +122,7 @@ void apply_shape_options(Dataset& dataset, const ReadOptions& options) {
   }
   if (!matrix.is_sparse() && matrix.columns() == 0 && matrix.rows() > 0) fail("it has no columns");
   if (options.max_rows && *options.max_rows < matrix.rows()) {
+    dataset.rows_left_out += matrix.rows() - *options.max_rows;
     matrix = resized(matrix, *options.max_rows, matrix.columns());
     if (!dataset.row_names.empty()) dataset.row_names.resize(matrix.rows());
   }
@@ -230,6 +231,12 @@ Dataset Source::parse(Request request) const {
     if (dataset.matrix.rows() == 0 &&
         (is_text || format.storage == Storage::external || bytes_.view.empty())) {
       throw NoRows(name() + ": the file has 0 rows of numbers");
+    }
+    // Only parsing tells which lines are rows.
+    if (is_text && request.options.count_rows && dataset.matrix.rows() == request.max_rows()) {
+      ReadOptions all = request.options;
+      all.max_rows.reset();
+      dataset.rows_left_out = format.read(bytes_, {all}).matrix.rows() - dataset.matrix.rows();
     }
     // Delimited text tells integers by their spelling, and the other text formats by their value.
     if (request.is_array && is_text && format_ != Format::csv) {

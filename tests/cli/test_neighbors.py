@@ -189,10 +189,24 @@ def test_places_with_the_longitude_first_are_refused(nearkin, names):
     assert edges(nearkin(f"{words} {way_out}"))[0].startswith("0 1 343.5")
 
 
-def test_a_trial_run_shows_a_header_among_the_ids(nearkin, line):
-    Path("ids.txt").write_text("name\na\nb\nc\nd\n")
-    done = nearkin("graph line.csv -k 1 --ids ids.txt --max-rows 3")
-    assert "row 0 is named 'name'" in done.stderr
+@pytest.mark.parametrize("flag", ["--ids", "--groups"])
+@pytest.mark.parametrize("data", ["line.csv", "line.svm", "line.mtx", "line.npy", "line.fvecs"])
+def test_a_trial_run_refuses_a_header_in_a_list(nearkin, data, flag):
+    Path("rows.csv").write_text("x\n0\n3\n# a comment\n4\n\n9\n20\n")
+    nearkin(f"convert rows.csv {data}")
+    words = f"graph {'rows.csv' if data == 'line.csv' else data} -k 1 {flag} list.txt --max-rows 3"
+    expected = ["a b 3", "b b 1", "b b 1"] if flag == "--ids" else ["0 1 3", "1 0 3", "2 0 4"]
+    for lines in "abb", "abbcd":
+        Path("list.txt").write_text("\n".join(lines))
+        assert edges(nearkin(words)) == expected
+        Path("list.txt").write_text("\n".join(["name", *lines]))
+        assert f"has {len(lines) + 1} lines for 5 rows" in nearkin(words, status=1).stderr
+
+
+def test_a_trial_run_stops_reading_if_its_list_does(nearkin):
+    Path("rows.svm").write_text("0 1:1\n0 1:2\n0 1:cut sho")
+    Path("ids.txt").write_text("a\nb\n")
+    assert edges(nearkin("graph rows.svm -k 1 --ids ids.txt --max-rows 2")) == ["a b 1", "b a 1"]
 
 
 def test_an_error_names_the_column_of_a_wide_sparse_row(nearkin):

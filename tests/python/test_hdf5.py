@@ -184,3 +184,13 @@ def test_the_matrix_is_held_once(layout):
             X = getattr(sparse, f"{layout}_matrix")(parts)
         anndata.AnnData(X).write_h5ad(path)
     assert peak_of_loading("small.h5ad", "a.h5ad") < 1.5
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
+def test_a_trial_run_counts_a_list_against_all_rows(store):
+    anndata.AnnData(store([[1.0], [2], [5], [8], [9]])).write_h5ad("a.h5ad")
+    words = "graph a.h5ad -k 1 --ids ids.txt --max-rows 2"
+    Path("ids.txt").write_text("\n".join("abcde"))
+    assert run_command(words)[0].splitlines()[1:] == ["a\tb\t1", "b\ta\t1"]
+    Path("ids.txt").write_text("\n".join("?abcde"))
+    assert "has 6 lines for 5 rows" in run_command(words, status=1)[1]

@@ -266,3 +266,14 @@ def test_names_that_are_numbers():
         assert nearkin.load(path, use_columns=["2", "1"], **options).tolist() == [[2.5, 1.5]]
     assert nearkin.load("a.parquet", use_columns=[2, 1]).tolist() == [[1.5, 0.5]]
     assert "1 x 1" in run_command('info a.parquet --use-columns "0"')[0]
+
+
+def test_a_trial_run_counts_a_list_against_all_shards():
+    Path("shards").mkdir()
+    save("shards/0.parquet", x=[0.5, 1.5, 4.5])
+    save("shards/1.parquet", x=[8.5, 9.5])
+    words = "graph shards -k 1 --ids ids.txt --max-rows 2"
+    Path("ids.txt").write_text("\n".join("abcde"))
+    assert run_command(words)[0].splitlines()[1:] == ["a\tb\t1", "b\ta\t1"]
+    Path("ids.txt").write_text("\n".join("?abcde"))
+    assert "has 6 lines for 5 rows" in run_command(words, status=1)[1]

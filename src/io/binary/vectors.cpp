@@ -35,6 +35,7 @@ Dataset read_vecs(const Bytes& bytes, Scalar type, const Request& request) {
         columns, name_of(type), bytes.view.size());
   }
   const std::int64_t rows = std::min(std::ssize(bytes.view) / row_bytes, request.max_rows());
+  dataset.rows_left_out = std::ssize(bytes.view) / row_bytes - rows;
   parallel_for(rows, 1 << 14, [&](std::int64_t begin, std::int64_t end) {
     if (request.options.stop.stop_requested()) throw Interrupted();
     for (std::int64_t row = begin; row < end; ++row) {

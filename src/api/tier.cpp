@@ -14,9 +14,10 @@ constexpr std::int64_t kUsualCopies = 256;
 // Whether it is quicker to load the allowed rows by themselves than to search all under the mask.
 bool pays_to_load_allowed(const Plan& plan, bool is_host, const Lookup& lookup) {
   if (is_forced(Optimization::allowed_subsets)) return true;
-  // The CPU's filter passes by the strips of which little is allowed.
+  // The CPU's filter passes by the strips of wide rows of which little is allowed.
   const std::int64_t queries = rows_of(lookup.queries);
-  if (is_host && plan.route == Route::quantized && queries <= tuning::kMostDirectPairs)
+  if (is_host && plan.route == Route::quantized && queries <= tuning::kMostDirectPairs &&
+      plan.sketch_width >= tuning::kLeastMaskedWidth)
     return false;
   const double pairs_per_load = plan.route == Route::boxes ? INFINITY
                                 : !plan.has_filter()       ? tuning::kExactPairsPerLoad

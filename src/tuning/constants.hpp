@@ -125,6 +125,10 @@ constexpr int kMostSeedLeaves = 40;
 constexpr int kLeastGatheredStrips = 160;
 // So many pairs of a strip are rescored in the time that the filter takes to read it.
 constexpr int kMostDirectPairs = 4;
+// Up to so many queries are faster each by itself than as a group with padding.
+constexpr int kMostScanningQueries = 4;
+// A narrower sketch is multiplied in about the time that it takes to look its row up in a mask.
+constexpr int kLeastMaskedWidth = 128;
 // Nanoseconds for a pair on a Skylake core, in the exact kernel and when rescored on its own.
 constexpr double exact_pair_ns(double columns) { return 5 + 0.3 * columns; }
 constexpr double rescored_pair_ns(double columns) { return 220 + 0.9 * columns; }

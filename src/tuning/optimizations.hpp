@@ -31,6 +31,7 @@ enum class Optimization : std::uint8_t {
   sparse_seeds,     // Sparse rows whose thresholds started from the shortest rows.
   sorted_pairs,     // Pairs sorted for the cache before a device rescored them.
   few_queries,      // Joins of so few queries that they drew no axes and took no seeds.
+  leaf_scans,       // Tiles in which each of those queries met the whole leaf at once.
   allowed_subsets,  // Allowed rows that were loaded apart from the others.
   direct_pairs,     // Pairs that passed by the filter, as their strip had few allowed rows.
   outlets,          // Lists that went from a device to the result, past the store.

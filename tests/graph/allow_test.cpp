@@ -75,8 +75,8 @@ TEST_P(Masks, ThatAreNarrowSpareTheOtherRows) {
   const Switched tree(Optimization::tree, Switch::forced);
   const Switched direct_pairs(Optimization::direct_pairs);
   Random random(1);
-  const Table table = draw(Kind::bell, {6000, 24});
-  const Mask mask = draw_mask(6000, 0.01, random);
+  const Table table = draw(Kind::bell, {6000, 128});
+  const Mask mask = draw_mask(6000, 0.004, random);
   Job job{.corpus = store(table)};
   const Index index(job.corpus.matrix, here());
   for (const int queries : {on_cpu() ? 1 : 50, 300}) {
@@ -88,6 +88,25 @@ TEST_P(Masks, ThatAreNarrowSpareTheOtherRows) {
     if (queries == 1) {
       EXPECT_EQ(found.stats.multiplied_share, 0);
       EXPECT_EQ(direct_pairs.uses(), std::ranges::count(mask, 1));
+    }
+  }
+}
+
+TEST_P(Masks, OfAnyShareServeAFewQueriesThatScanWholeLeaves) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU scans leaves";
+  Random random(1);
+  for (const int columns : {21, 131}) {
+    const Table table = draw(Kind::bell, {1500, columns});
+    Job job{.corpus = store(table)};
+    const Index index(job.corpus.matrix, here());
+    for (const double share : {0.2, 0.6, 1.0}) {
+      const Mask mask = draw_mask(1500, share, random);
+      job.queries = store(table.slice(0, random.pick({1, 2, 4})));
+      const Neighbors expected = search_allowed(job, mask);
+      const Switched subsets(Optimization::allowed_subsets, Switch::off);
+      const Switched scans(Optimization::leaf_scans);
+      EXPECT_EQ(difference(search_index(index, job, mask), expected), "") << share;
+      EXPECT_GT(scans.uses(), 0) << share;
     }
   }
 }

@@ -154,6 +154,24 @@ TEST_P(Indexes, ShareOneBudgetAmongTheirTiers) {
   EXPECT_LE(found.stats.peak_memory_bytes, kBudget);
 }
 
+TEST_P(Indexes, AnswerAFewQueriesOfEveryKind) {
+  const Switched scans(Optimization::leaf_scans);
+  Random random(1);
+  for (int kind = 0; kind < kNumKinds; ++kind) {
+    const Table table = draw(static_cast<Kind>(kind), {700, random.pick({9, 37, 130})}, random);
+    const Input rows = store(table);
+    for (const Metric metric :
+         {Metric::euclidean, Metric::cosine, Metric::correlation, Metric::dot}) {
+      const Index index(rows.matrix, here({.metric = metric}));
+      const Job job{.corpus = rows,
+                    .queries = store(table.slice(300, 300 + random.pick({1, 3, 4}))),
+                    .options = {.metric = metric}};
+      EXPECT_EQ(Judge(job).fault_in(index.search(*job.queries)), "") << job.description();
+    }
+  }
+  EXPECT_EQ(scans.uses() > 0, on_cpu());
+}
+
 TEST_P(Indexes, AnswerAFewQueriesWithoutAxesOrSeeds) {
   const Switched tree(Optimization::tree, Switch::forced);
   const Switched few_queries(Optimization::few_queries);

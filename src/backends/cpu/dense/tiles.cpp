@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/cpu/dense/bit_tiler.hpp"
+#include "backends/cpu/dense/leaf_scan.hpp"
 #include "backends/cpu/dense/seed.hpp"
 #include "backends/cpu/dense/tilers.hpp"
 #include "platform/numbers.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 class Tilers {
  public:
-  explicit Tilers(Scorer& scorer) : scorer_(scorer), axis_(scorer) {
+  explicit Tilers(Scorer& scorer) : scorer_(scorer), axis_(scorer), scan_(scorer) {
     if (scorer.plan.route == Route::bits) {
       bits_.emplace(scorer);
     } else if (scorer.plan.has_filter()) {
@@ -31,6 +32,7 @@ class Tilers {
       scorer_.add_multiplied(std::int64_t{rows.size()} * others.size() / (is_own ? 2 : 1));
       return bits_ ? bits_->run(rows, b_leaf) : exact_.run(scorer_, rows, others);
     }
+    if (scan_.suits(rows, b_leaf) && use(Optimization::leaf_scans)) return scan_.run(rows, b_leaf);
     const auto a_leaf = static_cast<int>(rows.begin / kLeafRows);
     // Gathering a strip pays only against a whole leaf, and not if a projection spares most of it.
     const bool may_gather =
@@ -46,6 +48,7 @@ class Tilers {
  private:
   Scorer& scorer_;
   LeafAxis axis_;
+  LeafScan scan_;
   ExactTiler exact_;
   std::optional<FilterTiler> filter_;
   std::optional<BitTiler> bits_;

@@ -204,6 +204,8 @@ struct Kernels {
   void (*score)(const ScoreTask& task);
   // The products of one row with at least the first `rows` of a leaf, times `unit`.
   void (*place)(PlainRows axis, const std::uint8_t* leaf, int rows, float unit, float* places);
+  // The same for all of a leaf that is not in the cache.
+  void (*multiply_leaf)(PlainRows a, const std::uint8_t* leaf, float unit, float* products);
   // For each strip of `b`, which lies further along the axis, a bit for each row of `a` that the
   // axis does not part from it.
   Contact (*choose_rows)(AxisRows a, AxisRows b, std::uint64_t (*masks)[kLeafRows / 64]);

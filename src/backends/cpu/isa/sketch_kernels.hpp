@@ -270,6 +270,31 @@ struct SketchKernels {
     }
   }
 
+  // A core reads several distant runs of memory a quarter faster than one, so this takes every
+  // second strip at once.
+  static void multiply_leaf(PlainRows a, const std::uint8_t* leaf, float unit, float* products) {
+    constexpr int kStripVectors = kStripRows / kLanes;
+    constexpr int kSums = kLeafStrips / 2 * kStripVectors;
+    const auto row_of = [](int at) { return (at + at / kStripVectors * kStripVectors) * kLanes; };
+    for (int first = 0; first < 2 * kStripRows; first += kStripRows) {
+      Ints sums[kSums];
+      for (Ints& sum : sums) sum = first_sums(a.sums[0]);
+      const std::uint8_t* b = row_in(leaf, a.width, first);
+      for (int column = 0; column < a.width; column += kStepBytes, b += kStepStride) {
+        const Ints step = step_at(a.bytes + column);
+#pragma GCC unroll 32
+        for (int at = 0; at < kSums; ++at) {
+          const std::uint8_t* bytes = row_in(b, a.width, row_of(at));
+          if (at * sizeof(Ints) % 64 == 0) __builtin_prefetch(bytes + 2 * kStepStride);
+          Isa::add_products(sums[at], Isa::unpack(ints_at(bytes)), step);
+        }
+      }
+#pragma GCC unroll 32
+      for (int at = 0; at < kSums; ++at)
+        store(products + first + row_of(at), __builtin_convertvector(sums[at], Floats) * unit);
+    }
+  }
+
   static Floats lesser(Floats x, Floats y) { return x < y ? x : y; }
 
   template <class Vector>
@@ -368,6 +393,7 @@ constexpr Kernels kernels_for() {
           BitKernels<Isa>::filter,
           Sketch::score,
           Sketch::place,
+          Sketch::multiply_leaf,
           Sketch::choose_rows,
           Sketch::nearest,
           Float::dense_sum,

@@ -137,7 +137,7 @@ TEST_P(EveryBuild, FilterFindsThePairsThatReachTheirLimits) {
   }
 }
 
-TEST_P(EveryBuild, PlacesAreProductsWithTheAxis) {
+TEST_P(EveryBuild, MultipliesOneRowWithALeaf) {
   for (const int width : {4, 100}) {
     const Sketches axis(random_, kStripRows, width, kStepBytes);
     const Sketches leaf(random_, kLeafRows, width, kStepBytes);
@@ -145,6 +145,9 @@ TEST_P(EveryBuild, PlacesAreProductsWithTheAxis) {
     kernels_.place(axis.rows(), leaf.strips.data(), kLeafRows, 0.5F, places.data());
     for (int row = 0; row < kLeafRows; ++row)
       EXPECT_EQ(places[row], 0.5F * static_cast<float>(axis.product(0, leaf, row))) << row;
+    std::vector<float> products(kLeafRows);
+    kernels_.multiply_leaf(axis.rows(), leaf.strips.data(), 0.5F, products.data());
+    EXPECT_EQ(products, places);
   }
 }
 

@@ -20,6 +20,25 @@ constexpr std::int64_t kRowGrain = 1 << 14;
 // The share of rows from which empty or repeated ones are worth a warning.
 constexpr double kDominant = 0.2;
 
+// Twice as far from the least value as three quarters of the others reach.
+double start_of_tail(std::span<const double> values, double least) {
+  std::vector<double> sample;
+  for (std::size_t at = 0; at < values.size(); at += values.size() / 4096 + 1) {
+    if (values[at] > least) sample.push_back(values[at]);
+  }
+  if (sample.empty()) return INFINITY;
+  const auto quartile = sample.begin() + std::ssize(sample) * 3 / 4;
+  std::ranges::nth_element(sample, quartile);
+  return *quartile + (*quartile - least);
+}
+
+std::string range_label(double from, double to, bool is_whole) {
+  const auto text = [&](double value) {
+    return is_whole ? with_commas(std::llround(value)) : fmt::format("{:.4g}", value);
+  };
+  return from == to ? text(from) : text(from) + " to " + text(to);
+}
+
 std::string spread_of(const Neighbors& found) {
   if (found.rows == 0) return {};
   Array<double> values(found.rows);
@@ -101,21 +120,37 @@ std::string describe_shape(const Matrix& matrix, bool is_packed) {
                      matrix.is_sparse() ? "sparse" : "dense");
 }
 
+// A far tail gets one bin of its own, or a single odd row would press all others into one.
 std::string histogram_of(std::span<const double> values) {
-  const auto [least, most] = std::ranges::minmax(values);
-  const double step = most / kBins - least / kBins;
-  const std::size_t bins = step > 0 && std::isfinite(step) ? kBins : 1;
-  std::vector<std::int64_t> counts(bins);
+  const auto [least, farthest] = std::ranges::minmax(values);
+  const double tail = start_of_tail(values, least);
+  double most = least;
+  double least_of_tail = farthest;
+  bool is_whole = true;
   for (const double value : values) {
-    const double place = bins == 1 ? 0 : value / step - least / step;
-    ++counts[static_cast<std::size_t>(std::clamp<double>(place, 0, kBins - 1))];
+    if (value > tail) {
+      least_of_tail = std::min(least_of_tail, value);
+    } else {
+      most = std::max(most, value);
+    }
+    is_whole &= std::abs(value) < 1e9 && value == std::floor(value);
   }
-  std::vector<std::string> labels(bins);
-  for (std::size_t at = 0; at < bins; ++at) {
-    const double from = least + step * static_cast<double>(at);
-    labels[at] = bins == 1 ? fmt::format("{:.4g}", least)
-                           : fmt::format("{:.4g} to {:.4g}", from, from + step);
+  const double step =
+      is_whole ? std::floor((most - least) / kBins) + 1 : most / kBins - least / kBins;
+  const auto bin_of = [&](double value) -> std::size_t {
+    if (!(step > 0 && std::isfinite(step))) return 0;
+    const double place = is_whole ? (value - least) / step : value / step - least / step;
+    return static_cast<std::size_t>(std::clamp<double>(place, 0, kBins - 1));
+  };
+  const std::size_t bins = bin_of(most) + 1;
+  std::vector<std::string> labels;
+  for (double from = least; labels.size() < bins; from += step) {
+    const double to = labels.size() + 1 == bins ? most : from + step - (is_whole ? 1 : 0);
+    labels.push_back(range_label(from, to, is_whole));
   }
+  if (farthest > most) labels.push_back(range_label(least_of_tail, farthest, is_whole));
+  std::vector<std::int64_t> counts(labels.size());
+  for (const double value : values) ++counts[value > most ? bins : bin_of(value)];
   return histogram_bars(labels, counts);
 }
 

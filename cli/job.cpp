@@ -41,9 +41,11 @@ void fit_to_rows(std::vector<T>& list, const std::string& path, const Dataset& d
   const std::int64_t rows = dataset.matrix.rows();
   const std::int64_t all = rows + dataset.rows_left_out;
   if (std::ssize(list) != rows && std::ssize(list) != all) {
+    const bool knows_all = all > rows && std::ssize(list) > rows;
     throw Error(
-        fmt::format("{}: it has {} lines for {} rows; it needs one for each row, and no header",
-                    path, list.size(), std::ssize(list) < rows ? rows : all));
+        fmt::format("{}: it has {} entries for {} rows{}; it needs one for each row, and no header",
+                    path, list.size(), knows_all ? all : rows,
+                    knows_all ? fmt::format(", or the {} that --max-rows keeps", rows) : ""));
   }
   list.resize(rows);
 }

@@ -108,7 +108,12 @@ std::optional<Arguments> parse(const Command& command, int argc, const char* con
   }
   for (const std::string& extra : app.remaining()) {
     if (extra == "--") continue;
-    if (!extra.starts_with('-')) refuse(fmt::format("unexpected argument '{}'; ", extra));
+    if (!extra.starts_with('-')) {
+      refuse(fmt::format("unexpected argument '{}'; {}", extra,
+                         extra.ends_with(".parquet")
+                             ? "for shards, name their folder or put the pattern in quotes; "
+                             : ""));
+    }
     const std::string name = extra.substr(0, extra.find('='));
     refuse(fmt::format("unknown option '{}'; {}", name, did_you_mean(name, all_names)));
   }

@@ -34,6 +34,9 @@ void check_values(const ReadOptions& options) {
 
 void check_option_applies(const char* keyword, const Source& source) {
   if (obeys(format_of(source.format()), keyword)) return;
+  // Any zip archive looks like an .npz file until it is read.
+  if (source.format() == Format::npz && !source.name().ends_with(".npz"))
+    source.parse({.options = {}});
   std::vector<std::string_view> fitting;
   for (const FileFormat& format : formats()) {
     if (obeys(format, keyword)) fitting.push_back(format.description);

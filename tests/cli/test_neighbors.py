@@ -2,7 +2,9 @@
 
 import csv
 import json
+import re
 import struct
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +76,45 @@ def test_big_ann_ground_truth_has_squared_distances(nearkin):
     Path("q.csv").write_text("6\n")
     nearkin("search line.csv q.csv -k 2 -o truth.ibin")
     assert Path("truth.ibin").read_bytes() == struct.pack("<2I2i2f", 1, 2, 3, 1, 2.25, 9)
+
+
+def histogram(done):
+    found = re.findall(r"^ +(\S.*) \|#* ([\d,]+)$", done.stderr, re.M)
+    return [(label, int(count.replace(",", ""))) for label, count in found]
+
+
+def test_one_odd_row_does_not_hide_the_duplicates_in_the_summary(nearkin):
+    random = np.random.default_rng(0)
+    rows = 2.6 * random.normal(size=99) + random.normal(size=(1000, 99))
+    rows[950:] = rows[:50] + 0.1 * random.normal(size=(50, 99))
+    rows[77] = 0
+    np.save("rows.npy", rows)
+    bins = histogram(nearkin("graph rows.npy -k 1 --metric cosine"))
+    assert [count for _, count in bins[:2]] == [100, 0]
+    assert bins[-1] == ("1", 1)
+    assert sum(count for _, count in bins) == 1000
+
+
+def test_the_summary_bins_whole_numbers_with_both_ends(nearkin):
+    np.save("rows.npy", np.repeat(np.arange(10.0), np.arange(1, 11))[:, None])
+    expected = [(f"{low} to {low + 1}", 2 * low + 3) for low in range(0, 10, 2)]
+    assert histogram(nearkin("graph rows.npy --radius 0")) == expected
+    assert histogram(nearkin("graph rows.npy --radius 0 --max-rows 3")) == [("0", 1), ("1", 2)]
+
+
+def test_errors_name_the_way_out_for_what_pandas_and_shells_make(nearkin):
+    with zipfile.ZipFile("t.csv.zip", "w") as archive:
+        archive.writestr("t.csv", "name,x\na,1\nb,2\n")
+    Path("lists.csv").write_text('name,vector\na,"[0.5, 1]"\nb,"[2, 3]"\n')
+    Path("numbered.csv").write_text("id,vector\n7,[-0.5  1. ]\n9,[ 2.  3.]\n")
+    for words, status, advice in [
+        ("t.csv.zip --id-column name", 1, "unpack it"),
+        ("lists.csv", 1, "save vectors as Parquet"),
+        ("numbered.csv --id-column id", 1, "save vectors as Parquet"),
+        ("numbered.csv --use-columns vector", 1, "save vectors as Parquet"),
+        ("part-0.parquet part-1.parquet", 2, "put the pattern in quotes"),
+    ]:
+        assert advice in nearkin(f"graph {words} -k 1", status=status).stderr
 
 
 def test_radius_groups_and_self(nearkin):
@@ -200,7 +241,7 @@ def test_a_trial_run_refuses_a_header_in_a_list(nearkin, data, flag):
         Path("list.txt").write_text("\n".join(lines))
         assert edges(nearkin(words)) == expected
         Path("list.txt").write_text("\n".join(["name", *lines]))
-        assert f"has {len(lines) + 1} lines for 5 rows" in nearkin(words, status=1).stderr
+        assert f"has {len(lines) + 1} entries for 5 rows" in nearkin(words, status=1).stderr
 
 
 def test_a_trial_run_stops_reading_if_its_list_does(nearkin):

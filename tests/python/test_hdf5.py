@@ -193,4 +193,4 @@ def test_a_trial_run_counts_a_list_against_all_rows(store):
     Path("ids.txt").write_text("\n".join("abcde"))
     assert run_command(words)[0].splitlines()[1:] == ["a\tb\t1", "b\ta\t1"]
     Path("ids.txt").write_text("\n".join("?abcde"))
-    assert "has 6 lines for 5 rows" in run_command(words, status=1)[1]
+    assert "has 6 entries for 5 rows" in run_command(words, status=1)[1]

@@ -101,7 +101,10 @@ void choose_columns(Layout& layout) {
       layout.features.push_back(at);
     }
   }
-  if (layout.features.empty()) fail("no column of numbers is left");
+  if (layout.features.empty()) {
+    layout.refuse_lists();
+    fail("no column of numbers is left");
+  }
   if (options.use_columns.empty()) ask_about_ids(layout);
   report_columns(layout, is_feature);
 }

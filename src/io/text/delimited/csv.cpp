@@ -37,6 +37,7 @@ void refuse_words(const Layout& layout) {
   const std::vector<Record>& records = layout.sample.records;
   const bool may_be_header = !request.is_array || request.options.header == true;
   if (std::ranges::count_if(records, &Record::is_content) <= (may_be_header ? 1 : 0)) return;
+  layout.refuse_lists();
   const Record& first = *std::ranges::find_if(records, &Record::is_content);
   std::string hint;
   for (const char separator : std::string_view("\t;,|:^~")) {
@@ -93,6 +94,20 @@ std::string Layout::without_line(const char* place) const {
   for (; next != sample.records.end() && next->is_content() && next->numbers == 0; ++next)
     add(next->begin);
   return option("skip_rows", lines);
+}
+
+void Layout::refuse_lists() const {
+  for (const Record& record : sample.records) {
+    // Without a column of numbers there may be no separator, and so no fields.
+    const std::string_view line = record.line();
+    const std::size_t open = line.find('[');
+    const std::size_t first = line.find_first_not_of(" [-", open);
+    if (first == std::string::npos || !is_digit(line[first])) continue;
+    if (open > 0 && std::string_view("\",;\t").find(line[open - 1]) == std::string::npos) continue;
+    fail_at(record.begin,
+            "{} is a list of numbers; save vectors as Parquet, or with a column for each value",
+            quote(line.substr(open)));
+  }
 }
 
 FileFormat csv_format() {

@@ -86,6 +86,8 @@ struct Layout {
   std::string describe(std::size_t column) const;
   std::string without_columns(std::span<const std::size_t> columns) const;
   std::string without_line(const char* place) const;
+  // Before a vaguer error: fails if a field is a list, as pandas writes a column of vectors.
+  void refuse_lists() const;
 };
 
 enum class FirstRow : std::uint8_t { data, doubtful, header };

@@ -233,6 +233,7 @@ class Parser {
     }
     const std::string place = layout_.describe(column);
     if (spelling_of(text) != Spelling::number) {
+      if (text.starts_with('[')) layout_.refuse_lists();
       fail_at(text.data(), "{}: {}{}", place, explain_non_number(text), way_out(column, text));
     }
     if (options_.decimal) {

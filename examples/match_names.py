@@ -1,7 +1,7 @@
 """Matches each name of one list with the most similar one of another, and prints both ids.
 
-Give two CSV files with the columns `id` and `name`. Without them it matches the country names of
-the time zone database with those of ISO 3166, so the ids show which matches are right.
+Give two UTF-8 CSV files with the columns `id` and `name`. Without them it matches the country
+names of the time zone database with those of ISO 3166, so the ids show which matches are right.
 
 Needs: pip install scikit-learn pandas; for the countries, apt-get install tzdata iso-codes
 """
@@ -15,8 +15,17 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import nearkin
 
+
+def read_names(path: str) -> pd.DataFrame:
+    try:
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)
+        return table.rename(columns=str.lower)[["id", "name"]]
+    except (OSError, ValueError, KeyError) as error:
+        sys.exit(f"{path} must be a UTF-8 CSV file with the columns id and name: {error}")
+
+
 if len(sys.argv) == 3:
-    wanted, known = (pd.read_csv(path, dtype=str, keep_default_na=False) for path in sys.argv[1:])
+    wanted, known = map(read_names, sys.argv[1:])
 elif len(sys.argv) == 1:
     lines = Path("/usr/share/zoneinfo/iso3166.tab").read_text("utf-8").splitlines()
     wanted = pd.DataFrame(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,6 +96,7 @@ def neighbors(
     *,
     use_rep: str | None = None,
     metric: str = "euclidean",
+    method: Literal["umap"] = "umap",
     batch_key: str | None = None,
     neighbors_within_batch: int | None = None,
     trim: int | None = None,
@@ -112,6 +113,7 @@ def neighbors(
         use_rep: "X", or a key of `obsm`. As in scanpy, the default is "X" if there are at most 50
             variables, and otherwise "X_pca".
         metric: one of `nearkin.knn_graph`, but not "dot". It also has the other options.
+        method: of the weights, which are always UMAP's.
         batch_key: a column of `obs`. Each cell then has equally many neighbours in every batch.
         neighbors_within_batch: how many. The default is `n_neighbors` over the number of batches,
             rounded up, and at least 2.
@@ -121,6 +123,8 @@ def neighbors(
         key_added: the key in `uns`, which then also prefixes those in `obsp`.
         copy: returns a changed copy, and leaves `adata` as it is.
     """
+    if method != "umap":
+        raise _core.Error(f"method is {method!r}, but the weights can only be those of 'umap'")
     metric = _METRICS.get(metric, metric)
     use_rep = use_rep or _default_rep(adata, n_pcs)
     rows = _rows(adata, use_rep, n_pcs)
@@ -133,6 +137,8 @@ def neighbors(
             raise _core.Error("neighbors_within_batch needs batch_key")
         graph = knn_graph(rows, n_neighbors, metric=metric, include_self=True, **options)
     else:
+        if batch_key not in adata.obs:
+            raise _core.Error(f"batch_key is {batch_key!r}; choose from {list(adata.obs)}")
         batches = as_groups(adata.obs[batch_key], adata.n_obs)
         assert batches is not None
         sizes = np.bincount(batches)

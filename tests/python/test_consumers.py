@@ -136,6 +136,8 @@ def test_batches_are_balanced(cells, form):
         ({"metric": "dot"}, "dot"),
         ({"batch_key": "batch", "neighbors_within_batch": 101}, "batch 'b' has 100 cells"),
         ({"neighbors_within_batch": 3}, "needs batch_key"),
+        ({"batch_key": "Batch"}, "choose from .*'batch'"),
+        ({"method": "gauss"}, "only be those of 'umap'"),
     ],
 )
 def test_bad_scanpy_options_change_nothing(cells, options, message):

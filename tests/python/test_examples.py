@@ -54,7 +54,7 @@ def test_match_countries(run):
 
 
 def test_match_names_keeps_ids_as_typed(run):
-    Path("a.csv").write_text("id,name\n007,Jon Smith\nNA,Ana Lopez\n")
+    Path("a.csv").write_text("Id,Name\n007,Jon Smith\nNA,Ana Lopez\n")
     Path("b.csv").write_text("id,name\n1.0,Anna Lopez\n02,John Smith\n")
     rows = csv.DictReader(run("match_names.py", "a.csv", "b.csv")[1].splitlines())
     assert [(row["id"], row["match_id"]) for row in rows] == [("007", "02"), ("NA", "1.0")]

@@ -37,7 +37,9 @@ NK_STRUCT(TileRun) {
 
 // Of each 16 columns, those whose number has bit 1 set make one *short sum*, and the rest another.
 // If the integers of each have at most this norm, a product of two fits 16 bits at every step.
-enum { kShortSumColumns = 16, kLongestShortSum = 181 };
+// If each even column and the next have at most the last norm, their product with another row's
+// fits 16 bits even where that is stored plus 128.
+enum { kShortSumColumns = 16, kLongestShortSum = 181, kLongestPair = 111 };
 
 // Sketch products lie strictly within ±kNeverReached, so neither limit can overflow a test.
 enum { kNeverReached = 1 << 29, kAlwaysReached = -(1 << 30) };

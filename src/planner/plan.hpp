@@ -51,7 +51,7 @@ struct Plan {
   std::vector<int> buckets = {};    // By column id, on the folded route.
   // Whether `mix_row` is applied to dense rows before they are rounded.
   bool is_mixed = false;
-  // Whether sketches take steps so coarse that no short sum exceeds `kLongestShortSum`.
+  // Whether sketches take steps so coarse that they stay within the norms of a short sum.
   bool has_short_sums = false;
   // If set, narrow sketches are tested before those of whole rows.
   std::shared_ptr<const Projection> projection = {};

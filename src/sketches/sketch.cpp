@@ -43,17 +43,22 @@ RowSize largest_size(std::int64_t count, const SizeAt& size_at) {
   return most;
 }
 
-// The largest norm of the columns of any short sum.
-NEARKIN_VECTOR_CLONES double longest_short_sum(std::span<const double> row) {
-  double most = 0;
+// The least peak for which a row's short sums and pairs stay within their norms. Rounding lengthens
+// 8 columns by at most √2, and two by half of that.
+NEARKIN_VECTOR_CLONES double peak_for_short_sums(std::span<const double> row) {
+  double of_sums = 0;
+  double of_pairs = 0;
   for (std::size_t first = 0; first < row.size(); first += kShortSumColumns) {
-    const std::span part =
-        row.subspan(first, std::min<std::size_t>(kShortSumColumns, row.size() - first));
-    std::array<double, 4> squares{};
-    for (std::size_t at = 0; at < part.size(); ++at) squares[at % 4] += part[at] * part[at];
-    most = std::max({most, squares[0] + squares[1], squares[2] + squares[3]});
+    std::array<double, 2> sums{};
+    for (std::size_t at = first; at < std::min(first + kShortSumColumns, row.size()); at += 2) {
+      const double pair = row[at] * row[at] + (at + 1 < row.size() ? row[at + 1] * row[at + 1] : 0);
+      of_pairs = std::max(of_pairs, pair);
+      sums[at / 2 % 2] += pair;
+    }
+    of_sums = std::max({of_sums, sums[0], sums[1]});
   }
-  return std::sqrt(most);
+  return 127 * std::max(std::sqrt(of_sums) / (int{kLongestShortSum} - 1.5),
+                        std::sqrt(of_pairs) / (int{kLongestPair} - 0.75));
 }
 
 // `row_at(at)` gives a row's coordinates, which `prescale` has yet to multiply, and of which none
@@ -63,11 +68,8 @@ float quantize(const Plan& plan, std::int64_t count, int width, double prescale,
                const RowAt& row_at, std::span<const double> errors, const SketchLayout& layout,
                std::byte* bytes, RowBound* bounds) {
   const Space& space = plan.space;
-  for (std::int64_t at = 0; plan.has_short_sums && at < count; ++at) {
-    // Rounding lengthens 8 columns by at most √2.
-    const double longest = longest_short_sum(row_at(at));
-    most.peak = std::max(most.peak, longest * 127 / (int{kLongestShortSum} - 1.5));
-  }
+  for (std::int64_t at = 0; plan.has_short_sums && at < count; ++at)
+    most.peak = std::max(most.peak, peak_for_short_sums(row_at(at)));
   const bool is_held = is_in_range(most.square * prescale * prescale);
   const float steps =
       is_held ? steps_for(127, most.peak * prescale, std::sqrt(most.square) * prescale) : 1;

@@ -135,6 +135,25 @@ TEST_P(Pruning, RowsThatEightBitsCannotPart) {
   }
 }
 
+// Two columns side by side hold nearly all of a row, so their two products are the largest.
+TEST_P(Pruning, RowsOfTwoLargeColumns) {
+  Random random(1);
+  for (const int columns : {6, 16, 22, 47}) {
+    std::vector<std::vector<double>> rows;
+    for (int row = 0; row < 600; ++row) {
+      rows.emplace_back(columns, 0);
+      const int first = 2 * (row % (columns / 2));
+      for (const int column : {first, first + 1})
+        rows.back()[column] = (row / 50 % 2 == 0 ? 1 : -1) * (1000.0 + random.below(20));
+    }
+    for (const Metric metric : {Metric::euclidean, Metric::dot}) {
+      const Job job{.corpus = store(table_of(rows)),
+                    .options = {.metric = metric, .route = Route::quantized}};
+      EXPECT_EQ(Judge(job).fault_in(run(job, here(job.options))), "") << columns;
+    }
+  }
+}
+
 // All columns are at the peak, and near rows agree in nearly all, so their products are the
 // largest.
 TEST_P(Pruning, RowsOfOneMagnitude) {

@@ -49,8 +49,8 @@ std::uint32_t allowed_rows(const Scorer& scorer, const Strip& strip) {
 }  // namespace
 
 std::size_t FilterTiler::scratch_bytes(const Plan& plan) {
-  const int width = round_up(plan.sketch_width, kMostRowAlignment) +
-                    round_up(plan.projection ? plan.projection->width() : 0, kMostRowAlignment);
+  const int width = PlainSketches::most_stride(plan.sketch_width) +
+                    (plan.projection ? PlainSketches::most_stride(plan.projection->width()) : 0);
   return std::size_t{kLeafRows + kStripRows} * width +
          std::size_t{kLeafRows} * kStripRows * (sizeof(Hit) + sizeof(Candidate)) +
          kLeastBatch * sizeof(Candidate) + sizeof(FilterTiler);

@@ -21,7 +21,8 @@ int Seeder::leaves_for(int k) {
 }
 
 std::size_t Seeder::scratch_bytes(const Plan& plan) {
-  return std::size_t{kLeafRows} * (plan.sketch_width + kMostSeedLeaves * sizeof(float)) +
+  return std::size_t{kLeafRows} *
+             (PlainSketches::most_stride(plan.sketch_width) + kMostSeedLeaves * sizeof(float)) +
          kMostPeriod * (sizeof(double) + (kGroupRows + 1) * sizeof(int));
 }
 

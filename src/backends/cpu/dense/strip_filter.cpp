@@ -56,6 +56,22 @@ NEARKIN_VECTOR_CLONES void unpack_group(const std::uint8_t* source, std::int64_t
   std::memcpy(sums, totals.data(), sizeof(totals));
 }
 
+// See `PlainRows::has_short_sums`. The two halves of a word hold two short sums.
+void add_starts(std::int8_t* row, std::int64_t width) {
+  for (std::int64_t first = 0; first < width; first += kShortSumColumns) {
+    const std::int64_t end = std::min(first + kShortSumColumns, width);
+    std::uint32_t negated = 0x10001000U;
+    for (std::int64_t column = first; column < end; column += kStepBytes) {
+      std::uint32_t word = 0;
+      std::memcpy(&word, row + column, sizeof(word));
+      word ^= 0x80808080U;
+      negated += 0x01000100U - (word & 0x00ff00ffU) - (word >> 8 & 0x00ff00ffU);
+    }
+    const std::uint32_t starts = (negated & 0x01ff01ffU) << 7;
+    std::memcpy(row + width + first / kShortSumColumns * sizeof(starts), &starts, sizeof(starts));
+  }
+}
+
 // Makes a strip of any `kStripRows` rows.
 void gather_strip(const Sketches& sketches, const int* rows, std::uint8_t* __restrict strip) {
   const std::int64_t strip_bytes = std::int64_t{kStripRows} * sketches.sketch_width;
@@ -79,13 +95,17 @@ void gather_strip(const Sketches& sketches, const int* rows, std::uint8_t* __res
 void PlainSketches::unpack(const Sketches& sketches, Range rows, int row_alignment) {
   width_ = sketches.sketch_width;
   has_short_sums_ = sketches.has_short_sums;
-  stride_ = round_up(width_, row_alignment);
+  stride_ =
+      round_up(has_short_sums_ ? width_ + round_up(width_, int{kShortSumColumns}) / 4 : width_,
+               row_alignment);
   bytes_.resize(std::max<std::size_t>(bytes_.size(),
                                       std::int64_t{stride_} * round_up(rows.size(), kGroupRows)));
   for (std::int64_t row = 0; row < rows.size(); row += kGroupRows) {
     const std::uint8_t* strip = sketches.sketches_from(rows.begin + row - row % kStripRows);
     unpack_group(strip + row % kStripRows * kStepBytes, width_, stride_, &bytes_[row * stride_],
                  &sums_[row]);
+    for (int at = 0; has_short_sums_ && at < kGroupRows; ++at)
+      add_starts(&bytes_[(row + at) * stride_], width_);
   }
 }
 

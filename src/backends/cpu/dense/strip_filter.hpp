@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backends/cpu/blocks.hpp"
+#include "platform/numbers.hpp"
 #include "sketches/sketch.hpp"
 
 namespace nearkin::cpu {
@@ -13,6 +14,9 @@ constexpr SketchLayout kLayout{kStripRows, kStepBytes, 0x80};
 // Sketches of rows within one leaf, from the start of a strip, as the kernels take their `a`.
 class PlainSketches {
  public:
+  // The most bytes that a row takes, with the starts of its short sums.
+  static int most_stride(int width) { return round_up(width + width / 4 + 4, kMostRowAlignment); }
+
   void unpack(const Sketches& sketches, Range rows, int row_alignment = kStepBytes);
   PlainRows from(std::int64_t row) const {
     return {&bytes_[row * stride_], &sums_[row], width_, stride_, has_short_sums_};

@@ -23,6 +23,7 @@ struct DifferenceKernels {
   using Words = typename VectorOf<std::uint64_t, sizeof(Ints)>::Type;
   using Bytes = typename VectorOf<std::uint8_t, sizeof(Ints)>::Type;
   static constexpr int kLanes = sizeof(Ints) / sizeof(int);
+  static constexpr int kRows = kGroupRows;
   static constexpr int kVectors = Isa::kPassVectors;
   static constexpr int kRowsAtOnce = kGroupRows / 2;  // Each sum takes twice the registers.
   static constexpr auto kEachLane = std::make_integer_sequence<int, kLanes>();

@@ -22,8 +22,10 @@ struct PlainRows {
   const std::int8_t* bytes;
   const int* sums;  // Of each row's bytes.
   int width;
-  int stride = width;           // Zeros fill each row up to it.
-  bool has_short_sums = false;  // As in `Plan`.
+  int stride = width;  // Zeros fill each row up to it, unless it has short sums.
+  // As in `Plan`. A row is then followed by each short sum's start: -128 times the sum of its
+  // bytes, in 16 bits.
+  bool has_short_sums = false;
 };
 
 // What the filter knows of each row besides its sketch; see `Limits`.

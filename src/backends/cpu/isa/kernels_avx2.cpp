@@ -9,7 +9,7 @@ namespace {
 
 struct Avx2 {
   using Ints = int __attribute__((vector_size(32)));
-  using Shorts = short __attribute__((vector_size(32)));
+  using Shorts = unsigned short __attribute__((vector_size(32)));
   using Floats = float __attribute__((vector_size(32)));
   using Doubles = double __attribute__((vector_size(32)));
   static constexpr int kPassVectors = 1;
@@ -45,17 +45,21 @@ struct Avx2 {
     const __m256i values = reinterpret_cast<__m256i>(b) ^ _mm256_set1_epi8(INT8_MIN);
     return {values, _mm256_abs_epi8(values)};
   }
-  // `vpmaddubsw` saturates at 16 bits, so it gets |b| and a with b's sign: two such products are
-  // at most 2 * 127 * 127.
-  static Shorts pair_products(Bytes b, Ints a) {
-    return reinterpret_cast<Shorts>(_mm256_maddubs_epi16(
-        b.magnitudes, _mm256_sign_epi8(reinterpret_cast<__m256i>(a), b.values)));
+  static Shorts pair_products(Ints unsigned_bytes, Ints signed_bytes) {
+    return reinterpret_cast<Shorts>(_mm256_maddubs_epi16(reinterpret_cast<__m256i>(unsigned_bytes),
+                                                         reinterpret_cast<__m256i>(signed_bytes)));
   }
   static Ints add_halves(Shorts pairs) {
     return reinterpret_cast<Ints>(
         _mm256_madd_epi16(reinterpret_cast<__m256i>(pairs), _mm256_set1_epi16(1)));
   }
-  static void add_products(Ints& sums, Bytes b, Ints a) { sums += add_halves(pair_products(b, a)); }
+  // `vpmaddubsw` saturates at 16 bits, so it gets |b| and a with b's sign: two such products are
+  // at most 2 * 127 * 127.
+  static void add_products(Ints& sums, Bytes b, Ints a) {
+    const __m256i signed_a = _mm256_sign_epi8(reinterpret_cast<__m256i>(a), b.values);
+    sums += add_halves(
+        pair_products(reinterpret_cast<Ints>(b.magnitudes), reinterpret_cast<Ints>(signed_a)));
+  }
 };
 
 }  // namespace

@@ -8,11 +8,12 @@
 //   kSpeed                   see `Kernels::product_speed`
 //   kBias                    what those products take to be added to each byte of `b`
 //
-// It may also split `add_products` into `pair_products`, in 16-bit `Shorts`, and `add_halves`.
+// It may also have what short_sums.hpp needs.
 #pragma once
 
 #include "backends/cpu/isa/bit_kernels.hpp"
 #include "backends/cpu/isa/difference_kernels.hpp"
+#include "backends/cpu/isa/short_sums.hpp"
 #include "backends/cpu/isa/sparse_kernels.hpp"
 #include "backends/cpu/isa/sparse_key.hpp"
 
@@ -23,9 +24,9 @@ struct SketchKernels {
   using Ints = typename Isa::Ints;
   using Floats = typename Isa::Floats;
   static constexpr int kLanes = sizeof(Ints) / sizeof(int);
+  static constexpr int kRows = kGroupRows;
   static constexpr int kVectors = Isa::kPassVectors;
   static constexpr int kPassRows = kVectors * kLanes;
-  static constexpr std::uint64_t kRowBits = (std::uint64_t{1} << kPassRows) - 1;
   static constexpr int kStepStride = kStripRows * kStepBytes;
 
   static Ints ints_at(const void* source) { return load<Ints>(source); }
@@ -48,27 +49,6 @@ struct SketchKernels {
 
   static constexpr bool kHasShorts = requires { &Isa::pair_products; };
 
-  // Without an instruction for 8-bit dot products, widening sums takes as many multiplications as
-  // making them. So several steps are first added in 16 bits. See `Plan::has_short_sums`.
-  [[gnu::always_inline]] static void add_short_sums(const std::int8_t* const* rows,
-                                                    std::int64_t column, const std::uint8_t* b,
-                                                    Ints (&sums)[kGroupRows][kVectors]) {
-    constexpr int kSteps = kShortSumColumns / kStepBytes;
-    static_assert(kVectors == 1);
-    decltype(Isa::unpack(Ints{})) values[kSteps];
-#pragma GCC unroll 4
-    for (int step = 0; step < kSteps; ++step)
-      values[step] = Isa::unpack(ints_at(b + step * kStepStride));
-#pragma GCC unroll 8
-    for (int row = 0; row < kGroupRows; ++row) {
-      typename Isa::Shorts pairs{};
-#pragma GCC unroll 4
-      for (int step = 0; step < kSteps; ++step)
-        pairs += Isa::pair_products(values[step], step_at(rows[row] + column + step * kStepBytes));
-      sums[row][0] += Isa::add_halves(pairs);
-    }
-  }
-
   // The products of a group of rows with `kPassRows` rows of a strip, all in registers.
   [[gnu::always_inline]] static void sum_group(const PlainRows& a, const std::uint8_t* chosen,
                                                const std::uint8_t* b,
@@ -82,13 +62,6 @@ struct SketchKernels {
       for (int at = 0; at < kVectors; ++at) sums[row][at] = first_sums(a.sums[chosen[row]]);
     }
     std::int64_t column = 0;
-    if constexpr (kHasShorts) {
-      for (; a.has_short_sums && column + kShortSumColumns <= width; column += kShortSumColumns) {
-        add_short_sums(rows, column, b, sums);
-        b += kShortSumColumns * kStripRows;
-      }
-      if (column == width) return;
-    }
     do {
       decltype(Isa::unpack(Ints{})) values[kVectors];
 #pragma GCC unroll 4
@@ -157,30 +130,33 @@ struct SketchKernels {
 
   // Tests the products of the chosen rows from `first` on with the strip's from `first_b` on.
   // There are `count` hits so far, and it returns how many there are then.
+  template <int kA, int kB>
   [[gnu::always_inline]] static int add_hits(const FilterTask& task, int first, int first_b,
-                                             const Ints (&sums)[kGroupRows][kVectors], int count) {
-    int products[kGroupRows][kPassRows];
+                                             const Ints (&sums)[kA][kB], int count) {
+    constexpr int kRowPairs = kB * kLanes;
+    constexpr std::uint64_t kRowBits = (std::uint64_t{1} << kRowPairs) - 1;
+    int products[kA][kRowPairs];
     Ints all_fail = ~Ints{};
 #pragma GCC unroll 8
-    for (int row = 0; row < kGroupRows; ++row) {
+    for (int row = 0; row < kA; ++row) {
 #pragma GCC unroll 4
-      for (int at = 0; at < kVectors; ++at) {
+      for (int at = 0; at < kB; ++at) {
         all_fail &= fails(task, sums[row][at], task.chosen[first + row], first_b + at * kLanes);
       }
     }
     if (Isa::signs(~all_fail) == 0) [[likely]] {
       return count;
     }
-    std::uint64_t masks[kGroupRows * kPassRows / 64] = {};
+    std::uint64_t masks[kA * kRowPairs / 64] = {};
 #pragma GCC unroll 8
-    for (int row = 0; row < kGroupRows; ++row) {
+    for (int row = 0; row < kA; ++row) {
 #pragma GCC unroll 4
-      for (int at = 0; at < kVectors; ++at) {
+      for (int at = 0; at < kB; ++at) {
         const int b = first_b + at * kLanes;
         const int a = task.chosen[first + row];
         const Ints is_out = fails(task, sums[row][at], a, b) |
                             (ints_at(task.b_limits.labels + b) == task.a_limits.labels[a]);
-        const int pair = row * kPassRows + at * kLanes;
+        const int pair = row * kRowPairs + at * kLanes;
         masks[pair / 64] |= std::uint64_t{Isa::signs(~is_out)} << pair % 64;
         store(&products[row][at * kLanes], sums[row][at]);
       }
@@ -188,43 +164,38 @@ struct SketchKernels {
     for (unsigned word = 0; word < sizeof(masks) / sizeof(masks[0]); ++word) {
       for (std::uint64_t mask = masks[word]; mask != 0;) {
         const unsigned pair = 64 * word + __builtin_ctzll(mask);
-        mask &= task.wants_rows_only ? ~(kRowBits << pair % 64 / kPassRows * kPassRows) : mask - 1;
-        const int row = first + static_cast<int>(pair / kPassRows);
+        mask &= task.wants_rows_only ? ~(kRowBits << pair % 64 / kRowPairs * kRowPairs) : mask - 1;
+        const int row = first + static_cast<int>(pair / kRowPairs);
         task.hits[count] = {task.chosen[row],
-                            static_cast<std::uint16_t>(first_b + pair % kPassRows),
-                            products[pair / kPassRows][pair % kPassRows]};
+                            static_cast<std::uint16_t>(first_b + pair % kRowPairs),
+                            products[pair / kRowPairs][pair % kRowPairs]};
         count += row < task.num_chosen ? 1 : 0;
       }
     }
     return count;
   }
 
-  static int filter(const FilterTask& shared_task) {
-    if (2 * shared_task.num_chosen * kVectors <= kGroupRows) return filter_singly(shared_task);
+  // `Sums` has a `sum_group`, of `kRows` rows with `kVectors` vectors of a strip.
+  template <class Sums>
+  [[gnu::noinline]] static int filter_by(const FilterTask& shared_task) {
     const FilterTask task = shared_task;  // A copy, which the stores below cannot alias.
     int count = 0;
-    for (int first = 0; first < task.num_chosen; first += kGroupRows) {
-      for (int first_b = 0; first_b < kStripRows; first_b += kPassRows) {
-        Ints sums[kGroupRows][kVectors];
-        sum_group(task.a, task.chosen + first, task.strip + first_b * kStepBytes, sums);
+    for (int first = 0; first < task.num_chosen; first += Sums::kRows) {
+      for (int first_b = 0; first_b < kStripRows; first_b += Sums::kVectors * kLanes) {
+        Ints sums[Sums::kRows][Sums::kVectors];
+        Sums::sum_group(task.a, task.chosen + first, task.strip + first_b * kStepBytes, sums);
         count = add_hits(task, first, first_b, sums, count);
       }
     }
     return count;
   }
 
-  static int filter_differences(const FilterTask& shared_task) {
-    const FilterTask task = shared_task;
-    int count = 0;
-    for (int first = 0; first < task.num_chosen; first += kGroupRows) {
-      for (int first_b = 0; first_b < kStripRows; first_b += kPassRows) {
-        Ints sums[kGroupRows][kVectors];
-        DifferenceKernels<Isa>::sum_group(task.a, task.chosen + first,
-                                          task.strip + first_b * kStepBytes, sums);
-        count = add_hits(task, first, first_b, sums, count);
-      }
+  static int filter(const FilterTask& task) {
+    if constexpr (kHasShorts) {
+      if (task.a.has_short_sums && task.num_chosen > 1) return filter_by<ShortSums<Isa>>(task);
     }
-    return count;
+    return 2 * task.num_chosen * kVectors <= kGroupRows ? filter_singly(task)
+                                                        : filter_by<SketchKernels>(task);
   }
 
   // Where row `row` of a leaf starts.
@@ -232,28 +203,41 @@ struct SketchKernels {
     return leaf + row / kStripRows * kStripRows * width + row % kStripRows * kStepBytes;
   }
 
-  static void score(const ScoreTask& shared_task) {
+  static void score(const ScoreTask& task) {
+    if constexpr (kHasShorts) {
+      if (task.a.has_short_sums) return score_by<ShortSums<Isa>>(task);
+    }
+    score_by<SketchKernels>(task);
+  }
+
+  template <class Sums>
+  static void score_by(const ScoreTask task) {
+    for (int first = 0; first < kLeafRows; first += Sums::kVectors * kLanes) {
+      for (int row = 0; row < kGroupRows; row += Sums::kRows) score_rows<Sums>(task, row, first);
+    }
+  }
+
+  template <class Sums>
+  [[gnu::always_inline]] static void score_rows(const ScoreTask& task, int first_row, int first) {
     static constexpr std::uint8_t kFirstGroup[kGroupRows] = {0, 1, 2, 3, 4, 5, 6, 7};
-    const ScoreTask task = shared_task;
-    for (int first = 0; first < kLeafRows; first += kPassRows) {
-      Ints sums[kGroupRows][kVectors];
-      sum_group(task.a, kFirstGroup, row_in(task.leaf, task.a.width, first), sums);
-      const int lap = (task.first + first) >> __builtin_ctz(task.period);
-      float* tops = task.tops + ((task.first + first) & (task.period - 1));
+    Ints sums[Sums::kRows][Sums::kVectors];
+    Sums::sum_group(task.a, kFirstGroup + first_row, row_in(task.leaf, task.a.width, first), sums);
+    const int lap = (task.first + first) >> __builtin_ctz(task.period);
+    float* tops = task.tops + first_row * task.period + ((task.first + first) & (task.period - 1));
 #pragma GCC unroll 8
-      for (int row = 0; row < kGroupRows; ++row, tops += task.period) {
+    for (int row = 0; row < Sums::kRows; ++row, tops += task.period) {
 #pragma GCC unroll 4
-        for (int at = 0; at < kVectors; ++at) {
-          const int b = first + at * kLanes;
-          const Floats plain = Isa::multiply_add(__builtin_convertvector(sums[row][at], Floats),
-                                                 task.unit - Floats{}, -floats_at(task.halves + b));
-          // This makes padding's minus infinity a NaN, which is no better.
-          const auto scores =
-              reinterpret_cast<Floats>((reinterpret_cast<Ints>(plain) & -kMostLaps) | lap);
-          const Floats top = floats_at(tops + at * kLanes);
-          const Floats better = scores > top ? scores : top;
-          store(tops + at * kLanes, ints_at(task.labels + b) != task.a_labels[row] ? better : top);
-        }
+      for (int at = 0; at < Sums::kVectors; ++at) {
+        const int b = first + at * kLanes;
+        const Floats plain = Isa::multiply_add(__builtin_convertvector(sums[row][at], Floats),
+                                               task.unit - Floats{}, -floats_at(task.halves + b));
+        // This makes padding's minus infinity a NaN, which is no better.
+        const auto scores =
+            reinterpret_cast<Floats>((reinterpret_cast<Ints>(plain) & -kMostLaps) | lap);
+        const Floats top = floats_at(tops + at * kLanes);
+        const Floats better = scores > top ? scores : top;
+        store(tops + at * kLanes,
+              ints_at(task.labels + b) != task.a_labels[first_row + row] ? better : top);
       }
     }
   }
@@ -389,7 +373,7 @@ constexpr Kernels kernels_for() {
   using Float = FloatKernels<Isa>;
   return {Isa::kSpeed,
           Sketch::filter,
-          Sketch::filter_differences,
+          Sketch::template filter_by<DifferenceKernels<Isa>>,
           BitKernels<Isa>::filter,
           Sketch::score,
           Sketch::place,

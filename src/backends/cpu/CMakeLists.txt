@@ -1,6 +1,6 @@
 target_sources(nearkin PRIVATE blocks.cpp descent.cpp load.cpp worker.cpp
-  dense/axis.cpp dense/bit_tiler.cpp dense/exact_tiler.cpp dense/filter_tiler.cpp dense/leaf_scan.cpp dense/seed.cpp
-  dense/strip_filter.cpp dense/tiles.cpp
+  dense/axis.cpp dense/bit_tiler.cpp dense/exact_tiler.cpp dense/filter_tiler.cpp
+  dense/leaf_scan.cpp dense/seed.cpp dense/strip_filter.cpp dense/tiles.cpp
   sparse/index_scan.cpp sparse/inverted.cpp sparse/segment.cpp)
 
 add_subdirectory(isa)

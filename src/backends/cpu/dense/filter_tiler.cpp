@@ -49,8 +49,13 @@ std::uint32_t allowed_rows(const Scorer& scorer, const Strip& strip) {
 }  // namespace
 
 std::size_t FilterTiler::scratch_bytes(const Plan& plan) {
-  const int width = PlainSketches::most_stride(plan.sketch_width) +
-                    (plan.projection ? PlainSketches::most_stride(plan.projection->width()) : 0);
+  const auto stride = [&](int width) {
+    // Kernels with short sums need no alignment.
+    return std::max(round_up(width, kMostRowAlignment),
+                    width + PlainSketches::start_bytes(width, plan.has_short_sums));
+  };
+  const int width =
+      stride(plan.sketch_width) + stride(plan.projection ? plan.projection->width() : 0);
   return std::size_t{kLeafRows + kStripRows} * width +
          std::size_t{kLeafRows} * kStripRows * (sizeof(Hit) + sizeof(Candidate)) +
          kLeastBatch * sizeof(Candidate) + sizeof(FilterTiler);

@@ -21,8 +21,8 @@ int Seeder::leaves_for(int k) {
 }
 
 std::size_t Seeder::scratch_bytes(const Plan& plan) {
-  return std::size_t{kLeafRows} *
-             (PlainSketches::most_stride(plan.sketch_width) + kMostSeedLeaves * sizeof(float)) +
+  const int starts = PlainSketches::start_bytes(plan.sketch_width, plan.has_short_sums);
+  return std::size_t{kLeafRows} * (plan.sketch_width + starts + kMostSeedLeaves * sizeof(float)) +
          kMostPeriod * (sizeof(double) + (kGroupRows + 1) * sizeof(int));
 }
 

@@ -56,7 +56,8 @@ NEARKIN_VECTOR_CLONES void unpack_group(const std::uint8_t* source, std::int64_t
   std::memcpy(sums, totals.data(), sizeof(totals));
 }
 
-// See `PlainRows::has_short_sums`. The two halves of a word hold two short sums.
+// See `PlainRows::has_short_sums`. The two halves of a word hold two short sums. Each half begins
+// at a multiple of 512, so that it never borrows from the other: only 9 bits outlast the shift.
 void add_starts(std::int8_t* row, std::int64_t width) {
   for (std::int64_t first = 0; first < width; first += kShortSumColumns) {
     const std::int64_t end = std::min(first + kShortSumColumns, width);
@@ -95,9 +96,7 @@ void gather_strip(const Sketches& sketches, const int* rows, std::uint8_t* __res
 void PlainSketches::unpack(const Sketches& sketches, Range rows, int row_alignment) {
   width_ = sketches.sketch_width;
   has_short_sums_ = sketches.has_short_sums;
-  stride_ =
-      round_up(has_short_sums_ ? width_ + round_up(width_, int{kShortSumColumns}) / 4 : width_,
-               row_alignment);
+  stride_ = round_up(width_ + start_bytes(width_, has_short_sums_), row_alignment);
   bytes_.resize(std::max<std::size_t>(bytes_.size(),
                                       std::int64_t{stride_} * round_up(rows.size(), kGroupRows)));
   for (std::int64_t row = 0; row < rows.size(); row += kGroupRows) {

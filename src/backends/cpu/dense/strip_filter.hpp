@@ -14,8 +14,10 @@ constexpr SketchLayout kLayout{kStripRows, kStepBytes, 0x80};
 // Sketches of rows within one leaf, from the start of a strip, as the kernels take their `a`.
 class PlainSketches {
  public:
-  // The most bytes that a row takes, with the starts of its short sums.
-  static int most_stride(int width) { return round_up(width + width / 4 + 4, kMostRowAlignment); }
+  // What follows a row for the starts of its short sums; see `PlainRows`.
+  static int start_bytes(int width, bool has_short_sums) {
+    return has_short_sums ? round_up(width, int{kShortSumColumns}) / 4 : 0;
+  }
 
   void unpack(const Sketches& sketches, Range rows, int row_alignment = kStepBytes);
   PlainRows from(std::int64_t row) const {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "backends/cpu/isa/kernels.hpp"
+#include "backends/cpu/isa/vector_of.hpp"
 
 namespace nearkin::cpu {
 
@@ -39,8 +40,7 @@ struct ShortSums {
 
  private:
   static Ints take_word(const std::int8_t*& bytes) {
-    int word = 0;
-    __builtin_memcpy(&word, bytes, sizeof(word));
+    const int word = load<int>(bytes);
     bytes += sizeof(word);
     return word + Ints{};
   }
@@ -62,8 +62,7 @@ struct ShortSums {
       const Ints words[kRows] = {take_word(rows[0]), take_word(rows[1])};
 #pragma GCC unroll 4
       for (int at = 0; at < kVectors; ++at) {
-        Ints values;
-        __builtin_memcpy(&values, b + at * sizeof(Ints), sizeof(Ints));
+        const Ints values = load<Ints>(b + at * sizeof(Ints));
 #pragma GCC unroll 2
         for (int row = 0; row < kRows; ++row) {
           pairs[row][at] += Isa::pair_products(values, words[row]);

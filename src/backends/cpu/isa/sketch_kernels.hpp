@@ -41,11 +41,7 @@ struct SketchKernels {
     return static_cast<int>(0U - Isa::kBias * static_cast<unsigned>(byte_sum)) + Ints{};
   }
 
-  static Ints step_at(const std::int8_t* bytes) {
-    int word = 0;
-    __builtin_memcpy(&word, bytes, sizeof(word));
-    return word + Ints{};
-  }
+  static Ints step_at(const std::int8_t* bytes) { return load<int>(bytes) + Ints{}; }
 
   static constexpr bool kHasShorts = requires { &Isa::pair_products; };
 
@@ -130,28 +126,28 @@ struct SketchKernels {
 
   // Tests the products of the chosen rows from `first` on with the strip's from `first_b` on.
   // There are `count` hits so far, and it returns how many there are then.
-  template <int kA, int kB>
+  template <int kSumRows, int kSumVectors>
   [[gnu::always_inline]] static int add_hits(const FilterTask& task, int first, int first_b,
-                                             const Ints (&sums)[kA][kB], int count) {
-    constexpr int kRowPairs = kB * kLanes;
+                                             const Ints (&sums)[kSumRows][kSumVectors], int count) {
+    constexpr int kRowPairs = kSumVectors * kLanes;
     constexpr std::uint64_t kRowBits = (std::uint64_t{1} << kRowPairs) - 1;
-    int products[kA][kRowPairs];
+    int products[kSumRows][kRowPairs];
     Ints all_fail = ~Ints{};
 #pragma GCC unroll 8
-    for (int row = 0; row < kA; ++row) {
+    for (int row = 0; row < kSumRows; ++row) {
 #pragma GCC unroll 4
-      for (int at = 0; at < kB; ++at) {
+      for (int at = 0; at < kSumVectors; ++at) {
         all_fail &= fails(task, sums[row][at], task.chosen[first + row], first_b + at * kLanes);
       }
     }
     if (Isa::signs(~all_fail) == 0) [[likely]] {
       return count;
     }
-    std::uint64_t masks[kA * kRowPairs / 64] = {};
+    std::uint64_t masks[kSumRows * kRowPairs / 64] = {};
 #pragma GCC unroll 8
-    for (int row = 0; row < kA; ++row) {
+    for (int row = 0; row < kSumRows; ++row) {
 #pragma GCC unroll 4
-      for (int at = 0; at < kB; ++at) {
+      for (int at = 0; at < kSumVectors; ++at) {
         const int b = first_b + at * kLanes;
         const int a = task.chosen[first + row];
         const Ints is_out = fails(task, sums[row][at], a, b) |

@@ -75,8 +75,8 @@ TEST_P(Masks, ThatAreNarrowSpareTheOtherRows) {
   const Switched tree(Optimization::tree, Switch::forced);
   const Switched direct_pairs(Optimization::direct_pairs);
   Random random(1);
-  const Table table = draw(Kind::bell, {6000, 128});
-  const Mask mask = draw_mask(6000, 0.004, random);
+  const Table table = draw(Kind::bell, {6000, on_cpu() ? 128 : 24});
+  const Mask mask = draw_mask(6000, on_cpu() ? 0.004 : 0.01, random);
   Job job{.corpus = store(table)};
   const Index index(job.corpus.matrix, here());
   for (const int queries : {on_cpu() ? 1 : 50, 300}) {
@@ -90,6 +90,18 @@ TEST_P(Masks, ThatAreNarrowSpareTheOtherRows) {
       EXPECT_EQ(direct_pairs.uses(), std::ranges::count(mask, 1));
     }
   }
+}
+
+TEST_P(Masks, ThatAreNarrowLoadRowsOfFewColumnsEvenForOneQuery) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU chooses by the width";
+  Random random(1);
+  const Table table = draw(Kind::bell, {6000, 24});
+  const Mask mask = draw_mask(6000, 0.01, random);
+  const Job job{.corpus = store(table), .queries = store(table.slice(0, 1))};
+  const Index index(job.corpus.matrix, here());
+  const Switched subsets(Optimization::allowed_subsets);
+  EXPECT_EQ(difference(search_index(index, job, mask), search_allowed(job, mask)), "");
+  EXPECT_EQ(subsets.uses(), std::ranges::count(mask, 1));
 }
 
 TEST_P(Masks, OfAnyShareServeAFewQueriesThatScanWholeLeaves) {

@@ -121,7 +121,11 @@ def growth(options: dict[str, Any]) -> None:
     found = grown.search(queries[:, 0], K)
     assert np.array_equal(found.indices, whole.search(queries[:, 0], K).indices)
     show("200 additions of 1,000 × 384", in_steps, "one preparation", at_once)
-    _, singly = timed(lambda: list(map(grown.add, vectors(1000, 2)[:, None])))
+    more = vectors(1000, 2)
+    _, singly = timed(lambda: list(map(grown.add, more[:, None])))
+    for asking in more[:: len(more) // JUDGED_QUERIES], queries[:JUDGED_QUERIES, 0]:
+        found_singly = np.vstack([grown.search(query[None], K).indices for query in asking])
+        verify(found_singly, np.vstack([data, more]), asking)
     show("one more row, the mean of 1,000", singly / 1000, "one preparation", at_once)
     ours, theirs = in_turns(
         [lambda n: grown.search(queries[n], K), lambda n: whole.search(queries[n], K)], 5

@@ -256,39 +256,21 @@ FUNCTION int pick(int index, const ValueAt& value_at, int first = 0) {
   }
 }
 
-FUNCTION int upper_row() {
-  return (threadIdx.x - kWarpgroup) / kWarp * 16 + threadIdx.x % kWarp / 4;
-}
-
-// What a thread's sums have to reach. A *flag* stands for one chunk of one of its two rows.
-struct ThreadLimits {
-  Limits rows[2];
-  int least[2 * kChunks];
-};
-
-// The time from a warpgroup's last product to its next sets the pace, so this is done while
-// it multiplies.
-FUNCTION ThreadLimits limits_of_thread(const Task& task, const TileLimits& limits) {
-  ThreadLimits own{{limits.rows[upper_row()], limits.rows[upper_row() + 8]}};
-  UNROLL for (int flag = 0; flag < 2 * kChunks; ++flag) {
-    const int least = least_product(own.rows[flag % 2], limits.chunks[threadIdx.x % 4][flag / 2]);
-    own.least[flag] = max(least, task.least_product);
-    asm volatile("" : "+r"(own.least[flag]));
-  }
-  return own;
-}
-
 FUNCTION void test_sums(const Task& task, const Side& a, const Side& b,
-                        const int (&sums)[kThreadSums], const TileLimits& limits,
-                        const ThreadLimits& own_limits, Hit* hits, uint& num_hits) {
+                        const int (&sums)[kThreadSums], const TileLimits& limits, Hit* hits,
+                        uint& num_hits) {
   const int quad_lane = threadIdx.x % 4;
+  const int upper_row = (threadIdx.x - kWarpgroup) / kWarp * 16 + threadIdx.x % kWarp / 4;
+  const Limits rows[2] = {limits.rows[upper_row], limits.rows[upper_row + 8]};
+  // A *flag* stands for one chunk of one of the thread's two rows.
   uint failed = ~0U;
   UNROLL for (int flag = 2 * kChunks - 1; flag >= 0; --flag) {
     int most = INT_MIN;
     UNROLL for (int c = 0; c < kChunkColumns; ++c) {
       most = max(most, sums[sum_of(flag % 2, flag / 2, c)]);
     }
-    failed = __funnelshift_l(most - own_limits.least[flag], failed, 1);  // Takes the sign.
+    const int least = least_product(rows[flag % 2], limits.chunks[quad_lane][flag / 2]);
+    failed = __funnelshift_l(most - max(least, task.least_product), failed, 1);  // Takes the sign.
   }
 
   // A warp leaves this loop together, so that the compiler can keep the pipeline's state in uniform
@@ -301,8 +283,8 @@ FUNCTION void test_sums(const Task& task, const Side& a, const Side& b,
     UNROLL for (int c = 0; c < kChunkColumns; ++c) {
       chunk[c] = pick<2 * kChunks>(flag, [&](int n) { return sums[sum_of(n % 2, n / 2, c)]; });
     }
-    const Limits row = flag % 2 == 0 ? own_limits.rows[0] : own_limits.rows[1];
-    const int own = limits.first_a + upper_row() + flag % 2 * 8;
+    const Limits row = flag % 2 == 0 ? rows[0] : rows[1];
+    const int own = limits.first_a + upper_row + flag % 2 * 8;
     const int first = limits.first_b + column_of(quad_lane, flag / 2, 0);
     uint passed = 0;
     UNROLL for (int c = 0; c < kChunkColumns; ++c) {
@@ -372,12 +354,9 @@ FUNCTION void multiply_and_test(const Task& task, const Side& a, const Side& b,
     }
     if (tile.ends_run) kept_run.advance(pipeline.kept_runs);
     control.limits_full[limiter.at].wait(limiter.parity);
-    const ThreadLimits own = limits_of_thread(task, control.limits[limiter.at]);
-    // This returns at once. Its branch keeps the assembler from moving the work above any later.
-    control.limits_full[limiter.at].wait(limiter.parity);
     await_products(sums);
     release(last_stage);
-    test_sums(task, a, b, sums, control.limits[limiter.at], own, hits, control.num_hits);
+    test_sums(task, a, b, sums, control.limits[limiter.at], hits, control.num_hits);
     __syncwarp();
     if (lane == 0) control.limits_empty[limiter.at].arrive();
     limiter.advance(kLimiters);

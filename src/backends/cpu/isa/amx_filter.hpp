@@ -149,8 +149,7 @@ class AmxFilter {
   }
 
   static Ints wrapping_sum(Ints x, Ints y) {
-    // NOLINTNEXTLINE(modernize-use-using): g++ drops a dependent size from an alias.
-    typedef unsigned Words __attribute__((vector_size(sizeof(Ints))));
+    using Words = typename VectorOf<unsigned, sizeof(Ints)>::Type;
     return reinterpret_cast<Ints>(reinterpret_cast<Words>(x) + reinterpret_cast<Words>(y));
   }
 

@@ -31,18 +31,21 @@ void append(EdgeBuckets::Bucket& bucket, std::span<const Entry> edges) {
 EdgeBuckets::EdgeBuckets(std::int64_t rows, std::span<const int> order)
     : order_(order),
       shift_(static_cast<int>(std::bit_width(rows / kMostBuckets))),
-      buckets_((rows + rows_per_bucket() - 1) >> shift_) {}
+      buckets_((rows + rows_per_bucket() - 1) >> shift_),
+      mutexes_(buckets_.size()) {}
 
 void EdgeBuckets::add(std::span<const Entry> edges) {
-  // They are sorted first, so that the lock is held only for copying.
+  // They are sorted first, so that a lock is held only for copying.
   std::array<std::size_t, kMostBuckets + 1> ends{};
   for (const Entry& edge : edges) ++ends[(row_at(edge.owner) >> shift_) + 1];
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   Array<Entry> sorted(edges.size());
   for (const Entry& edge : edges) sorted[ends[row_at(edge.owner) >> shift_]++] = edge;
-  const std::scoped_lock lock(mutex_);
-  for (std::size_t at = 0, first = 0; at < buckets_.size(); first = ends[at++])
+  for (std::size_t at = 0, first = 0; at < buckets_.size(); first = ends[at++]) {
+    if (ends[at] == first) continue;
+    const std::scoped_lock lock(mutexes_[at]);
     append(buckets_[at], std::span(sorted).subspan(first, ends[at] - first));
+  }
 }
 
 void EdgeBuckets::release(std::size_t bucket) {

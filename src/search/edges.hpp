@@ -29,7 +29,7 @@ class EdgeBuckets {
   std::span<const int> order_;
   int shift_;
   std::vector<Bucket> buckets_;
-  std::mutex mutex_;
+  std::vector<std::mutex> mutexes_;  // One for each, since touching its new memory is slow.
 };
 
 }  // namespace nearkin

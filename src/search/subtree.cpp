@@ -48,14 +48,19 @@ void Subtree::refresh() {
   }
 }
 
+bool share_a_label(const Subtree& a, const Subtree::Node& of_a, const Subtree& b,
+                   const Subtree::Node& of_b) {
+  const int label = a.tree.nodes[of_a.id].label;
+  return label != kMixedLabels && label == b.tree.nodes[of_b.id].label && use(Optimization::boxes);
+}
+
 bool are_apart(const Space& space, const Subtree& a, const Subtree::Node& of_a, const Subtree& b,
                const Subtree::Node& of_b) {
-  const int label = a.tree.nodes[of_a.id].label;
-  const bool is_apart =
-      (label != kMixedLabels && label == b.tree.nodes[of_b.id].label) ||
-      total_between(space.metric, a.tree, of_a.id, b.tree, of_b.id) >
-          box_reach(space.metric, space.width, std::max(of_a.cutoff, of_b.cutoff), space.slack);
-  return is_apart && use(Optimization::boxes);
+  if (share_a_label(a, of_a, b, of_b)) return true;
+  const double cutoff = std::max(of_a.cutoff, of_b.cutoff);
+  return total_between(space.metric, a.tree, of_a.id, b.tree, of_b.id) >
+             box_reach(space.metric, space.width, cutoff, space.slack) &&
+         use(Optimization::boxes);
 }
 
 std::vector<NodePair> descend_pairs(const Space& space, const Subtree& a, const Subtree& b,

@@ -41,7 +41,10 @@ class Subtree {
   std::span<const double> cutoffs_;
 };
 
-// Whether their labels or their boxes show that no pair of their rows can enter a list.
+// Whether their labels show that no pair of their rows can enter a list.
+bool share_a_label(const Subtree& a, const Subtree::Node& of_a, const Subtree& b,
+                   const Subtree::Node& of_b);
+// Whether their labels or their boxes do.
 bool are_apart(const Space& space, const Subtree& a, const Subtree::Node& of_a, const Subtree& b,
                const Subtree::Node& of_b);
 

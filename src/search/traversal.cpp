@@ -74,7 +74,7 @@ class Traversal {
                ? a_
                : own_b_.emplace(join.b.slice,
                                 cutoffs_of(join.of_b != nullptr ? join.of_b->store : nullptr))),
-        tests_tiles_(plan.has_groups || pays_to_test_boxes(join, preferences)),
+        tests_boxes_(pays_to_test_boxes(join, preferences)),
         seen_(std::min(join.of_a.seen, join.of_b != nullptr ? join.of_b->seen : INT64_MAX)) {
     // A row's nearest lie in its own block, or for a query in any, whatever it has seen elsewhere.
     const bool is_home = a_.tree.has_boxes() && (join.is_diagonal() || join.of_b == nullptr);
@@ -117,7 +117,7 @@ class Traversal {
   // Hands out what is left of some patches, which show each row about `rows` more. `near_band`
   // is the number of their band of near tiles, or else -1.
   void hand_out(std::vector<Patch>& patches, int near_band, std::int64_t rows, const Stage& stage) {
-    if (tests_tiles_ && plan_.route != Route::inverted) {
+    if ((tests_boxes_ || plan_.has_groups) && plan_.route != Route::inverted) {
       parallel_for(std::ssize(patches), 1 + 256 / (a_.tree.columns + 16),
                    [&](std::int64_t begin, std::int64_t end) {
                      for (Patch& patch : std::span(patches).subspan(begin, end - begin))
@@ -140,7 +140,10 @@ class Traversal {
     for (int i = 0; i < kBranchLeaves; ++i) {
       for (std::uint32_t left = patch.open[i]; left != 0; left &= left - 1) {
         const int j = std::countr_zero(left);
-        if (are_apart(plan_.space, a_, a_.leaf(patch.a_first + i), b_, b_.leaf(patch.b_first + j)))
+        const Node of_a = a_.leaf(patch.a_first + i);
+        const Node of_b = b_.leaf(patch.b_first + j);
+        if (tests_boxes_ ? are_apart(plan_.space, a_, of_a, b_, of_b)
+                         : share_a_label(a_, of_a, b_, of_b))
           patch.open[i] ^= 1U << j;
       }
     }
@@ -268,7 +271,7 @@ class Traversal {
   std::optional<Subtree> own_b_;
   const Subtree& b_;  // In a diagonal join, `a_` itself.
   std::optional<AxisTest> axes_;
-  bool tests_tiles_;
+  bool tests_boxes_;
   std::int64_t seen_;              // About how many rows each list has been offered.
   std::vector<Patch> taken_;       // The near tiles.
   std::vector<int> taken_places_;  // See `taken_at`.

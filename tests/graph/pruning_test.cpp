@@ -68,6 +68,23 @@ TEST_P(Pruning, GatheredRowsOfARadius) {
   }
 }
 
+TEST_P(Pruning, HitsOfAFewGatheredRunsSpill) {
+  if (on_cpu() || is_hybrid()) GTEST_SKIP() << "it gathers no rows on a device";
+  const Switched gathering(Optimization::gathering, Switch::forced);
+  // All pairs of the denser rows lie within the radius, and few of the others do.
+  Table table = sheet(4000);
+  for (std::int64_t row = 0; row < 900; ++row) {
+    for (Entry& entry : table.rows[row]) entry.value /= 1000;
+  }
+  Job job{.corpus = store(table)};
+  set_radius(job, 2000, 5);
+  for (const Switch position : {Switch::on, Switch::off}) {
+    const Switched spilling(Optimization::spilling, position);
+    expect_with_a_tree(job);
+    EXPECT_EQ(spilling.uses() > 0, position == Switch::on);
+  }
+}
+
 TEST_P(Pruning, ASearchWithAndWithoutABudget) {
   const Table table = sheet(kRows + 3000);
   Job job{.corpus = store(table.slice(0, kRows)),

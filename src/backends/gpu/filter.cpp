@@ -7,8 +7,31 @@
 #include "platform/numbers.hpp"
 #include "platform/stopwatch.hpp"
 #include "tuning/constants.hpp"
+#include "tuning/optimizations.hpp"
 
 namespace nearkin::gpu {
+namespace {
+
+// So many work-groups gather that their segments are small, and one run with loose thresholds can
+// fill several.
+int spare_segments(int gathering_groups) { return ceil_div(gathering_groups, 2); }
+
+HitCounts count_hits(std::vector<std::uint32_t> by_segment, const FilterTask& task) {
+  const std::span own = std::span(by_segment).first(by_segment.size() - task.spare_segments);
+  const std::span spare = std::span(by_segment).last(task.spare_segments);
+  const auto total = std::reduce(own.begin(), own.end(), std::int64_t{0});
+  count(Optimization::spilling, std::reduce(spare.begin(), spare.end(), std::int64_t{0}));
+  const double mean = static_cast<double>(total) / static_cast<double>(by_segment.size());
+  const double most = std::max<double>(mean, std::ranges::max(spare.empty() ? own : spare));
+  const auto fullest = std::min<std::uint32_t>(std::ranges::max(own), task.segment_hits);
+  return {.by_segment = std::move(by_segment),
+          .capacity = task.segment_hits,
+          .fullest = static_cast<int>(fullest),
+          .total = total,
+          .fullness = most / task.segment_hits};
+}
+
+}  // namespace
 
 Round send_runs(device::Queue& queue, const device::Buffer& buffer, std::span<const TileRun> runs,
                 const Join& join) {
@@ -31,8 +54,9 @@ Filter::Filter(const Context& context, std::int64_t capacity)
 
 std::size_t Filter::fixed_bytes(const Context& context) {
   const Tiling tiling = context.tiling();
-  return sizeof(std::uint32_t) *
-         std::max(tiling.tiles_at_once * tiling.groups_per_tile, context.kernels->gathering_groups);
+  const int gathering = context.kernels->gathering_groups;
+  return sizeof(std::uint32_t) * std::max(tiling.tiles_at_once * tiling.groups_per_tile,
+                                          gathering + spare_segments(gathering));
 }
 
 std::int64_t Filter::best_capacity(double pairs) {
@@ -57,24 +81,26 @@ HitCounts Filter::run(device::Queue& queue, const Round& round, const FilterSide
   const int groups = masks.bytes > 0
                          ? std::min(round.num_runs, kernels.gathering_groups)
                          : std::min(round.num_runs, tiling.tiles_at_once) * tiling.groups_per_tile;
+  const int spare = masks.bytes > 0 && is_on(Optimization::spilling) ? spare_segments(groups) : 0;
+  std::vector<std::uint32_t> by_segment(groups + spare);
+  const std::size_t count_bytes = std::span(by_segment).size_bytes();
   const FilterTask task{.round = round,
                         .width = plan.sketch_width,
-                        .segment_hits = static_cast<int>(capacity_ / groups),
+                        .segment_hits = static_cast<int>(capacity_ / (groups + spare)),
+                        .spare_segments = spare,
                         .least_product = plan.route == Route::folded ? 1 : kAlwaysReached,
                         .has_groups = plan.has_groups ? 1 : 0};
   const FilterCall call{task, a, b, hits, runs, masks, counts};
   if (masks.bytes > 0) {
+    queue.fill(counts, count_bytes, 0);
     kernels.launch_filter(
         queue, task.width > kStepBytes ? "filter_wide_gathered" : "filter_gathered", groups, call);
   } else {
     kernels.filter(queue, groups, plan.space.product, call);
   }
-  HitCounts found{.by_segment = std::vector<std::uint32_t>(groups), .capacity = task.segment_hits};
-  queue.read(counts, found.by_segment.data(), groups * sizeof(std::uint32_t));
-  found.fullest = std::ranges::max(found.by_segment);
-  found.total = std::reduce(found.by_segment.begin(), found.by_segment.end(), std::int64_t{0});
+  queue.read(counts, by_segment.data(), count_bytes);
   tally.filter_seconds += stopwatch.seconds();
-  return found;
+  return count_hits(std::move(by_segment), task);
 }
 
 }  // namespace nearkin::gpu

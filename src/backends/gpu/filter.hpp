@@ -6,14 +6,13 @@
 
 namespace nearkin::gpu {
 
-// How the hits of a round lie in their buffer, of which each work-group has a segment.
+// How the hits of a round lie in their buffer, as `FilterTask` describes it.
 struct HitCounts {
   std::vector<std::uint32_t> by_segment;
   int capacity = 0;  // Of each.
-  std::uint32_t fullest = 0;
+  int fullest = 0;   // The most that one holds.
   std::int64_t total = 0;
-
-  double fullness() const { return static_cast<double>(fullest) / capacity; }
+  double fullness = 0;  // Above 1 if hits were lost.
 };
 
 // A workspace has room for one run for every so many hits.

@@ -74,11 +74,11 @@ class HybridWorkspace final : public Workspace {
       const HitCounts counts =
           filter_.run(*queue_, round, {a.sketches, of_a.demands},
                       {b.sketches, of_b != nullptr ? of_b->demands : none}, runs_, none, tally);
-      if (counts.fullness() <= 1) {
+      if (counts.fullness <= 1) {
         rescore(host_join, round, counts);
         backlog.finish_round();
       }
-      filter_.sizer(false).learn(next.tiles, counts.fullness(), stopwatch.seconds());
+      filter_.sizer(false).learn(next.tiles, counts.fullness, stopwatch.seconds());
       stage.report(backlog.share_done());
     }
   }

@@ -40,7 +40,7 @@ struct FilterCall {
     launch(std::initializer_list<device::Argument>{
         task, a.sketches.bytes, a.sketches.bounds, a.sketches.leaves, a.demands, a.sketches.labels,
         b.sketches.bytes, b.sketches.bounds, b.sketches.leaves, b.demands, b.sketches.labels, hits,
-        runs, masks, counts});
+        counts, runs, masks});
   }
 };
 

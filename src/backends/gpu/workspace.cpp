@@ -253,7 +253,7 @@ class DeviceWorkspace final : public Workspace {
     const HitCounts counts = filter_->run(*queue_, round, {sides.a.sketches, sides.of_a.demands},
                                           {sides.b.sketches, sides.of_b.demands}, runs_,
                                           is_gathered ? marker_->masks : device::Buffer(), tally);
-    if (counts.total == 0 || counts.fullness() > 1) return counts.fullness();
+    if (counts.total == 0 || counts.fullness > 1) return counts.fullness;
     const std::int64_t rescored = keeper_.take_hits(sides, round, *filter_, counts, best_first_);
     tally.candidates += rescored;
     has_ties_ = static_cast<double>(rescored) / static_cast<double>(tiles * kTilePairs) >
@@ -263,7 +263,7 @@ class DeviceWorkspace final : public Workspace {
         use(Optimization::exact_fallback)) {
       exact_rounds_ = back_off_ = std::min(4 * back_off_, 1 << 20);
     }
-    return counts.fullness();
+    return counts.fullness;
   }
 
   double run_exact(const Sides& sides, const Round& round) {

@@ -71,20 +71,19 @@ struct Scatter {
 // wide leaves, so it gets its own only if it is compact or huge. Its number is added to its keys.
 void set_groups_apart(const CheckedRows& checked, const FloatRows& points,
                       std::span<Ranked> items) {
-  const auto label_at = [&](std::size_t at) {
-    return checked.survey.facts[checked.kept[at]].label;
-  };
-  std::vector<int> sizes;
-  for (std::size_t at = 0; at < items.size(); ++at) {
-    if (label_at(at) < 0) return;
-    sizes.resize(std::max<std::size_t>(sizes.size(), label_at(at) + 1));
-    ++sizes[label_at(at)];
-  }
+  constexpr std::int64_t kGrainRows = 1 << 14;
+  Array<int> labels(items.size());
+  parallel_each(std::ssize(items), kGrainRows, [&](std::int64_t at) {
+    labels[at] = checked.survey.facts[checked.kept[at]].label;
+  });
+  if (labels.empty() || std::ranges::min(labels) == kQueryLabel) return;
+  std::vector<int> sizes(std::ranges::max(labels) + 1);
+  for (const int label : labels) ++sizes[label];
   Scatter all;
   std::unordered_map<int, Scatter> scatters;
   for (const int at : sample_rows(points.count, points.count / 32)) {
     all.add(points[at]);
-    if (sizes[label_at(at)] >= kLeafRows) scatters[label_at(at)].add(points[at]);
+    if (sizes[labels[at]] >= kLeafRows) scatters[labels[at]].add(points[at]);
   }
   std::vector<int> numbers(sizes.size());
   for (int number = 0; const auto& [label, scatter] : scatters) {
@@ -92,8 +91,9 @@ void set_groups_apart(const CheckedRows& checked, const FloatRows& points,
         scatter.count >= 4 && scatter.value() < tuning::kClusteredShare * all.value();
     if (is_compact || sizes[label] >= tuning::kLeastHugeGroup) numbers[label] = ++number;
   }
-  for (std::size_t at = 0; at < items.size(); ++at)
-    items[at].key = items[at].key << 23 | numbers[label_at(at)];
+  parallel_each(std::ssize(items), kGrainRows, [&](std::int64_t at) {
+    items[at].key = items[at].key << 23 | numbers[labels[at]];
+  });
 }
 
 // Orders items, each of which names a point. In the end, an item's key is 1 if it starts a leaf.

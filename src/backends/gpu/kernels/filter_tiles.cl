@@ -91,14 +91,20 @@ FUNCTION int sum_at(const int* sums, int column) {
   GLOBAL const uint4 *side##_sketches, GLOBAL const RowBound *side##_bounds,      \
       GLOBAL const LeafBound *side##_leaves, GLOBAL const Demand *side##_demands, \
       GLOBAL const int *side##_labels
-#define FILTER_PARAMETERS FilterTask task, FILTER_SIDE(a), FILTER_SIDE(b), GLOBAL Hit *hits
+#define FILTER_PARAMETERS \
+  FilterTask task, FILTER_SIDE(a), FILTER_SIDE(b), GLOBAL Hit *hits, GLOBAL uint *counts
 #define PASS_SIDE(side) side##_sketches, side##_bounds, side##_leaves, side##_demands, side##_labels
-#define PASS_FILTER task, PASS_SIDE(a), PASS_SIDE(b), hits
+#define PASS_FILTER task, PASS_SIDE(a), PASS_SIDE(b), hits, counts
 
 FUNCTION void add_hit(FILTER_PARAMETERS, Hit hit, LOCAL uint* num_hits) {
   if (task.has_groups && a_labels[hit.a] == b_labels[hit.b]) return;
-  const uint at = atomic_inc(num_hits);
-  if (at < task.segment_hits) hits[(long)group_index() * task.segment_hits + at] = hit;
+  uint segment = group_index();
+  uint at = atomic_inc(num_hits);
+  if (at >= task.segment_hits && task.spare_segments > 0) {
+    segment = num_groups() + hit.a % task.spare_segments;
+    at = atomic_inc(&counts[segment]);
+  }
+  if (at < task.segment_hits) hits[(long)segment * task.segment_hits + at] = hit;
 }
 
 FUNCTION void filter_part(FILTER_PARAMETERS, int product, LOCAL FilterMemory* memory, int first_a,
@@ -166,8 +172,8 @@ FUNCTION void filter_part(FILTER_PARAMETERS, int product, LOCAL FilterMemory* me
   sync_group();
 }
 
-FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL const TileRun* runs, GLOBAL uint* counts,
-                          int product, LOCAL FilterMemory* memory) {
+FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL const TileRun* runs, int product,
+                          LOCAL FilterMemory* memory) {
   if (thread_index() == 0) memory->num_hits = 0;
   const int num_parts = PARTS_PER_SIDE * PARTS_PER_SIDE;
   const int part = group_index() % num_parts;
@@ -185,24 +191,24 @@ FUNCTION void filter_runs(FILTER_PARAMETERS, GLOBAL const TileRun* runs, GLOBAL 
 }
 
 // The masks are for the kernels of gather.cl, which take the same arguments.
-#define RUN_PARAMETERS GLOBAL const TileRun *runs, GLOBAL const uint *masks, GLOBAL uint *counts
+#define RUN_PARAMETERS GLOBAL const TileRun *runs, GLOBAL const uint *masks
 
 KERNEL filter_signed(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED FilterMemory memory;
-  filter_runs(PASS_FILTER, runs, counts, kSignedProducts, &memory);
+  filter_runs(PASS_FILTER, runs, kSignedProducts, &memory);
 }
 
 KERNEL filter_unsigned(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED FilterMemory memory;
-  filter_runs(PASS_FILTER, runs, counts, kUnsignedProducts, &memory);
+  filter_runs(PASS_FILTER, runs, kUnsignedProducts, &memory);
 }
 
 KERNEL filter_differences(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED FilterMemory memory;
-  filter_runs(PASS_FILTER, runs, counts, kDifferences, &memory);
+  filter_runs(PASS_FILTER, runs, kDifferences, &memory);
 }
 
 KERNEL filter_bits(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED FilterMemory memory;
-  filter_runs(PASS_FILTER, runs, counts, kSharedBits, &memory);
+  filter_runs(PASS_FILTER, runs, kSharedBits, &memory);
 }

@@ -50,11 +50,11 @@ FUNCTION void filter_gathered_runs(FILTER_PARAMETERS, RUN_PARAMETERS, int steps,
 
 KERNEL filter_gathered(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED GatherMemory memory;
-  filter_gathered_runs(PASS_FILTER, runs, masks, counts, 1, &memory);
+  filter_gathered_runs(PASS_FILTER, runs, masks, 1, &memory);
 }
 
 // Oclgrind charges a kernel with the local memory of every other whose name starts with its own.
 KERNEL filter_wide_gathered(FILTER_PARAMETERS, RUN_PARAMETERS) {
   SHARED GatherMemory memory;
-  filter_gathered_runs(PASS_FILTER, runs, masks, counts, kMostGatheredSteps, &memory);
+  filter_gathered_runs(PASS_FILTER, runs, masks, kMostGatheredSteps, &memory);
 }

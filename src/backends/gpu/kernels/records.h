@@ -43,11 +43,14 @@ NK_STRUCT(Hit) {
 };
 
 // Each work-group of a filter has its own segment of the hit buffer, so its counter can be in
-// local memory. It counts on past the end, and the host then repeats the round in smaller ones.
+// local memory. What does not fit *spills* into any spare segments, which follow those and are
+// shared. Counters go on past the end. If hits were lost, the host repeats the round in smaller
+// ones.
 NK_STRUCT(FilterTask) {
   Round round;
   int width;
   int segment_hits;
+  int spare_segments;
   int least_product;  // 1 for folds, where 0 means that no column is shared.
   int has_groups;
 };

@@ -14,7 +14,7 @@
 FUNCTION GLOBAL Hit* own_hit(SIFT_PARAMETERS) {
   const uint segment = group_index() / task.groups_per_segment;
   const uint at = group_index() % task.groups_per_segment * GROUP_SIZE + thread_index();
-  if (at >= counts[segment]) return 0;
+  if (at >= min(counts[segment], (uint)task.segment_hits)) return 0;
   GLOBAL Hit* hit = hits + (long)segment * task.segment_hits + at;
   const int a = hit->a;
   const int b = hit->b;

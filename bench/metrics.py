@@ -142,7 +142,10 @@ def key_floors(block: Rows, queries: Rows, metric: str) -> np.ndarray:
     if is_counted:
         return (a + b - 2 * dots) / block.values.shape[1]
     if metric in ("euclidean", "sqeuclidean"):
-        return (a + b) * (1 - SLACK) - 2 * dots
+        dots *= -2  # in place, since this is most of a large job's check
+        dots += a * (1 - SLACK)
+        dots += b * (1 - SLACK)
+        return dots
     if metric == "correlation":
         dots -= block.offsets[:, None] * queries.offsets
     return keys_from_products(dots, a, b, metric) - SLACK * (a + b if metric == "dot" else 1)

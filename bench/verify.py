@@ -159,17 +159,18 @@ def find_rivals(job: Job, graph: Graph, chosen: np.ndarray) -> list[np.ndarray]:
     queries = prepare(job.asking[chosen], job.metric)
     limits = np.array([limit_of(job, graph, row)[0] for row in chosen])
 
-    def scan(span: slice) -> list[tuple[np.ndarray, np.ndarray]]:
+    def scan(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         floors = key_floors(prepare(job.data[span], job.metric), queries, job.metric)
-        passed = np.ascontiguousarray((floors <= limits).T)
-        found = map(np.flatnonzero, passed)
-        return [(rows + span.start, floors[rows, at]) for at, rows in enumerate(found)]
+        rows, owners = np.divmod(np.flatnonzero(floors <= limits), len(chosen))
+        return owners.astype(np.int16), rows + span.start, floors[rows, owners]
 
     blocks = parallel_map(scan, spans(job.data.shape[0], BLOCK_ROWS))
+    owners, all_others, all_floors = map(np.concatenate, zip(*blocks, strict=True))
+    order = np.argsort(owners, kind="stable")
+    ends = np.cumsum(np.bincount(owners, minlength=len(chosen)))
     rivals = []
-    for at, row in enumerate(chosen):
-        others = np.concatenate([block[at][0] for block in blocks])
-        floors = np.concatenate([block[at][1] for block in blocks])
+    for row, own in zip(chosen, np.split(order, ends[:-1]), strict=True):
+        others, floors = all_others[own], all_floors[own]
         keep = ~job.excluded(row, others) & ~np.isin(others, graph.indices[graph.entries(row)])
         rivals.append(others[keep][np.argsort(floors[keep], kind="stable")[:MOST_RIVALS]])
     return rivals

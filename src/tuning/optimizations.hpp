@@ -20,7 +20,7 @@ enum class Optimization : std::uint8_t {
   axes,             // Pairs of branches, or of larger nodes, parted along an axis.
   leaf_axes,        // Tiles tested along an axis.
   gathering,        // Tiles whose rows were gathered after that test.
-  spilling,         // Hits of those that went to a spare segment, and so kept their round whole.
+  spilling,         // Hits of gathered rows that went to a spare segment.
   near_first,       // Tiles taken ahead of their branches.
   seeding,          // Pairs rescored ahead of the others, for looking nearest; on a GPU, sifted.
   mixing,           // Plans that mix columns.

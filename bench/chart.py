@@ -77,6 +77,14 @@ def line(name: str, panel: Panel, x: Axis, y: Axis, color: str) -> list[str]:
     return shapes
 
 
+def height_at_edge(points: list[Point], x: Axis, y: Axis) -> float:
+    """Where a line would leave the panel, since some end before the others."""
+    before, last = points[-2:][0], points[-1]
+    run = x.place(last.rows) - x.place(before.rows)
+    slope = (y.place(last.seconds) - y.place(before.seconds)) / run if run else 0
+    return round(max(y.place(last.seconds) + slope * (x.end - x.place(last.rows)), y.end), 1)
+
+
 def draw_panel(panel: Panel, left: int) -> list[str]:
     rows = [point.rows for points in panel.lines.values() for point in points]
     times = [point.seconds for points in panel.lines.values() for point in points]
@@ -85,9 +93,10 @@ def draw_panel(panel: Panel, left: int) -> list[str]:
     shapes = [text(left + 16, 26, panel.title, 'font-size="14" font-weight="bold"'), *grid(x, y)]
     colors = dict(zip(panel.lines, (OURS, *PEER_COLORS), strict=False))
     free_top = 0.0
-    for name, points in sorted(panel.lines.items(), key=lambda item: -item[1][-1].seconds):
+    heights = {name: height_at_edge(points, x, y) for name, points in panel.lines.items()}
+    for name, points in sorted(panel.lines.items(), key=lambda item: heights[item[0]]):
         shapes += line(name, panel, x, y, colors[name])
-        top = max(y.place(points[-1].seconds), free_top)
+        top = max(heights[name], free_top)
         kind = "exact" if points[-1].recall is None else "with its recall"
         shapes.append(text(x.end + 8, top, name, f'fill="{colors[name]}" font-weight="bold"'))
         shapes.append(text(x.end + 8, top + LINE_HEIGHT, kind, f'fill="{FAINT}"'))

@@ -153,6 +153,9 @@ constexpr double kHitsPerRow = 128;
 constexpr double kRoundSeconds = 0.1;
 // Segments of the buffer of hits fill unevenly, and a round that overflows is wasted.
 constexpr double kAimedFullness = 0.6;
+// So many work-groups gather that their segments are small, and one run with loose thresholds can
+// fill several. A third of the buffer is therefore spare.
+constexpr int kGroupsPerSpareSegment = 2;
 // Rows are gathered if, in both directions together, at most this many are left for each row of a
 // leaf in an open tile.
 constexpr double most_gathered_share(int sketch_width) { return 192.0 / sketch_width; }

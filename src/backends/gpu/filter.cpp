@@ -12,18 +12,23 @@
 namespace nearkin::gpu {
 namespace {
 
-// So many work-groups gather that their segments are small, and one run with loose thresholds can
-// fill several.
-int spare_segments(int gathering_groups) { return ceil_div(gathering_groups, 2); }
+int spare_segments(int groups) { return ceil_div(groups, tuning::kGroupsPerSpareSegment); }
 
 HitCounts count_hits(std::vector<std::uint32_t> by_segment, const FilterTask& task) {
   const std::span own = std::span(by_segment).first(by_segment.size() - task.spare_segments);
   const std::span spare = std::span(by_segment).last(task.spare_segments);
   const auto total = std::reduce(own.begin(), own.end(), std::int64_t{0});
-  count(Optimization::spilling, std::reduce(spare.begin(), spare.end(), std::int64_t{0}));
+  const auto capacity = static_cast<std::uint32_t>(task.segment_hits);
+  std::int64_t excess = 0;
+  for (const std::uint32_t hits : own) excess += hits - std::min(hits, capacity);
   const double mean = static_cast<double>(total) / static_cast<double>(by_segment.size());
-  const double most = std::max<double>(mean, std::ranges::max(spare.empty() ? own : spare));
-  const auto fullest = std::min<std::uint32_t>(std::ranges::max(own), task.segment_hits);
+  // The spare segments' own counts stop soon after they are full.
+  const double most =
+      spare.empty() ? std::ranges::max(own)
+                    : std::max<double>({mean, static_cast<double>(excess) / task.spare_segments,
+                                        static_cast<double>(std::ranges::max(spare))});
+  if (most <= capacity) count(Optimization::spilling, excess);
+  const auto fullest = std::min(std::ranges::max(own), capacity);
   return {.by_segment = std::move(by_segment),
           .capacity = task.segment_hits,
           .fullest = static_cast<int>(fullest),

@@ -96,13 +96,18 @@ FUNCTION int sum_at(const int* sums, int column) {
 #define PASS_SIDE(side) side##_sketches, side##_bounds, side##_leaves, side##_demands, side##_labels
 #define PASS_FILTER task, PASS_SIDE(a), PASS_SIDE(b), hits, counts
 
+// A work-group sets this bit of its count once a spare segment has refused a hit. The round will
+// be repeated, so its other hits are only counted, and in local memory, which is far quicker.
+#define HAS_LOST_HITS 0x80000000U
+
 FUNCTION void add_hit(FILTER_PARAMETERS, Hit hit, LOCAL uint* num_hits) {
   if (task.has_groups && a_labels[hit.a] == b_labels[hit.b]) return;
   uint segment = group_index();
   uint at = atomic_inc(num_hits);
-  if (at >= task.segment_hits && task.spare_segments > 0) {
+  if (at >= task.segment_hits && at < HAS_LOST_HITS && task.spare_segments > 0) {
     segment = num_groups() + hit.a % task.spare_segments;
     at = atomic_inc(&counts[segment]);
+    if (at >= task.segment_hits) atomic_or(num_hits, HAS_LOST_HITS);
   }
   if (at < task.segment_hits) hits[(long)segment * task.segment_hits + at] = hit;
 }

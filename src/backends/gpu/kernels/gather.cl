@@ -45,7 +45,7 @@ FUNCTION void filter_gathered_runs(FILTER_PARAMETERS, RUN_PARAMETERS, int steps,
                 memory->num_rows, &memory->batch);
     sync_group();  // The list may now be replaced.
   }
-  if (thread_index() == 0) counts[group_index()] = memory->batch.num_hits;
+  if (thread_index() == 0) counts[group_index()] = memory->batch.num_hits & ~HAS_LOST_HITS;
 }
 
 KERNEL filter_gathered(FILTER_PARAMETERS, RUN_PARAMETERS) {

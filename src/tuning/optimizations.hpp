@@ -31,6 +31,7 @@ enum class Optimization : std::uint8_t {
   counted_overlap,  // Threads that read Jaccard keys off the inverted index's products.
   sparse_seeds,     // Sparse rows whose thresholds started from the shortest rows.
   sorted_pairs,     // Pairs sorted for the cache before a device rescored them.
+  long_rows,        // Sparse rows that a device could read in runs, beside far shorter ones.
   few_queries,      // Joins of so few queries that they drew no axes and took no seeds.
   leaf_scans,       // Tiles in which each of those queries met the whole leaf at once.
   allowed_subsets,  // Allowed rows that were loaded apart from the others.

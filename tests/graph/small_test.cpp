@@ -109,6 +109,7 @@ TEST_P(Small, LongListsWithTies) {
 
 // Every row lists the long ones, which a device reads in runs.
 TEST_P(Small, SparseRowsOfVeryUnequalLength) {
+  const Switched long_rows(Optimization::long_rows);
   Table table = draw(Kind::bell, {12, 900, 4});
   table.rows[0] = draw(Kind::bell, {1, 900}).rows[0];
   table.rows[7] = draw(Kind::uniform, {1, 899}).rows[0];
@@ -116,6 +117,7 @@ TEST_P(Small, SparseRowsOfVeryUnequalLength) {
     const Job job{.corpus = store(table, Storage::csr32), .options = {.k = 11, .metric = metric}};
     expect_right_on(on_cpu() ? Route::inverted : Route::folded, job);
   }
+  EXPECT_EQ(long_rows.uses() > 0, !on_cpu() && !is_hybrid());
 }
 
 TEST_P(Small, ExactDense) {

@@ -88,7 +88,7 @@ Array<double> read_rows(device::Device& device, const Rows& rows, std::span<cons
   const auto columns = static_cast<int>(rows.columns);
   queue->write(named, facts.data(), named.bytes);
   queue->launch("gather_rows", {ceil_div(std::ssize(values), kGroupSize), kGroupSize},
-                {rows.dense, named, std::ssize(chosen), Storage{columns, columns, 1}, gathered});
+                {rows.dense, named, std::ssize(chosen), Storage{columns, columns, 1, 0}, gathered});
   queue->read(gathered, values.data(), gathered.bytes);
   return values;
 }

@@ -8,6 +8,7 @@
 #include "corpus/box_tree.hpp"
 #include "platform/numbers.hpp"
 #include "platform/prefix.hpp"
+#include "tuning/optimizations.hpp"
 
 namespace nearkin::gpu {
 namespace {
@@ -21,7 +22,7 @@ Storage storage_of(const Plan& plan, const Rows& rows) {
       rows.is_sparse || plan.route == Route::bits ? 0 : static_cast<int>(rows.columns);
   // A row takes fewer reads if it starts on a sector, and a long one, on a cache line.
   const int unit = columns < kStretch ? 1 : columns < 8 * kStretch ? int{kLanes} : int{kStretch};
-  return {columns, round_up(columns, unit), rows.is_float64 ? 1 : 0};
+  return {columns, round_up(columns, unit), rows.is_float64 ? 1 : 0, 0};
 }
 
 void load_sparse(const Context& context, Queue& queue, DeviceBlock& block) {
@@ -30,6 +31,10 @@ void load_sparse(const Context& context, Queue& queue, DeviceBlock& block) {
   const Array<std::int64_t> offsets =
       offsets_of(slice.count, [&](std::int64_t at) { return rows.length(slice.row(at)); });
   block.offsets = upload_all(context, queue, offsets);
+  const std::int64_t long_rows = sum_of(slice.count, 1 << 16, [&](std::int64_t at) {
+    return offsets[at + 1] - offsets[at] > kLongRow ? 1 : 0;
+  });
+  block.storage.has_long_rows = long_rows > 0 && use(Optimization::long_rows, long_rows) ? 1 : 0;
   const auto upload = [&](const void* entries, std::size_t entry_bytes) {
     return upload_pieces(
         context, queue, slice.count, [&](std::int64_t at) { return offsets[at] * entry_bytes; },

@@ -109,7 +109,7 @@ void require_memory(const char* what, double count, std::size_t entry_bytes) {
   const std::size_t available = available_memory();
   if (count * static_cast<double>(entry_bytes) <= static_cast<double>(available)) return;
   throw OutOfMemory(fmt::format("{} has {:.0f} entries of {} bytes, but only {} of memory is free",
-                                what, count, entry_bytes, format_bytes(available)));
+                                what, count, entry_bytes, format_bytes(available, Rounded::down)));
 }
 
 }  // namespace nearkin::cli

@@ -86,7 +86,7 @@ Bytes collect(std::size_t expected_size, const std::stop_token& stop,
       fail(
           "its content is larger than {}, half of the free memory; unpack it to a file, which can "
           "be mapped, or split it",
-          format_bytes(limit));
+          format_bytes(limit, Rounded::down));
     }
     if (size == capacity) {
       capacity = std::max({2 * capacity, expected_size + 1, std::size_t{4096}});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <type_traits>
 
@@ -16,7 +17,10 @@ constexpr T round_up(T value, std::type_identity_t<T> multiple) {
   return ceil_div(value, multiple) * multiple;
 }
 
-// Such as "1.5GiB", rounded up, in a form that `--memory` takes.
-std::string format_bytes(std::size_t bytes);
+// A need is rounded up, and what there is for it down, so that a shortage shows.
+enum class Rounded : std::uint8_t { up, down };
+
+// Such as "1.5GiB", in a form that `--memory` takes.
+std::string format_bytes(std::size_t bytes, Rounded rounded = Rounded::up);
 
 }  // namespace nearkin

@@ -91,14 +91,14 @@ Layout lay_out(const SideFootprint& a, const SideFootprint& b, const Preferences
   if (budget.bytes < least) {
     throw OutOfMemory(
         fmt::format("{} of working memory is too little for this job; it needs at least {}",
-                    format_bytes(budget.bytes), format_bytes(least)));
+                    format_bytes(budget.bytes, Rounded::down), format_bytes(least)));
   }
   const std::size_t least_allocation = std::max(
       leaf.largest_buffer, ceil_div(preferences.least_workspace, preferences.workspace_parts));
   if (budget.max_allocation < least_allocation) {
-    throw OutOfMemory(
-        fmt::format("allocations of {} are too small for this job; it needs at least {}",
-                    format_bytes(budget.max_allocation), format_bytes(least_allocation)));
+    throw OutOfMemory(fmt::format(
+        "allocations of {} are too small for this job; it needs at least {}",
+        format_bytes(budget.max_allocation, Rounded::down), format_bytes(least_allocation)));
   }
 
   Layout layout;

@@ -19,7 +19,8 @@ constexpr double kBytesPerEdge = 20;
   throw ResultTooLarge(fmt::format(
       "the result would take about {}, but only {} of memory is free; ask for fewer neighbours "
       "with a smaller radius or k",
-      format_bytes(static_cast<std::size_t>(std::min(bytes, 1e19))), format_bytes(room)));
+      format_bytes(static_cast<std::size_t>(std::min(bytes, 1e19))),
+      format_bytes(room, Rounded::down)));
 }
 
 template <class KeyAt>

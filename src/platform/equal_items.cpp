@@ -21,6 +21,13 @@ EqualItems find_equal_items(std::span<const std::uint64_t> hashes, std::int64_t 
   const Array<Ranked> sorted = sort_by_key(
       count, [&](std::int64_t item) { return static_cast<std::uint32_t>(hashes[item] >> shift); });
 
+  const auto are_same = [&](int a, int b) { return hashes[a] == hashes[b] && are_equal(a, b); };
+  // One run may have most of the items, so all threads first compare each with the one before it.
+  parallel_each(count - 1, kGrain, [&](std::int64_t at) {
+    const auto [key, item] = sorted[at + 1];
+    if (key == sorted[at].key && are_same(item, sorted[at].index))
+      stand_ins[item] = sorted[at].index;
+  });
   std::atomic<std::int64_t> repeats = 0;
   // A thread takes the runs of one key that start in its range.
   parallel_for(count, kGrain, [&](std::int64_t begin, std::int64_t end) {
@@ -29,6 +36,7 @@ EqualItems find_equal_items(std::span<const std::uint64_t> hashes, std::int64_t 
       std::int64_t copies;
     };
     std::vector<Original> originals;  // Of the current run; nearly always just one.
+    auto match = originals.end();     // That of the item before.
     std::int64_t copies = 0;
     std::int64_t at = begin;
     while (at > 0 && at < end && sorted[at].key == sorted[at - 1].key) ++at;
@@ -38,11 +46,13 @@ EqualItems find_equal_items(std::span<const std::uint64_t> hashes, std::int64_t 
         originals.clear();
       }
       const int item = sorted[at].index;
-      const auto match = std::ranges::find_if(originals, [&](const Original& original) {
-        return hashes[item] == hashes[original.last_kept] && are_equal(item, original.last_kept);
-      });
+      if (originals.empty() || stand_ins[item] == item) {
+        match = std::ranges::find_if(originals, [&](const Original& original) {
+          return are_same(item, original.last_kept);
+        });
+      }
       if (match == originals.end()) {
-        originals.push_back({item, 1});
+        match = originals.insert(match, {item, 1});
         continue;
       }
       ++copies;

@@ -9,7 +9,7 @@
 
 namespace nearkin {
 
-void radix_sort(Array<Ranked>& items) {
+void radix_sort(std::span<Ranked> items) {
   constexpr int kDigitBits = 8;
   constexpr std::uint32_t kDigits = 1U << kDigitBits;
   const std::int64_t count = std::ssize(items);
@@ -22,7 +22,9 @@ void radix_sort(Array<Ranked>& items) {
     for (std::int64_t at = begin; at < end; ++at) bits |= items[at].key ^ items[0].key;
     differing |= bits;
   });
-  Array<Ranked> sorted(count);
+  if (differing == 0) return;
+  Array<Ranked> scratch(count);
+  std::span<Ranked> sorted = scratch;
   std::vector<std::array<std::int64_t, kDigits>> places(ceil_div(count, grain));
   for (int shift = 0; shift < 32; shift += kDigitBits) {
     if ((differing >> shift) % kDigits == 0) continue;
@@ -41,8 +43,12 @@ void radix_sort(Array<Ranked>& items) {
       for (std::int64_t at = begin; at < end; ++at)
         sorted[targets[digit_of(items[at])]++] = items[at];
     });
-    items.swap(sorted);
+    std::swap(items, sorted);
   }
+  if (items.data() != scratch.data()) return;
+  parallel_for(count, grain, [&](std::int64_t begin, std::int64_t end) {
+    std::copy(items.begin() + begin, items.begin() + end, sorted.begin() + begin);
+  });
 }
 
 }  // namespace nearkin

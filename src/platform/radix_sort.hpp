@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "nearkin/array.hpp"
 #include "platform/parallel.hpp"
@@ -13,7 +14,7 @@ struct Ranked {
 };
 
 // A stable, parallel sort by key.
-void radix_sort(Array<Ranked>& items);
+void radix_sort(std::span<Ranked> items);
 
 // The indices below `count`, by rising (`key_of(index)`, index).
 template <class KeyOf>

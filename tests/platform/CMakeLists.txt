@@ -1,4 +1,5 @@
-nearkin_test_program(platform_tests control_groups_test.cpp strength_test.cpp)
+nearkin_test_program(platform_tests control_groups_test.cpp numbers_test.cpp sorting_test.cpp
+  strength_test.cpp)
 target_compile_options(platform_tests PRIVATE -O0)
 nearkin_add_test(platform platform_tests -Cuda*)
 

@@ -132,15 +132,7 @@ void sort_by_centre(const FloatRows& points, std::span<Ranked> items, std::int64
   Centres centres = find_centres(points, items, count);
   centres.rows = chained(centres.rows);
   assign(points, centres, items, kMask);
-  Array<Ranked> sorted(items.size());
-  const auto copy = [](std::span<const Ranked> from, std::span<Ranked> to) {
-    parallel_for(std::ssize(from), 1 << 16, [&](std::int64_t begin, std::int64_t end) {
-      std::copy(from.begin() + begin, from.begin() + end, to.begin() + begin);
-    });
-  };
-  copy(items, sorted);
-  radix_sort(sorted);
-  copy(sorted, items);
+  radix_sort(items);
 }
 
 }  // namespace nearkin

@@ -6,10 +6,12 @@
 #define NEARKIN_VECTOR_CLONES [[gnu::target_clones("avx512f", "avx2", "default")]]
 namespace nearkin {
 inline bool has_avx512() { return __builtin_cpu_supports("avx512f"); }
+inline bool has_avx2() { return __builtin_cpu_supports("avx2"); }
 }  // namespace nearkin
 #else
 #define NEARKIN_VECTOR_CLONES
 namespace nearkin {
 inline bool has_avx512() { return false; }
+inline bool has_avx2() { return false; }
 }  // namespace nearkin
 #endif

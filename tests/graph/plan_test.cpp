@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "corpus/order/directions.hpp"
 #include "prepared.hpp"
 #include "samples.hpp"
 
@@ -127,6 +128,28 @@ TEST(ClusterOrder, KeepsEveryRowAndPutsClustersTogether) {
       mixed_leaves += clusters.size() > 1 ? 1 : 0;
     }
     EXPECT_LT(mixed_leaves, all.num_leaves() / 3);
+  }
+}
+
+// Small whole numbers, whose sums float32 holds in any order.
+FloatRows whole_numbers(std::int64_t count, std::int64_t width) {
+  FloatRows rows(count, width);
+  for (std::int64_t at = 0; at < count * width; ++at)
+    rows.values[at] = static_cast<float>((at * at + count) % 19 - 9);
+  return rows;
+}
+
+TEST(Directions, GiveEveryProductAtTheEdgesOfTheirPacks) {
+  for (const int count : {1, 16, 17, 33, 64}) {
+    for (const int num_rows : {1, 5, 6, 7}) {
+      const FloatRows vectors = whole_numbers(count, 11);
+      const FloatRows rows = whole_numbers(num_rows, 11);
+      const FloatRows products = Directions(vectors).multiply(rows);
+      for (int row = 0; row < num_rows; ++row) {
+        for (int at = 0; at < products.width; ++at)
+          ASSERT_EQ(products[row][at], at < count ? product_of(rows[row], vectors[at]) : 0);
+      }
+    }
   }
 }
 

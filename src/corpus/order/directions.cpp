@@ -16,44 +16,58 @@ namespace {
 constexpr int kPack = Directions::kPack;
 constexpr int kRowsAtOnce = Directions::kRowsAtOnce;
 
-// Six rows, or as many as are left, against consecutive packs.
-template <int kPacks>
-[[gnu::always_inline]] inline void multiply_packs(const float* rows, std::int64_t num_rows,
-                                                  std::int64_t width, const float* packs,
-                                                  float* products, std::int64_t stride) {
+// The products of six rows, or of as many as are left, with `count` packed directions.
+struct Group {
+  const float* rows;
+  std::int64_t num_rows;
+  std::int64_t width;
+  const float* packs;
+  std::int64_t count;
+  float* products;
+};
+
+// Takes two vectors of directions at a time, from `first` on, and returns where it had to stop. The
+// vectors are the processor's own, since g++ keeps any other sums in memory.
+template <class Vector>
+[[gnu::always_inline]] inline std::int64_t multiply_from(std::int64_t first, Group group) {
+  constexpr int kLanes = sizeof(Vector) / sizeof(float);
   const float* starts[kRowsAtOnce];
-  float sums[kRowsAtOnce][kPacks][kPack] = {};
   for (int row = 0; row < kRowsAtOnce; ++row)
-    starts[row] = rows + (row < num_rows ? row : 0) * width;
-  for (std::int64_t column = 0; column < width; ++column) {
+    starts[row] = group.rows + (row < group.num_rows ? row : 0) * group.width;
+  for (; first + kLanes < group.count; first += std::int64_t{2} * kLanes) {
+    const float* packed = group.packs + first / kPack * kPack * group.width + first % kPack;
+    const std::int64_t second = kLanes == kPack ? kPack * group.width : kLanes;
+    Vector lows[kRowsAtOnce] = {};
+    Vector highs[kRowsAtOnce] = {};
+    for (std::int64_t column = 0; column < group.width; ++column, packed += kPack) {
+      Vector low;
+      Vector high;
+      std::memcpy(&low, packed, sizeof(low));
+      std::memcpy(&high, packed + second, sizeof(high));
 #pragma GCC unroll 6
-    for (int row = 0; row < kRowsAtOnce; ++row) {
-#pragma GCC unroll 2
-      for (int pack = 0; pack < kPacks; ++pack) {
-#pragma GCC unroll 1
-        for (int at = 0; at < kPack; ++at)
-          sums[row][pack][at] += starts[row][column] * packs[(pack * width + column) * kPack + at];
+      for (int row = 0; row < kRowsAtOnce; ++row) {
+        lows[row] += starts[row][column] * low;
+        highs[row] += starts[row][column] * high;
       }
     }
-  }
 #pragma GCC unroll 6
-  for (int row = 0; row < kRowsAtOnce; ++row) {
-    if (row >= num_rows) break;
-    std::memcpy(products + row * stride, sums[row], sizeof(sums[row]));
+    for (int row = 0; row < kRowsAtOnce; ++row) {
+      if (row >= group.num_rows) break;
+      const Vector low = lows[row];
+      const Vector high = highs[row];
+      std::memcpy(group.products + row * group.count + first, &low, sizeof(low));
+      std::memcpy(group.products + row * group.count + first + kLanes, &high, sizeof(high));
+    }
   }
+  return first;
 }
 
-NEARKIN_VECTOR_CLONES void multiply_group(const float* rows, std::int64_t num_rows,
-                                          std::int64_t width, const float* packs, float* products,
-                                          std::int64_t count) {
-  // Only AVX-512 has the registers for two packs, which then share each row's loads.
-  std::int64_t first = 0;
-  for (; has_avx512() && count - first > kPack; first += std::int64_t{2} * kPack) {
-    multiply_packs<2>(rows, num_rows, width, packs + first * width, products + first, count);
-  }
-  for (; first < count; first += kPack) {
-    multiply_packs<1>(rows, num_rows, width, packs + first * width, products + first, count);
-  }
+NEARKIN_VECTOR_CLONES void multiply_group(const Group& group) {
+  using Floats16 = float __attribute__((vector_size(64)));
+  using Floats8 = float __attribute__((vector_size(32)));
+  using Floats4 = float __attribute__((vector_size(16)));
+  const std::int64_t done = has_avx512() ? multiply_from<Floats16>(0, group) : 0;
+  has_avx2() ? multiply_from<Floats8>(done, group) : multiply_from<Floats4>(done, group);
 }
 
 FloatRows transposed(const FloatRows& rows) {
@@ -84,8 +98,8 @@ Directions::Directions(const FloatRows& vectors)
 
 void Directions::multiply(const float* rows, std::int64_t num_rows, float* products) const {
   for (std::int64_t row = 0; row < num_rows; row += kRowsAtOnce) {
-    multiply_group(rows + row * width_, num_rows - row, width_, packed_.data(),
-                   products + row * count_, count_);
+    multiply_group({rows + row * width_, num_rows - row, width_, packed_.data(), count_,
+                    products + row * count_});
   }
 }
 

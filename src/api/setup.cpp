@@ -179,7 +179,10 @@ Survey Setup::survey_of(const Rows& rows) const {
   if (rows.is_on_device()) return cuda::survey_rows(*target_.device, rows, metric_, plan_.centre);
   if (form_ == Form::bits && (rows.bits != nullptr || rows.count == 0)) return survey_bits(rows);
   // For rows that got no bits, this names a value that the metric refuses.
-  Survey survey = survey_rows(rows, metric_, plan_.centre, plan_.space.in_lanes != 0);
+  Survey survey = survey_rows(rows, {.metric = metric_,
+                                     .centre = plan_.centre,
+                                     .in_lanes = plan_.space.in_lanes != 0,
+                                     .wants_sort_keys = plan_.order == Order::size});
   if (form_ == Form::bits) refuse_route(Route::bits, "is for rows of 0 and 1");
   return survey;
 }
@@ -203,10 +206,9 @@ Corpus Setup::build(CheckedRows checked, std::span<const int> positions) const {
   Arrangement arrangement;
   {
     const bool counts = is_clustered && target_.capabilities.is_host && checked.size() > kLeafRows;
-    const MemoryMeter::Lease lease =
-        meter_->lease(counts ? CheckedRows::bytes(checked.rows.count, false) +
-                                   cluster_bytes(checked.size(), columns_)
-                             : 0);
+    const MemoryMeter::Lease lease = meter_->lease(
+        counts ? CheckedRows::bytes(checked.rows.count) + cluster_bytes(checked.size(), columns_)
+               : 0);
     arrangement = arrange(checked, is_clustered && !positions.empty()
                                        ? order_as_before(checked, positions)
                                        : order_for(plan_, checked, target_.capabilities));

@@ -28,7 +28,7 @@ struct Coordinates {
   [[gnu::always_inline]] void fetch_ahead(std::span<const int> chosen, std::size_t at) const {
     constexpr std::size_t kAhead = 6;
     const int later = chosen[std::min(at + 2 * kAhead, chosen.size() - 1)];
-    __builtin_prefetch(&facts[later]);
+    if (rows.is_sparse || uses_unit_rows(metric)) __builtin_prefetch(&facts[later]);
     if (!rows.is_addressable()) return;
     const int next = chosen[std::min(at + kAhead, chosen.size() - 1)];
     prefetch(rows.address(next), rows.length(next) * rows.value_bytes());

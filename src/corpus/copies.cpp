@@ -6,6 +6,7 @@
 
 #include "corpus/survey.hpp"
 #include "platform/equal_items.hpp"
+#include "platform/prefix.hpp"
 #include "platform/radix_sort.hpp"
 #include "tuning/optimizations.hpp"
 
@@ -110,13 +111,16 @@ CheckedRows set_copies_aside(Rows rows, Survey survey, std::span<const std::int6
     if (changed > kept_copies)
       copies.stand_ins = find_copies(rows, lone, survey.hashes, labels, kept_copies).stand_ins;
   }
-  constexpr std::uint32_t kSurplus = 0xffffffffU;
-  const Array<Ranked> sorted = sort_by_key(rows.count, [&](std::int64_t row) {
-    return copies.stand_ins[row] == row ? survey.sort_keys[row] : kSurplus;
-  });
-  Array<int> kept(std::ranges::lower_bound(sorted, kSurplus, {}, &Ranked::key) - sorted.begin());
-  parallel_each(std::ssize(kept), kGrainRows,
-                [&](std::int64_t at) { kept[at] = sorted[at].index; });
+  Array<int> kept =
+      indices_where(rows.count, [&](std::int64_t row) { return copies.stand_ins[row] == row; });
+  if (!survey.sort_keys.empty()) {
+    Array<Ranked> sorted(kept.size());
+    parallel_each(std::ssize(kept), kGrainRows,
+                  [&](std::int64_t at) { sorted[at] = {survey.sort_keys[kept[at]], kept[at]}; });
+    radix_sort(sorted);
+    parallel_each(std::ssize(kept), kGrainRows,
+                  [&](std::int64_t at) { kept[at] = sorted[at].index; });
+  }
   count(Optimization::copies, rows.count - std::ssize(kept));
   survey.sort_keys = {};
   return {std::move(rows), std::move(survey), std::move(kept), std::move(copies.stand_ins),

@@ -48,8 +48,7 @@ struct Corpus : Arrangement {
   Corpus subset(std::span<const int> chosen, int metric, bool has_gaps) const;
 
   Rows rows;
-  SharedArray<RowFacts> facts;  // By row, as are the sizes.
-  SharedArray<RowSize> sizes;
+  SharedArray<RowFacts> facts;  // By row.
   std::int64_t empty_rows;
   std::int64_t repeated_rows;
   bool has_negative;
@@ -58,7 +57,7 @@ struct Corpus : Arrangement {
   std::int64_t size() const { return std::ssize(order); }
   // Its host memory, at the peak.
   std::size_t bytes() const {
-    return rows.copied_bytes + CheckedRows::bytes(rows.count, rows.is_sparse) + tree.bytes();
+    return rows.copied_bytes + CheckedRows::bytes(rows.count) + tree.bytes();
   }
 
  private:

@@ -111,9 +111,8 @@ double norm_in_lanes(int metric, SparseRow row) {
 // Fills in the arrays of a survey for some rows, and keeps their totals.
 class Surveyor {
  public:
-  Surveyor(const Rows& rows, int metric, std::span<const double> centre, bool in_lanes,
-           Survey& survey)
-      : rows_(rows), metric_(metric), centre_(centre), in_lanes_(in_lanes), survey_(survey) {}
+  Surveyor(const Rows& rows, const SurveyTask& task, Survey& survey)
+      : rows_(rows), task_(task), survey_(survey) {}
 
   std::int64_t empty_rows = 0;
   bool has_negative = false;
@@ -135,10 +134,10 @@ class Surveyor {
     fetch_quarter(rows_, row, 2);
     const RowFacts facts = dense_facts(metric_, values_);
     accept(row, facts, stored_peak);
-    to_coordinates(metric_, facts.mean, unit_factor(metric_, facts.norm), centre_, values_);
     fetch_quarter(rows_, row, 3);
-    const RowSize size = survey_.sizes[row] = size_of(values_);
-    survey_.sort_keys[row] = scale_key(size.peak);
+    if (!task_.wants_sort_keys) return;
+    to_coordinates(metric_, facts.mean, unit_factor(metric_, facts.norm), task_.centre, values_);
+    survey_.sort_keys[row] = scale_key(peak_of(values_));
   }
 
   void add_sparse(std::int64_t row) {
@@ -146,9 +145,10 @@ class Surveyor {
     survey_.hashes[row] = hash_row(rows_, row, values_);
     check_values(row, extremes.peak);
     RowFacts facts = sparse_facts(metric_, static_cast<double>(rows_.columns), values_);
-    if (in_lanes_) facts.norm = norm_in_lanes(metric_, rows_.sparse_row(row));
+    if (task_.in_lanes) facts.norm = norm_in_lanes(metric_, rows_.sparse_row(row));
     accept(row, facts, extremes.peak);
     has_negative |= extremes.has_negative;
+    if (!task_.wants_sort_keys) return;
     const std::int64_t heaviest =
         rows_.offsets[row] + (has(metric_, kPresence) ? 0 : extremes.peak_at);
     survey_.sort_keys[row] =
@@ -169,9 +169,8 @@ class Surveyor {
   }
 
   const Rows& rows_;
-  int metric_;
-  std::span<const double> centre_;
-  bool in_lanes_;
+  const SurveyTask& task_;
+  int metric_ = task_.metric;
   Survey& survey_;
   Array<double> values_;
 };
@@ -199,19 +198,18 @@ std::uint32_t scale_key(double peak) {
   return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(1.1 * peak) >> 51);
 }
 
-Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre, bool in_lanes) {
+Survey survey_rows(const Rows& rows, const SurveyTask& task) {
   Survey survey;
   survey.facts.resize(rows.count);
   survey.hashes.resize(rows.count);
-  survey.sort_keys.resize(rows.count);
-  survey.sizes.resize(rows.is_sparse ? 0 : rows.count);
+  survey.sort_keys.resize(task.wants_sort_keys ? rows.count : 0);
   std::mutex mutex;
   std::int64_t first_bad_range = rows.count;
   std::exception_ptr first_error;
   const std::int64_t grain = rows.is_sparse ? 1024 : 1 + (1 << 15) / (rows.columns + 16);
   parallel_for(rows.count, grain, [&](std::int64_t begin, std::int64_t end) {
     try {
-      Surveyor surveyor(rows, metric, centre, in_lanes, survey);
+      Surveyor surveyor(rows, task, survey);
       for (std::int64_t row = begin; row < end; ++row) surveyor.add(row);
       const std::scoped_lock lock(mutex);
       survey.empty_rows += surveyor.empty_rows;

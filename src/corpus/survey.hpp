@@ -12,17 +12,22 @@ namespace nearkin {
 // The arrays go by the caller's row numbers.
 struct Survey {
   Array<RowFacts> facts;
-  Array<std::uint64_t> hashes;  // Empty for rows on a device, whose copies are not looked for.
-  Array<std::uint32_t> sort_keys;
-  Array<RowSize> sizes;  // Of dense rows' coordinates about the centre.
+  Array<std::uint64_t> hashes;     // Empty for rows on a device, whose copies are not looked for.
+  Array<std::uint32_t> sort_keys;  // Empty unless they were asked for.
   std::int64_t empty_rows = 0;
   bool has_negative = false;  // Known for sparse rows only.
 };
 
+struct SurveyTask {
+  int metric;
+  std::span<const double> centre = {};  // A dense row's sort key goes by its size about this.
+  bool in_lanes = false;                // See `sparse_key`.
+  bool wants_sort_keys = true;          // Rows that will get an order of nearness need none.
+};
+
 // Throws for a value that is not finite or that the metric cannot take. Each row gets a label of
-// its own. `in_lanes` is as for `sparse_key`.
-Survey survey_rows(const Rows& rows, int metric, std::span<const double> centre,
-                   bool in_lanes = false);
+// its own.
+Survey survey_rows(const Rows& rows, const SurveyTask& task);
 
 // Refuses a row whose largest magnitude is `peak`, if sums over it could overflow or vanish.
 void check_range(const Rows& rows, int metric, std::int64_t row, double peak, double norm);
@@ -36,7 +41,7 @@ constexpr std::int64_t kEveryCopy = std::numeric_limits<std::int64_t>::max();
 struct CheckedRows {
   Rows rows;
   Survey survey;
-  // The rows that take part, by their sort keys. Surplus copies do not.
+  // The rows that take part, by their sort keys if they have any. Surplus copies do not.
   Array<int> kept;
   // For each row, itself or the last kept copy, whose list it gets.
   Array<int> stand_ins;
@@ -44,9 +49,7 @@ struct CheckedRows {
 
   std::int64_t size() const { return std::ssize(kept); }
   // The host memory of a corpus of `count` rows, at its peak.
-  static std::size_t bytes(std::int64_t count, bool is_sparse) {
-    return (is_sparse ? 80 : 92) * count;
-  }
+  static std::size_t bytes(std::int64_t count) { return 80 * count; }
 };
 
 // Keeps the first `kept_copies` of equal rows. `labels` is empty or has one for each row; only

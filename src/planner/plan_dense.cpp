@@ -113,7 +113,7 @@ bool has_room(std::int64_t rows, std::int64_t columns, std::size_t bytes,
   const std::size_t for_job = rows * (32 * (request.goal.k + 1) + columns / 4) +
                               current_threads() * ((std::size_t{3} << 20) + 4096 * columns);
   return !request.device.is_host || request.memory == 0 ||
-         CheckedRows::bytes(rows, false) + std::max(bytes, for_job) <= request.memory;
+         CheckedRows::bytes(rows) + std::max(bytes, for_job) <= request.memory;
 }
 
 // A forced exact route stays every pair, so that it can vouch for the others.

@@ -33,16 +33,6 @@ void lay_out_row(SketchLayout layout, std::span<const std::int8_t> row, std::byt
   }
 }
 
-template <class SizeAt>
-RowSize largest_size(std::int64_t count, const SizeAt& size_at) {
-  RowSize most{};
-  for (std::int64_t at = 0; at < count; ++at) {
-    const RowSize size = size_at(at);
-    most = {std::max(most.peak, size.peak), std::max(most.square, size.square)};
-  }
-  return most;
-}
-
 // The least peak for which a row's short sums and pairs stay within their norms. Rounding lengthens
 // 8 columns by at most √2, and two by half of that.
 NEARKIN_VECTOR_CLONES double peak_for_short_sums(std::span<const double> row) {
@@ -61,15 +51,20 @@ NEARKIN_VECTOR_CLONES double peak_for_short_sums(std::span<const double> row) {
                         std::sqrt(of_pairs) / (int{kLongestPair} - 0.75));
 }
 
-// `row_at(at)` gives a row's coordinates, which `prescale` has yet to multiply, and of which none
-// exceeds `most`. `errors` is empty, or says how far each row's are from the true ones.
+// `row_at(at)` gives a row's coordinates, which `prescale` has yet to multiply. `errors` is empty,
+// or says how far each row's are from the true ones.
 template <class RowAt>
-float quantize(const Plan& plan, std::int64_t count, int width, double prescale, RowSize most,
+float quantize(const Plan& plan, std::int64_t count, int width, double prescale,
                const RowAt& row_at, std::span<const double> errors, const SketchLayout& layout,
                std::byte* bytes, RowBound* bounds) {
   const Space& space = plan.space;
-  for (std::int64_t at = 0; plan.has_short_sums && at < count; ++at)
-    most.peak = std::max(most.peak, peak_for_short_sums(row_at(at)));
+  RowSize most{};
+  for (std::int64_t at = 0; at < count; ++at) {
+    const std::span<const double> row = row_at(at);
+    const RowSize size = size_of(row);
+    most = {std::max({most.peak, size.peak, plan.has_short_sums ? peak_for_short_sums(row) : 0}),
+            std::max(most.square, size.square)};
+  }
   const bool is_held = is_in_range(most.square * prescale * prescale);
   const float steps =
       is_held ? steps_for(127, most.peak * prescale, std::sqrt(most.square) * prescale) : 1;
@@ -96,12 +91,8 @@ float quantize(const Plan& plan, const Slice& leaf, const SketchLayout& layout, 
     if (plan.is_mixed) mix_row(values);
     return values;
   };
-  const bool is_surveyed = !plan.is_mixed && !leaf.corpus->rows.is_sparse;
-  const RowSize most = largest_size(leaf.count, [&](std::int64_t at) {
-    return is_surveyed ? leaf.corpus->sizes[leaf.row(at)] : size_of(row_at(at));
-  });
-  return quantize(plan, leaf.count, plan.sketch_width, plan.space.prescale, most, row_at, {},
-                  layout, bytes, bounds);
+  return quantize(plan, leaf.count, plan.sketch_width, plan.space.prescale, row_at, {}, layout,
+                  bytes, bounds);
 }
 
 // All leaves share one step, which is the unit of their bounds.
@@ -251,11 +242,8 @@ LeafBound project_leaf(const Plan& plan, const Slice& slice, std::int64_t leaf,
   const auto row_at = [&](std::int64_t at) {
     return std::span(coordinates).subspan(at * width, width);
   };
-  const RowSize most =
-      largest_size(rows.count, [&](std::int64_t at) { return size_of(row_at(at)); });
   return finish_leaf(
-      rows, quantize(plan, rows.count, width, 1, most, row_at, errors, layout, bytes, bounds),
-      bounds);
+      rows, quantize(plan, rows.count, width, 1, row_at, errors, layout, bytes, bounds), bounds);
 }
 
 LeafBound fold_leaf(const Plan& plan, const Slice& slice, std::int64_t leaf,

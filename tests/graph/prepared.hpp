@@ -21,7 +21,7 @@ inline Prepared prepare(const Input& input, const PlanRequest& request) {
   const Rows rows = is_sparse ? sparse_rows(view, ids, "") : dense_rows(view, columns_of(view), "");
   Plan plan = is_sparse ? Plan() : plan_dense(reader_of(rows), rows.count, rows.columns, request);
   CheckedRows checked =
-      set_copies_aside(rows, survey_rows(rows, request.metric, plan.centre), {}, kEveryCopy);
+      set_copies_aside(rows, survey_rows(rows, {request.metric, plan.centre}), {}, kEveryCopy);
   if (is_sparse) plan = plan_sparse(checked, ids.limit(), request);
   Arrangement arrangement = arrange(checked, order_for(plan, checked, request.device));
   return {{std::move(checked), std::move(arrangement), request.metric, plan.order != Order::size},

@@ -98,7 +98,6 @@ Survey survey_rows(device::Device& device, const Rows& rows, int metric,
   Survey survey;
   survey.facts.resize(rows.count);
   survey.sort_keys.resize(rows.count);
-  survey.sizes.resize(rows.count);
   constexpr std::int64_t kBatchRows = 1 << 18;
   Array<RowReport> reports(std::min(rows.count, kBatchRows));
   const device::Buffer on_device = device.allocate(std::span(reports).size_bytes());
@@ -115,7 +114,6 @@ Survey survey_rows(device::Device& device, const Rows& rows, int metric,
       check_report(rows, metric, row, report);
       survey.facts[row] = {report.norm, report.mean, static_cast<int>(row), static_cast<int>(row)};
       survey.sort_keys[row] = scale_key(report.peak);
-      survey.sizes[row] = {report.peak, report.square};
       survey.empty_rows += report.stored_peak == 0 ? 1 : 0;
     }
   }

@@ -91,7 +91,5 @@ KERNEL report_rows(DenseView view, long first, long count, int metric, const dou
                 (centre != nullptr ? centre[column] : 0.0));
   };
   report.peak = over_row(0.0, most, size_of);
-  report.square = over_row(
-      0.0, plus, [&](Stored x, long column) { return size_of(x, column) * size_of(x, column); });
   if (at < count && thread_index() % kLanes == 0) reports[at] = report;
 }

@@ -22,48 +22,54 @@ double distance(const Subtree& a, const Node& of_a, const Subtree& b, const Node
   return std::min(turns, 1 - turns) + 1e-300;
 }
 
-// Keeps the `count` candidates that are nearest to a node, in order.
+// Its high half rises with the distance, closely enough for an order.
+std::uint64_t distance_bits(const Subtree& a, const Node& of_a, const Subtree& b,
+                            const Node& of_b) {
+  return std::bit_cast<std::uint64_t>(distance(a, of_a, b, of_b)) >> 32 << 32;
+}
+
+// Keeps the `count` candidates that are nearest to a node, in order. `node_of` gives their nodes.
+template <class NodeOf>
 void keep_nearest(const Subtree& a, const Node& node, const Subtree& b, std::size_t count,
-                  std::vector<Node>& candidates) {
+                  std::vector<int>& candidates, const NodeOf& node_of) {
   const int label = a.tree.nodes[node.id].label;
-  std::vector<std::pair<double, int>> ranked;
+  std::vector<std::uint64_t> ranked;
   ranked.reserve(candidates.size());
-  for (int at = 0; const Node& other : candidates) {
+  for (const int candidate : candidates) {
+    const Node other = node_of(candidate);
     if (label == kMixedLabels || label != b.tree.nodes[other.id].label)
-      ranked.emplace_back(distance(a, node, b, other), at);
-    ++at;
+      ranked.push_back(distance_bits(a, node, b, other) | static_cast<std::uint32_t>(candidate));
   }
   const auto end = ranked.begin() + static_cast<int>(std::min(count, ranked.size()));
   std::ranges::nth_element(ranked, end);
   std::sort(ranked.begin(), end);
-  std::vector<Node> kept;
-  kept.reserve(end - ranked.begin());
-  for (const auto& [distance, at] : std::span(ranked.begin(), end)) kept.push_back(candidates[at]);
-  candidates = std::move(kept);
+  candidates.assign(ranked.begin(), end);
 }
 
 }  // namespace
 
 std::vector<std::vector<int>> nearest_leaves(const Subtree& a, const Subtree& b, int count) {
   // A leaf looks through the leaves of a few branches, out of those that are near its own.
-  const std::size_t few = b.tree.has_boxes() ? count / 6 : 3;
+  const std::size_t few = b.tree.has_boxes() ? count / 12 : 3;
   std::vector<std::vector<int>> partners(a.num_leaves());
+  const auto branch_of = [&](int node) { return b.nodes[node]; };
   parallel_each(std::ssize(a.branches), 1, [&](std::int64_t branch) {
-    const Node& own = a.nodes[a.branches[branch]];
-    std::vector<Node> near_branch;
-    for (const int other : b.branches) near_branch.push_back(b.nodes[other]);
-    keep_nearest(a, own, b, 8 * few, near_branch);
-    parallel_each(own.num_leaves(), 8, [&](std::int64_t at) {
-      const Node leaf = a.leaf(own.first_leaf + static_cast<int>(at));
-      std::vector<Node> branches = near_branch;
-      keep_nearest(a, leaf, b, few, branches);
-      if (&a == &b && std::ranges::count(branches, own.id, &Node::id) == 0) branches.push_back(own);
-      std::vector<Node> leaves;
-      for (const Node& other : branches) {
-        for (int n = other.first_leaf; n < other.end_leaf; ++n) leaves.push_back(b.leaf(n));
+    const int own = a.branches[branch];
+    std::vector<int> near_branch = b.branches;
+    keep_nearest(a, a.nodes[own], b, 8 * few, near_branch, branch_of);
+    parallel_each(a.nodes[own].num_leaves(), 8, [&](std::int64_t at) {
+      const Node leaf = a.leaf(a.nodes[own].first_leaf + static_cast<int>(at));
+      std::vector<int> branches = near_branch;
+      keep_nearest(a, leaf, b, few, branches, branch_of);
+      if (&a == &b && std::ranges::count(branches, own) == 0) branches.push_back(own);
+      std::vector<int> leaves;
+      leaves.reserve(branches.size() * kBranchLeaves);
+      for (const int other : branches) {
+        for (int n = b.nodes[other].first_leaf; n < b.nodes[other].end_leaf; ++n)
+          leaves.push_back(n);
       }
-      keep_nearest(a, leaf, b, count, leaves);
-      for (const Node& other : leaves) partners[leaf.first_leaf].push_back(other.first_leaf);
+      keep_nearest(a, leaf, b, count, leaves, [&](int number) { return b.leaf(number); });
+      partners[leaf.first_leaf] = leaves;
     });
   });
   return partners;

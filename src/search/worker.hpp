@@ -71,7 +71,8 @@ struct Band {
   std::span<const Patch> patches;
   // Whether it has each leaf's nearest few partners, so that its patches are nearly empty.
   bool is_near = false;
-  // Whether it has just each leaf's nearest. The tile of a leaf with itself is in no other band.
+  // Whether those are the very nearest, of which an axis would part next to nothing. The tile of a
+  // leaf with itself is in no other band.
   bool is_nearest = false;
   // About what share of its pairs the lists will admit, if the rows are in no telling order.
   double entering_share = 0;

@@ -210,6 +210,14 @@ TEST_P(Pruning, FewColumnsUnderEveryMetric) {
   }
 }
 
+TEST_P(Pruning, ADeviceLoadsTheNextBlockBesideAJoin) {
+  const Switched loading(Optimization::loading_ahead);
+  const Table table = draw(Kind::bell, {2 * kRows, 2});
+  expect_as_without_a_tree(
+      {.corpus = store(table.slice(0, kRows)), .queries = store(table.slice(kRows, 2 * kRows))});
+  EXPECT_EQ(loading.uses() > 0, !on_cpu() && !is_hybrid());
+}
+
 TEST_P(Pruning, FewColumnsWithGroupsBudgetsAndLargeRadii) {
   const Table table = draw(Kind::sorted_clusters, {kRows, 2});
   Job job{.corpus = store(table)};

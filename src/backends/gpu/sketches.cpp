@@ -110,10 +110,13 @@ void centre_leaves(const Context& context, Queue& queue, DeviceBlock& block) {
   queue.read(sketches.leaves, bounds.data(), sketches.leaves.bytes);
   block.centre_width = width;
   block.centres.resize(bytes.size());
-  for (std::int64_t at = 0; at < std::ssize(bytes); ++at) {
-    const std::int64_t leaf = at / kPieceBytes % leaves;
-    const std::int64_t column = at / kPieceBytes / leaves * kPieceBytes + at % kPieceBytes;
-    block.centres[leaf * width + column] = static_cast<float>(bytes[at]) / bounds[leaf].steps;
+  for (std::int64_t leaf = 0; leaf < leaves; ++leaf) {
+    for (int first = 0; first < width; first += kPieceBytes) {
+      std::ranges::transform(
+          std::span(bytes).subspan(first * leaves + leaf * kPieceBytes, kPieceBytes),
+          &block.centres[leaf * width + first],
+          [steps = bounds[leaf].steps](float value) { return value / steps; });
+    }
   }
 }
 

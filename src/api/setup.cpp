@@ -178,6 +178,7 @@ CheckedRows Setup::check(const Input& queries) const {
 Survey Setup::survey_of(const Rows& rows) const {
   if (rows.is_on_device()) return cuda::survey_rows(*target_.device, rows, metric_, plan_.centre);
   if (form_ == Form::bits && (rows.bits != nullptr || rows.count == 0)) return survey_bits(rows);
+  // Sparse rows have no plan yet, and so get their sort keys.
   // For rows that got no bits, this names a value that the metric refuses.
   Survey survey = survey_rows(rows, {.metric = metric_,
                                      .centre = plan_.centre,

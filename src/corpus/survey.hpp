@@ -13,7 +13,7 @@ namespace nearkin {
 struct Survey {
   Array<RowFacts> facts;
   Array<std::uint64_t> hashes;     // Empty for rows on a device, whose copies are not looked for.
-  Array<std::uint32_t> sort_keys;  // Empty unless they were asked for.
+  Array<std::uint32_t> sort_keys;  // They may be left out: see `SurveyTask`.
   std::int64_t empty_rows = 0;
   bool has_negative = false;  // Known for sparse rows only.
 };

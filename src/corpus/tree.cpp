@@ -45,7 +45,7 @@ template <int kMetric>
 NEARKIN_VECTOR_CLONES double total_of_gaps(int metric, const double* a, const double* b,
                                            std::int64_t columns) {
   if (!has(metric, kMagnitudes)) return total_of_gaps<kSquares>(a, b, columns);
-  return has(metric, kLargest) ? total_of_gaps < kMagnitudes | kLargest > (a, b, columns)
+  return has(metric, kLargest) ? total_of_gaps<(kMagnitudes | kLargest)>(a, b, columns)
                                : total_of_gaps<kMagnitudes>(a, b, columns);
 }
 

@@ -1,5 +1,6 @@
 // The list of metrics. Each is a name and a description made of the parts in metric.h, from which
-// its exact value, its bounds and its kernels on every back end follow.
+// its exact value, its bounds and its kernels on every back end follow. A new part takes more:
+// see docs/architecture.md.
 #pragma once
 
 #include "math/metric.h"

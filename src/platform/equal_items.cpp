@@ -23,6 +23,7 @@ EqualItems find_equal_items(std::span<const std::uint64_t> hashes, std::int64_t 
 
   const auto are_same = [&](int a, int b) { return hashes[a] == hashes[b] && are_equal(a, b); };
   // One run may have most of the items, so all threads first compare each with the one before it.
+  // Until the next loop has reached an item, its stand-in is that one if they are equal.
   parallel_each(count - 1, kGrain, [&](std::int64_t at) {
     const auto [key, item] = sorted[at + 1];
     if (key == sorted[at].key && are_same(item, sorted[at].index))
@@ -36,7 +37,7 @@ EqualItems find_equal_items(std::span<const std::uint64_t> hashes, std::int64_t 
       std::int64_t copies;
     };
     std::vector<Original> originals;  // Of the current run; nearly always just one.
-    auto match = originals.end();     // That of the item before.
+    auto match = originals.end();     // The original of the latest item.
     std::int64_t copies = 0;
     std::int64_t at = begin;
     while (at > 0 && at < end && sorted[at].key == sorted[at - 1].key) ++at;

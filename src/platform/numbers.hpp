@@ -17,7 +17,7 @@ constexpr T round_up(T value, std::type_identity_t<T> multiple) {
   return ceil_div(value, multiple) * multiple;
 }
 
-// A need is rounded up, and what there is for it down, so that a shortage shows.
+// A message about a shortage rounds the need up and the room down, so that the two differ.
 enum class Rounded : std::uint8_t { up, down };
 
 // Such as "1.5GiB", in a form that `--memory` takes.

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "platform/radix_sort.hpp"
+#include "tuning/constants.hpp"
 
 namespace nearkin {
 namespace {
@@ -22,10 +23,9 @@ double distance(const Subtree& a, const Node& of_a, const Subtree& b, const Node
   return std::min(turns, 1 - turns) + 1e-300;
 }
 
-// Its high half rises with the distance, closely enough for an order.
-std::uint64_t distance_bits(const Subtree& a, const Node& of_a, const Subtree& b,
-                            const Node& of_b) {
-  return std::bit_cast<std::uint64_t>(distance(a, of_a, b, of_b)) >> 32 << 32;
+// An integer that rises with the distance, closely enough for an order.
+std::uint32_t distance_key(const Subtree& a, const Node& of_a, const Subtree& b, const Node& of_b) {
+  return std::bit_cast<std::uint64_t>(distance(a, of_a, b, of_b)) >> 32;
 }
 
 // Keeps the `count` candidates that are nearest to a node, in order. `node_of` gives their nodes.
@@ -33,24 +33,26 @@ template <class NodeOf>
 void keep_nearest(const Subtree& a, const Node& node, const Subtree& b, std::size_t count,
                   std::vector<int>& candidates, const NodeOf& node_of) {
   const int label = a.tree.nodes[node.id].label;
-  std::vector<std::uint64_t> ranked;
+  std::vector<std::uint64_t> ranked;  // A key above each candidate, which sorts faster than a pair.
   ranked.reserve(candidates.size());
   for (const int candidate : candidates) {
     const Node other = node_of(candidate);
     if (label == kMixedLabels || label != b.tree.nodes[other.id].label)
-      ranked.push_back(distance_bits(a, node, b, other) | static_cast<std::uint32_t>(candidate));
+      ranked.push_back(std::uint64_t{distance_key(a, node, b, other)} << 32 | candidate);
   }
   const auto end = ranked.begin() + static_cast<int>(std::min(count, ranked.size()));
   std::ranges::nth_element(ranked, end);
   std::sort(ranked.begin(), end);
-  candidates.assign(ranked.begin(), end);
+  candidates.resize(end - ranked.begin());
+  std::transform(ranked.begin(), end, candidates.begin(),
+                 [](std::uint64_t both) { return static_cast<int>(both & UINT32_MAX); });
 }
 
 }  // namespace
 
 std::vector<std::vector<int>> nearest_leaves(const Subtree& a, const Subtree& b, int count) {
   // A leaf looks through the leaves of a few branches, out of those that are near its own.
-  const std::size_t few = b.tree.has_boxes() ? count / 12 : 3;
+  const std::size_t few = b.tree.has_boxes() ? count / tuning::kPartnersPerBranch : 3;
   std::vector<std::vector<int>> partners(a.num_leaves());
   const auto branch_of = [&](int node) { return b.nodes[node]; };
   parallel_each(std::ssize(a.branches), 1, [&](std::int64_t branch) {
@@ -78,8 +80,7 @@ std::vector<std::vector<int>> nearest_leaves(const Subtree& a, const Subtree& b,
 std::vector<RankedPair> rank_pairs(const Subtree& a, const Subtree& b,
                                    std::span<const NodePair> pairs) {
   Array<Ranked> sorted = sort_by_key(std::ssize(pairs), [&](std::int64_t at) {
-    const double square = distance(a, a.nodes[pairs[at].a], b, b.nodes[pairs[at].b]);
-    return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(square) >> 32);
+    return distance_key(a, a.nodes[pairs[at].a], b, b.nodes[pairs[at].b]);
   });
   std::vector<std::uint32_t> met(a.nodes.size());
   for (Ranked& item : sorted) {

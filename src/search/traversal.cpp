@@ -130,7 +130,7 @@ class Traversal {
     workspace_.compare(join_,
                        {.patches = patches,
                         .is_near = near_band >= 0,
-                        .is_nearest = near_band == 0 || near_band == 1,
+                        .is_nearest = near_band >= 0 && near_band < tuning::kNearestBands,
                         .entering_share = store_.list_size() / std::max<double>(seen_, 1),
                         .is_large = is_capped && rows > seen_ * 2 / 3},
                        stage);

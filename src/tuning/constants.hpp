@@ -93,6 +93,11 @@ constexpr std::int64_t kLeastLeafRows = 96;
 // A leaf meets its nearest partners in bands that end at these ranks.
 inline constexpr std::array kNearBands{1, 5, 17, 49};
 static_assert(kNearBands[0] == 1, "in a graph, the first band is each leaf with itself");
+// On a device, an axis parts too little of the first of those bands to pay, up to this many.
+constexpr int kNearestBands = 2;
+// A leaf looks for its partners in one branch for every so many of them. Twice as many branches
+// leave only half a percent fewer pairs of `cells`.
+constexpr int kPartnersPerBranch = 12;
 // Each later band shows a row this many times the rows that it has seen.
 constexpr std::int64_t kBandGrowth = 4;
 // Nodes of at most this many leaves are tested along an axis before their branches are.
@@ -153,8 +158,11 @@ constexpr double kHitsPerRow = 128;
 constexpr double kRoundSeconds = 0.1;
 // Segments of the buffer of hits fill unevenly, and a round that overflows is wasted.
 constexpr double kAimedFullness = 0.6;
-// So many work-groups gather that their segments are small, and one run with loose thresholds can
-// fill several. A third of the buffer is therefore spare.
+// With empty lists, the filter's first round fills at most this share of the buffer, since it often
+// shows that the exact kernel is faster.
+constexpr double kFirstFullness = 0.25;
+// The work-groups that gather have small segments, and one run with loose thresholds can fill
+// several. So they share spare ones, which take a third of the buffer.
 constexpr int kGroupsPerSpareSegment = 2;
 // Rows are gathered if, in both directions together, at most this many are left for each row of a
 // leaf in an open tile.

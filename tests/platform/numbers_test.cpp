@@ -13,6 +13,7 @@ TEST(Sizes, ANeedLooksLargerThanWhatFallsJustShortOfIt) {
 TEST(Sizes, WhatWasTypedComesBack) {
   for (const Rounded rounded : {Rounded::up, Rounded::down}) {
     EXPECT_EQ(format_bytes(1, rounded), "1B");
+    EXPECT_EQ(format_bytes(1126, rounded), "1.1KiB");
     EXPECT_EQ(format_bytes(1'153'433, rounded), "1.1MiB");
     EXPECT_EQ(format_bytes(std::size_t{2} << 30, rounded), "2GiB");
   }

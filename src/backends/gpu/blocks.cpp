@@ -31,10 +31,13 @@ void load_sparse(const Context& context, Queue& queue, DeviceBlock& block) {
   const Array<std::int64_t> offsets =
       offsets_of(slice.count, [&](std::int64_t at) { return rows.length(slice.row(at)); });
   block.offsets = upload_all(context, queue, offsets);
-  const std::int64_t long_rows = sum_of(slice.count, 1 << 16, [&](std::int64_t at) {
-    return offsets[at + 1] - offsets[at] > kLongRow ? 1 : 0;
-  });
-  block.storage.has_long_rows = long_rows > 0 && use(Optimization::long_rows, long_rows) ? 1 : 0;
+  // Only `rescore_sparse` reads runs.
+  if (context.plan.has_filter() && context.plan.space.in_lanes == 0) {
+    const std::int64_t long_rows = sum_of(slice.count, 1 << 16, [&](std::int64_t at) {
+      return offsets[at + 1] - offsets[at] > kLongRow ? 1 : 0;
+    });
+    block.storage.has_runs = long_rows > 0 && use(Optimization::long_rows, long_rows) ? 1 : 0;
+  }
   const auto upload = [&](const void* entries, std::size_t entry_bytes) {
     return upload_pieces(
         context, queue, slice.count, [&](std::int64_t at) { return offsets[at] * entry_bytes; },

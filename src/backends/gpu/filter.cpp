@@ -22,7 +22,7 @@ HitCounts count_hits(std::vector<std::uint32_t> by_segment, const FilterTask& ta
   std::int64_t excess = 0;
   for (const std::uint32_t hits : own) excess += hits - std::min(hits, capacity);
   const double mean = static_cast<double>(total) / static_cast<double>(by_segment.size());
-  // The spare segments' own counts stop soon after they are full.
+  // A spare segment's count stops soon after it is full, but `excess` is all that was to spill.
   const double most =
       spare.empty() ? std::ranges::max(own)
                     : std::max<double>({mean, static_cast<double>(excess) / task.spare_segments,

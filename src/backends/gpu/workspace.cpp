@@ -102,8 +102,7 @@ class DeviceWorkspace final : public Workspace {
     if (band.is_cold()) {
       const double sure_tiles = static_cast<double>(capacity_) / kTilePairs;
       exact_sizer_.expect_everything(sure_tiles);
-      // The filter's first round is short, since it often shows that the exact kernel is faster.
-      if (filter_) filter_->sizer(false).expect_everything(sure_tiles / 4);
+      if (filter_) filter_->sizer(false).expect_everything(sure_tiles * tuning::kFirstFullness);
     }
     if (band.is_nearest || !marker_) return run_whole(join, band.patches, stage);
     const double each = 1 / static_cast<double>(band.patches.size());

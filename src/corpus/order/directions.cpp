@@ -26,22 +26,22 @@ struct Group {
   float* products;
 };
 
-// Takes two vectors of directions at a time, from `first` on, and returns where it had to stop. The
-// vectors are the processor's own, since g++ keeps any other sums in memory.
-template <class Vector>
+// Takes as many directions at a time as fill two registers, from `first` on, and returns where it
+// had to stop. `Floats` must be one register wide, since g++ keeps any other sums in memory.
+template <class Floats>
 [[gnu::always_inline]] inline std::int64_t multiply_from(std::int64_t first, Group group) {
-  constexpr int kLanes = sizeof(Vector) / sizeof(float);
+  constexpr int kLanes = sizeof(Floats) / sizeof(float);
   const float* starts[kRowsAtOnce];
   for (int row = 0; row < kRowsAtOnce; ++row)
     starts[row] = group.rows + (row < group.num_rows ? row : 0) * group.width;
   for (; first + kLanes < group.count; first += std::int64_t{2} * kLanes) {
     const float* packed = group.packs + first / kPack * kPack * group.width + first % kPack;
     const std::int64_t second = kLanes == kPack ? kPack * group.width : kLanes;
-    Vector lows[kRowsAtOnce] = {};
-    Vector highs[kRowsAtOnce] = {};
+    Floats lows[kRowsAtOnce] = {};
+    Floats highs[kRowsAtOnce] = {};
     for (std::int64_t column = 0; column < group.width; ++column, packed += kPack) {
-      Vector low;
-      Vector high;
+      Floats low;
+      Floats high;
       std::memcpy(&low, packed, sizeof(low));
       std::memcpy(&high, packed + second, sizeof(high));
 #pragma GCC unroll 6
@@ -53,8 +53,8 @@ template <class Vector>
 #pragma GCC unroll 6
     for (int row = 0; row < kRowsAtOnce; ++row) {
       if (row >= group.num_rows) break;
-      const Vector low = lows[row];
-      const Vector high = highs[row];
+      const Floats low = lows[row];
+      const Floats high = highs[row];
       std::memcpy(group.products + row * group.count + first, &low, sizeof(low));
       std::memcpy(group.products + row * group.count + first + kLanes, &high, sizeof(high));
     }

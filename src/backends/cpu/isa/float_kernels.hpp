@@ -63,10 +63,10 @@ struct FloatKernels {
   static double dense_sum(int metric, const DenseRow& x, const DenseRow& y, std::int64_t columns) {
     if (x.is_float64 && !y.is_float64) return dense_sum(metric, y, x, columns);
     return with_metric(metric, [&]<int kMetric>() {
-      if (x.is_float64) return sum_lanes < kMetric & kLoopParts, double, double > (x, y, columns);
-      return y.is_float64             ? sum_lanes < kMetric & kLoopParts, float,
-             double > (x, y, columns) : sum_lanes < kMetric & kLoopParts, float,
-             float > (x, y, columns);
+      constexpr int kLoop = kMetric & kLoopParts;
+      if (x.is_float64) return sum_lanes<kLoop, double, double>(x, y, columns);
+      return y.is_float64 ? sum_lanes<kLoop, float, double>(x, y, columns)
+                          : sum_lanes<kLoop, float, float>(x, y, columns);
     });
   }
 

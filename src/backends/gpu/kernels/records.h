@@ -44,8 +44,8 @@ NK_STRUCT(Hit) {
 
 // Each work-group of a filter has its own segment of the hit buffer, so its counter can be in
 // local memory. What does not fit *spills* into any spare segments, which follow those and are
-// shared. A group counts all its hits, and a spare segment at least one past its end. If hits were
-// lost, the host repeats the round in smaller ones.
+// shared. A group counts all its hits, and the count of a spare segment that lost any is past its
+// end. If hits were lost, the host repeats the round in smaller ones.
 NK_STRUCT(FilterTask) {
   Round round;
   int width;
@@ -122,8 +122,8 @@ enum { kStretch = 32, kLaneValues = 4 };
 
 // The ids and values of a sparse block are read this many bytes at a time, and padded to suit.
 enum { kWindowBytes = 16 };
-// A far longer row of a pair is read so many entries at a time. It has more than `kLongRow`, and
-// two runs more for each entry of the other.
+// One row of a pair is read `kRunEntries` at a time if its length exceeds
+// `kLongRow + 2 * kRunEntries * (the other's length)`.
 enum { kRunEntries = 16, kLongRow = 256 };
 
 // How a block's values are stored. Only dense rows have `columns` and a `stride`.
@@ -131,7 +131,7 @@ NK_STRUCT(Storage) {
   int columns;
   int stride;
   int is_float64;
-  int has_long_rows;
+  int has_runs;  // Whether it has sparse rows that may be read in runs.
 };
 
 // The exact dense kernel gives each `kLanes` threads a cell of a tile.

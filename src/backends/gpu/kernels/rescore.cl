@@ -220,14 +220,13 @@ FUNCTION double sum_lopsided(int metric, double width, SparseRow x, double x_mea
 
 // As `sparse_sum`, which is faster where only shared columns count, since it loads few values.
 FUNCTION double sum_windows(int metric, bool x_is_float64, bool y_is_float64, double width,
-                            bool has_long_rows, SparseRow x_row, double x_mean, SparseRow y_row,
+                            bool has_runs, SparseRow x_row, double x_mean, SparseRow y_row,
                             double y_mean) {
   x_row.is_float64 = x_is_float64;
   y_row.is_float64 = y_is_float64;
   const long x_length = x_row.end - x_row.at;
   const long y_length = y_row.end - y_row.at;
-  if (has_long_rows &&
-      max(x_length, y_length) > kLongRow + 2 * kRunEntries * min(x_length, y_length)) {
+  if (has_runs && max(x_length, y_length) > kLongRow + 2 * kRunEntries * min(x_length, y_length)) {
     const bool swaps = x_length < y_length;
     return sum_lopsided(metric, width, swaps ? y_row : x_row, swaps ? y_mean : x_mean,
                         swaps ? x_row : y_row, swaps ? x_mean : y_mean);
@@ -265,11 +264,11 @@ KERNEL rescore_sparse(Space space, VALUES_OF(a), VALUES_OF(b), GLOBAL const Pair
   const SparseRow y = SPARSE_ROW(b, pair.b);
   const RowFacts x_facts = a_facts[pair.a];
   const RowFacts y_facts = b_facts[pair.b];
-  const bool has_long_rows = (a_storage.has_long_rows | b_storage.has_long_rows) != 0;
+  const bool has_runs = (a_storage.has_runs | b_storage.has_runs) != 0;
   double sum = 0;
-#define SUM_SPARSE(metric, x_is_float64, y_is_float64)                                 \
-  sum = sum_windows(metric, x_is_float64, y_is_float64, space.width, has_long_rows, x, \
-                    x_facts.mean, y, y_facts.mean)
+#define SUM_SPARSE(metric, x_is_float64, y_is_float64)                                             \
+  sum = sum_windows(metric, x_is_float64, y_is_float64, space.width, has_runs, x, x_facts.mean, y, \
+                    y_facts.mean)
   WITH_CONSTANTS(SUM_SPARSE)
   keys[at] =
       sum != sum ? sum : key_of_sum(space.metric, space.width, sum, x_facts.norm, y_facts.norm);

@@ -189,7 +189,9 @@ Plan plan_dense(const RowReader& read, std::int64_t rows, std::int64_t columns,
       has_room(rows, columns, Projection::bytes(rows, columns), request)) {
     plan.projection = Projection::find(read, rows, columns, metric);
   }
-  plan.has_short_sums = request.device.gains_from_short_sums && use(Optimization::short_sums);
+  plan.has_short_sums = request.device.gains_from_short_sums &&
+                        request.queries >= tuning::kLeastShortSumQueries &&
+                        use(Optimization::short_sums);
   return plan;
 }
 

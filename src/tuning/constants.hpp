@@ -44,6 +44,8 @@ constexpr std::int64_t kMostPartedColumns = 128;
 constexpr double kClusteredShare = 0.4;
 // Mixing has to bring the largest coordinates down to this share.
 constexpr double kMixedPeakShare = 0.8;
+// Finding the steps for short sums takes as long as they save with this many queries, on Zen 3.
+constexpr std::int64_t kLeastShortSumQueries = 64;
 // A projection has this many coordinates, and must keep this share of the variance of at least so
 // many rows, which are at least four times as wide. Fitted to Fashion-MNIST.
 constexpr int kProjectedWidth = 96;

@@ -187,6 +187,13 @@ TEST_P(Pruning, RowsOfOneMagnitude) {
   EXPECT_EQ(short_sums.uses() > 0, std::string_view(GetParam().name) == "avx2");
 }
 
+TEST_P(Pruning, AFewQueriesTakeNoShortSums) {
+  const Switched short_sums(Optimization::short_sums);
+  expect_right(
+      {.corpus = store(draw(Kind::bell, {600, 37})), .queries = store(draw(Kind::bell, {9, 37}))});
+  EXPECT_EQ(short_sums.uses(), 0);
+}
+
 TEST_P(Pruning, MetricsWithoutAxes) {
   for (const Metric metric : {Metric::manhattan, Metric::chebyshev}) {
     const Job job{.corpus = store(draw(Kind::tight_clusters, {5000, 10})),

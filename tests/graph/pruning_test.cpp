@@ -59,7 +59,7 @@ TEST_P(Pruning, AGraphAtEveryLevel) {
 TEST_P(Pruning, GatheredRowsOfARadius) {
   const Switched gathering(Optimization::gathering);
   for (const std::int64_t columns : {12, 70}) {
-    Job job{.corpus = store(sheet(columns == 12 ? kRows : kRows / 4, columns))};
+    Job job{.corpus = store(sheet(columns == 12 ? kRows : kRows / 3, columns))};
     set_radius(job, 0, 40);
     EXPECT_LT(expect_with_a_tree(job).multiplied_share, columns == 12 ? 0.25 : 0.8);
   }
@@ -137,9 +137,9 @@ TEST_P(Pruning, NothingIsSearchedForTheRowItself) {
 TEST_P(Pruning, GroupsThatFollowTheClusters) {
   const Switched boxes(Optimization::boxes);
   Job job{.corpus = store(draw(Kind::sorted_clusters, {8000, 10}))};
-  for (std::int64_t row = 0; row < 8000; ++row) job.groups.push_back(row / 4000);
-  // Half of the pairs are left. The hybrid kernel also multiplies their leaves' empty positions.
-  EXPECT_LT(expect_with_a_tree(job).multiplied_share, is_hybrid() ? 1 : 0.95);
+  for (std::int64_t row = 0; row < 8000; ++row) job.groups.push_back(row / 7000);
+  // Under a quarter of the pairs are left, but a device also multiplies empty positions.
+  EXPECT_LT(expect_with_a_tree(job).multiplied_share, 0.5);
   EXPECT_GT(boxes.uses(), 0);
 }
 

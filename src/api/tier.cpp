@@ -34,11 +34,7 @@ bool pays_to_load_allowed(const Plan& plan, bool is_host, const Lookup& lookup) 
 Corpus allowed_rows(const Plan& plan, const Corpus& corpus, std::span<const std::uint8_t> allowed) {
   Array<int> chosen =
       indices_where(std::ssize(allowed), [&](std::int64_t row) { return allowed[row] != 0; });
-  const Array<Ranked> sorted = sort_by_key(std::ssize(chosen), [&](std::int64_t at) {
-    return static_cast<std::uint32_t>(corpus.positions[chosen[at]]);
-  });
-  std::ranges::transform(sorted, chosen.begin(),
-                         [&](Ranked item) { return corpus.order[item.key]; });
+  sort_indices(chosen, [&](int row) { return static_cast<std::uint32_t>(corpus.positions[row]); });
   count(Optimization::allowed_subsets, std::ssize(chosen));
   return corpus.subset(chosen, plan.space.metric, plan.order == Order::cluster);
 }

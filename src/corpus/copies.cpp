@@ -113,14 +113,7 @@ CheckedRows set_copies_aside(Rows rows, Survey survey, std::span<const std::int6
   }
   Array<int> kept =
       indices_where(rows.count, [&](std::int64_t row) { return copies.stand_ins[row] == row; });
-  if (!survey.sort_keys.empty()) {
-    Array<Ranked> sorted(kept.size());
-    parallel_each(std::ssize(kept), kGrainRows,
-                  [&](std::int64_t at) { sorted[at] = {survey.sort_keys[kept[at]], kept[at]}; });
-    radix_sort(sorted);
-    parallel_each(std::ssize(kept), kGrainRows,
-                  [&](std::int64_t at) { kept[at] = sorted[at].index; });
-  }
+  if (!survey.sort_keys.empty()) sort_indices(kept, [&](int row) { return survey.sort_keys[row]; });
   count(Optimization::copies, rows.count - std::ssize(kept));
   survey.sort_keys = {};
   return {std::move(rows), std::move(survey), std::move(kept), std::move(copies.stand_ins),

@@ -107,13 +107,9 @@ class Butina {
       return degrees_[stand_in] > 0 && last_copies_[stand_in] == row;
     });
     for_each_index(std::ssize(turns), [&](int at) { turns[at] = searcher_.stand_in(turns[at]); });
-    const Array<Ranked> sorted = sort_by_key(std::ssize(turns), [&](std::int64_t at) {
-      return static_cast<std::uint32_t>(counts_[turns[at]]);
-    });
-    Array<int> falling(turns.size());
-    std::ranges::transform(sorted, falling.rbegin(),
-                           [&](const Ranked& item) { return turns[item.index]; });
-    return falling;
+    sort_indices(turns, [&](int row) { return static_cast<std::uint32_t>(counts_[row]); });
+    std::ranges::reverse(turns);
+    return turns;
   }
 
   // Those of these rows with the rows that are still free.

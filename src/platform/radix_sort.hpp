@@ -26,4 +26,15 @@ Array<Ranked> sort_by_key(std::int64_t count, const KeyOf& key_of) {
   return items;
 }
 
+// Sorts `indices` by rising `key_of(index)`, and stably.
+template <class KeyOf>
+void sort_indices(std::span<int> indices, const KeyOf& key_of) {
+  Array<Ranked> items(indices.size());
+  parallel_each(std::ssize(items), 1 << 12,
+                [&](std::int64_t at) { items[at] = {key_of(indices[at]), indices[at]}; });
+  radix_sort(items);
+  parallel_each(std::ssize(items), 1 << 12,
+                [&](std::int64_t at) { indices[at] = items[at].index; });
+}
+
 }  // namespace nearkin

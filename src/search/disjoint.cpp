@@ -35,26 +35,20 @@ class RowsBySize {
     const auto size_of = [&](std::int64_t row) {
       return disjoint_size(space.metric, space.width, corpus.facts[row]);
     };
-    const Array<int> useful = indices_where(corpus.rows.count, [&](std::int64_t row) {
+    Array<int> useful = indices_where(corpus.rows.count, [&](std::int64_t row) {
       return size_of(row) <= most_size && corpus.order[corpus.positions[row]] == row &&
              store.allows(static_cast<int>(row));
     });
     const std::int64_t count = std::ssize(useful);
-    // By the low half of the size, and then by the high half.
-    Array<Ranked> sorted = sort_by_key(count, [&](std::int64_t at) {
-      return static_cast<std::uint32_t>(ordered_bits(size_of(useful[at])));
-    });
-    parallel_for(count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
-      for (Ranked& item : std::span(sorted).subspan(begin, end - begin)) {
-        item.index = useful[item.index];
-        item.key = ordered_bits(size_of(item.index)) >> 32;
-      }
-    });
-    radix_sort(sorted);
+    for (const int shift : {0, 32}) {
+      sort_indices(useful, [&](int row) {
+        return static_cast<std::uint32_t>(ordered_bits(size_of(row)) >> shift);
+      });
+    }
     rows_.resize(count);
     parallel_for(count, kGrainRows, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t at = end; at-- > begin;) {
-        const int row = sorted[at].index;
+        const int row = useful[at];
         const int label = corpus.facts[row].label;
         const bool continues = at + 1 < end && rows_[at + 1].label == label;
         rows_[at] = {size_of(row), row, label,

@@ -28,6 +28,12 @@ TEST(RadixSort, IsStableAfterAnyNumberOfPasses) {
   }
 }
 
+TEST(RadixSort, KeepsTheGivenOrderOfIndicesWithOneKey) {
+  std::vector<int> indices{7, 2, 9, 4, 3, 0};
+  sort_indices(indices, [](int index) { return static_cast<std::uint32_t>(index % 2); });
+  EXPECT_EQ(indices, (std::vector{2, 4, 0, 7, 9, 3}));
+}
+
 // Most items are one value, and different values share a hash, or the part of it that is sorted.
 TEST(EqualItems, KeepTheFirstOfEachValueThoughHashesCollide) {
   for (const int kept : {1, 3}) {

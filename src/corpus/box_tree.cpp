@@ -43,9 +43,9 @@ SmallBoxes::SmallBoxes(const Slice& slice, int metric)
         values.fill(NAN);
         if (at < slice.count && slice.row(at) != kNoRow) {
           const std::span<const int> rows = slice.leaf(at / kLeafRows).rows();
-          coordinates.fetch_ahead(rows, at % kLeafRows, /*wants_facts=*/true);
+          coordinates.fetch_ahead(rows, at % kLeafRows);
           coordinates.read(slice.row(at), {}, std::span(values).first(columns));
-          take_in(first_lowest + box, values.data(), values.data(), slice.facts(at).label);
+          take_in(first_lowest + box, values.data(), values.data(), slice.facts_in_turn(at).label);
         }
         for (int column = 0; column < columns; ++column)
           points[(box * columns + column) * kBoxRows + at % kBoxRows] = values[column];

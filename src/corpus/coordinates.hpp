@@ -24,13 +24,11 @@ struct Coordinates {
   void read(int row, std::span<const double> centre, std::span<double> values) const;
 
   // For a loop over rows that lie anywhere in memory: starts to fetch the values of a row a little
-  // after `at`, and the place of one after that. Its facts come too if `read` or the caller wants
-  // them.
-  [[gnu::always_inline]] void fetch_ahead(std::span<const int> chosen, std::size_t at,
-                                          bool wants_facts = false) const {
+  // after `at`, and what `read` needs to know of one after that.
+  [[gnu::always_inline]] void fetch_ahead(std::span<const int> chosen, std::size_t at) const {
     constexpr std::size_t kAhead = 6;
     const int later = chosen[std::min(at + 2 * kAhead, chosen.size() - 1)];
-    if (wants_facts || rows.is_sparse || uses_unit_rows(metric)) __builtin_prefetch(&facts[later]);
+    if (rows.is_sparse || uses_unit_rows(metric)) __builtin_prefetch(&facts[later]);
     if (!rows.is_addressable()) return;
     const int next = chosen[std::min(at + kAhead, chosen.size() - 1)];
     prefetch(rows.address(next), rows.length(next) * rows.value_bytes());

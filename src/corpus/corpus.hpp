@@ -1,6 +1,7 @@
 // One matrix of a job: its checked rows, their order, and the tree over that order.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -79,6 +80,11 @@ struct Slice {
   int row(std::int64_t at) const { return corpus->order[begin + at]; }
   RowFacts facts(std::int64_t at) const {
     return row(at) == kNoRow ? RowFacts{0, 0, kNoRow, kMixedLabels} : corpus->facts[row(at)];
+  }
+  // The same, for a loop over the positions. It also starts to fetch those of a later one.
+  RowFacts facts_in_turn(std::int64_t at) const {
+    __builtin_prefetch(&corpus->facts[std::max(row(std::min(at + 16, count - 1)), 0)]);
+    return facts(at);
   }
   std::span<const int> rows() const { return std::span(corpus->order).subspan(begin, count); }
   Coordinates coordinates(int metric) const { return {corpus->rows, corpus->facts, metric}; }

@@ -128,11 +128,8 @@ std::unique_ptr<DeviceBlock> load_block(const Context& context, const Slice& sli
   auto block = std::make_unique<DeviceBlock>();
   block->slice = slice;
   block->storage = storage_of(context.plan, slice.corpus->rows);
-  block->facts = upload_each(context, *queue, slice.count, [&](std::int64_t at) {
-    const int later = slice.row(std::min(at + 16, slice.count - 1));
-    __builtin_prefetch(&slice.corpus->facts[std::max(later, 0)]);
-    return slice.facts(at);
-  });
+  block->facts = upload_each(context, *queue, slice.count,
+                             [&](std::int64_t at) { return slice.facts_in_turn(at); });
   const Plan& plan = context.plan;
   if (plan.is_sparse) {
     load_sparse(context, *queue, *block);

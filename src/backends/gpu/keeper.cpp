@@ -125,8 +125,9 @@ void Keeper::send_edges(const Sides& sides, int count) {
   queue_.read(keys, found_keys.data(), count * sizeof(double));
   const auto send = [&](Store& store, const Slice& own, int Pair::* own_row, const Slice& other,
                         int Pair::* other_row) {
-    parallel_for(count, 1 << 14, [&](std::int64_t begin, std::int64_t end) {
+    parallel_for(count, 1 << 12, [&](std::int64_t begin, std::int64_t end) {
       std::vector<Entry> edges;
+      edges.reserve(end - begin);
       for (std::int64_t at = begin; at < end; ++at) {
         const std::int64_t position = own.begin + found[at].*own_row;
         const int row = other.row(found[at].*other_row);

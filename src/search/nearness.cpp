@@ -62,9 +62,7 @@ std::vector<std::vector<int>> nearest_leaves(const Subtree& a, const Subtree& b,
     parallel_each(a.nodes[own].num_leaves(), 8, [&](std::int64_t at) {
       const Node leaf = a.leaf(a.nodes[own].first_leaf + static_cast<int>(at));
       std::vector<int> branches = near_branch;
-      // The partners of a leaf of one label lie outside its cluster, and so in many directions.
-      const bool has_one_label = a.tree.has_boxes() && a.tree.nodes[leaf.id].label != kMixedLabels;
-      keep_nearest(a, leaf, b, has_one_label ? 2 * few : few, branches, branch_of);
+      keep_nearest(a, leaf, b, few, branches, branch_of);
       if (&a == &b && std::ranges::count(branches, own) == 0) branches.push_back(own);
       std::vector<int> leaves;
       leaves.reserve(branches.size() * kBranchLeaves);

@@ -97,9 +97,9 @@ inline constexpr std::array kNearBands{1, 5, 17, 49};
 static_assert(kNearBands[0] == 1, "in a graph, the first band is each leaf with itself");
 // On a device, an axis parts too little of the first of those bands to pay, up to this many.
 constexpr int kNearestBands = 2;
-// A leaf looks for its partners in one branch for every so many of them. Twice as many branches
-// leave only half a percent fewer pairs of `cells`.
-constexpr int kPartnersPerBranch = 12;
+// A leaf looks for its partners in one branch for every so many of them. With groups that follow
+// the clusters, half as many branches leave an eighth more pairs.
+constexpr int kPartnersPerBranch = 6;
 // Each later band shows a row this many times the rows that it has seen.
 constexpr std::int64_t kBandGrowth = 4;
 // Nodes of at most this many leaves are tested along an axis before their branches are.

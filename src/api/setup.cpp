@@ -183,7 +183,8 @@ Survey Setup::survey_of(const Rows& rows) const {
   Survey survey = survey_rows(rows, {.metric = metric_,
                                      .centre = plan_.centre,
                                      .in_lanes = plan_.space.in_lanes != 0,
-                                     .wants_sort_keys = plan_.order == Order::size});
+                                     .wants_sort_keys = plan_.order == Order::size,
+                                     .wants_norm_keys = plan_.has_sorted_norms});
   if (form_ == Form::bits) refuse_route(Route::bits, "is for rows of 0 and 1");
   return survey;
 }

@@ -138,6 +138,8 @@ class Surveyor {
     if (!task_.wants_sort_keys) return;
     to_coordinates(metric_, facts.mean, unit_factor(metric_, facts.norm), task_.centre, values_);
     survey_.sort_keys[row] = scale_key(peak_of(values_));
+    if (task_.wants_norm_keys)
+      survey_.norm_keys[row] = std::bit_cast<std::uint64_t>(square_of(values_)) >> 32;
   }
 
   void add_sparse(std::int64_t row) {
@@ -203,6 +205,7 @@ Survey survey_rows(const Rows& rows, const SurveyTask& task) {
   survey.facts.resize(rows.count);
   survey.hashes.resize(rows.count);
   survey.sort_keys.resize(task.wants_sort_keys ? rows.count : 0);
+  survey.norm_keys.resize(task.wants_norm_keys ? rows.count : 0);
   std::mutex mutex;
   std::int64_t first_bad_range = rows.count;
   std::exception_ptr first_error;

@@ -14,6 +14,7 @@ struct Survey {
   Array<RowFacts> facts;
   Array<std::uint64_t> hashes;     // Empty for rows on a device, whose copies are not looked for.
   Array<std::uint32_t> sort_keys;  // They may be left out: see `SurveyTask`.
+  Array<std::uint32_t> norm_keys;  // So may these, which rise with the norm about the centre.
   std::int64_t empty_rows = 0;
   bool has_negative = false;  // Known for sparse rows only.
 };
@@ -23,6 +24,7 @@ struct SurveyTask {
   std::span<const double> centre = {};  // A dense row's sort key goes by its size about this.
   bool in_lanes = false;                // See `sparse_key`.
   bool wants_sort_keys = true;          // Rows that will get an order of nearness need none.
+  bool wants_norm_keys = false;         // Only beside the sort keys of dense rows.
 };
 
 // Throws for a value that is not finite or that the metric cannot take. Each row gets a label of

@@ -17,6 +17,7 @@ namespace nearkin {
 Array<int> order_for(const Plan& plan, const CheckedRows& checked, const Capabilities& device) {
   if (plan.route == Route::bits) return order_by_ones(checked);
   if (plan.order == Order::columns) return order_by_columns(checked, plan.space.metric);
+  if (!checked.survey.norm_keys.empty()) return order_leaves_by_norm(checked);
   if (plan.order != Order::cluster || checked.size() <= kLeafRows) return checked.kept;
   count(Optimization::tree, checked.size());
   return order_by_cluster(checked, plan.space.metric, plan.has_groups, device.strip_rows);

@@ -53,6 +53,8 @@ struct Plan {
   bool is_mixed = false;
   // Whether sketches take steps so coarse that they stay within the norms of a short sum.
   bool has_short_sums = false;
+  // Whether the rows of each leaf go by their norms, where the host surveys them.
+  bool has_sorted_norms = false;
   // If set, narrow sketches are tested before those of whole rows.
   std::shared_ptr<const Projection> projection = {};
 

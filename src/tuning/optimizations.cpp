@@ -8,16 +8,16 @@
 namespace nearkin {
 namespace {
 
-constexpr std::array kNames{"copies",       "lone_columns",    "packing",
-                            "sparse_form",  "ranked_ties",     "tree",
-                            "box_route",    "boxes",           "axes",
-                            "leaf_axes",    "gathering",       "spilling",
-                            "near_first",   "seeding",         "mixing",
-                            "short_sums",   "projection",      "exact_fallback",
-                            "maxima",       "counted_overlap", "sparse_seeds",
-                            "sorted_pairs", "long_rows",       "few_queries",
-                            "leaf_scans",   "allowed_subsets", "direct_pairs",
-                            "outlets",      "loading_ahead"};
+constexpr std::array kNames{"copies",         "lone_columns", "packing",
+                            "sparse_form",    "ranked_ties",  "tree",
+                            "box_route",      "boxes",        "axes",
+                            "leaf_axes",      "gathering",    "spilling",
+                            "near_first",     "seeding",      "mixing",
+                            "short_sums",     "sorted_norms", "projection",
+                            "exact_fallback", "maxima",       "counted_overlap",
+                            "sparse_seeds",   "sorted_pairs", "long_rows",
+                            "few_queries",    "leaf_scans",   "allowed_subsets",
+                            "direct_pairs",   "outlets",      "loading_ahead"};
 static_assert(kNames.size() == static_cast<std::size_t>(Optimization::loading_ahead) + 1);
 
 constinit std::array<std::atomic<Switch>, kNames.size()> switches{};

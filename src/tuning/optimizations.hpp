@@ -25,6 +25,7 @@ enum class Optimization : std::uint8_t {
   seeding,          // Pairs rescored ahead of the others, for looking nearest; on a GPU, sifted.
   mixing,           // Plans that mix columns.
   short_sums,       // Plans whose products are first added in 16 bits.
+  sorted_norms,     // Plans that sort the rows of each leaf by norm.
   projection,       // Tiles tested by their projection first.
   exact_fallback,   // Strips or rounds that went to the exact kernel as too much passed the filter.
   maxima,           // Sparse rows tested against the maxima of several rows first.

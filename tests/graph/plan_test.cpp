@@ -9,6 +9,7 @@
 #include "corpus/order/directions.hpp"
 #include "prepared.hpp"
 #include "samples.hpp"
+#include "switched.hpp"
 
 namespace nearkin::test {
 namespace {
@@ -99,6 +100,31 @@ TEST(Planner, SamplesDistinctRowsFromEveryPart) {
     for (std::int64_t at = 0; at < std::ssize(rows); ++at) {
       EXPECT_GE(rows[at], at * count / std::ssize(rows));
       EXPECT_LT(rows[at], (at + 1) * count / std::ssize(rows));
+    }
+  }
+}
+
+TEST(NormOrder, SortsEachLeafForADeviceAndMovesNoRowToAnother) {
+  const Input input = store(draw(Kind::bell, {700, 20}));
+  const PlanRequest request = graph_of(input, Metric::euclidean, Route::automatic, true);
+  const auto prepare_with = [&](Switch position) {
+    const Switched sorted_norms(Optimization::sorted_norms, position);
+    Prepared prepared = prepare(input, request);
+    EXPECT_EQ(sorted_norms.uses(), position == Switch::on ? 1 : 0);
+    return prepared;
+  };
+  const Prepared sorted = prepare_with(Switch::on);
+  const Prepared plain = prepare_with(Switch::off);
+  ASSERT_TRUE(sorted.corpus.is_valid(700));
+  const Slice all{&sorted.corpus, 0, sorted.corpus.size()};
+  std::vector<double> values(20);
+  for (int leaf = 0; leaf < all.num_leaves(); ++leaf) {
+    double last = 0;
+    for (const int row : all.leaf(leaf).rows()) {
+      EXPECT_EQ(plain.corpus.positions[row] / kLeafRows, leaf);
+      all.coordinates(request.metric).read(row, sorted.plan.centre, values);
+      EXPECT_GT(square_of(values), last * (1 - 1e-5));
+      last = square_of(values);
     }
   }
 }

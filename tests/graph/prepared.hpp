@@ -20,8 +20,9 @@ inline Prepared prepare(const Input& input, const PlanRequest& request) {
   const ColumnIds ids = is_sparse ? ColumnIds(std::get<CsrView>(view)) : ColumnIds();
   const Rows rows = is_sparse ? sparse_rows(view, ids, "") : dense_rows(view, columns_of(view), "");
   Plan plan = is_sparse ? Plan() : plan_dense(reader_of(rows), rows.count, rows.columns, request);
-  CheckedRows checked =
-      set_copies_aside(rows, survey_rows(rows, {request.metric, plan.centre}), {}, kEveryCopy);
+  const SurveyTask task{
+      .metric = request.metric, .centre = plan.centre, .wants_norm_keys = plan.has_sorted_norms};
+  CheckedRows checked = set_copies_aside(rows, survey_rows(rows, task), {}, kEveryCopy);
   if (is_sparse) plan = plan_sparse(checked, ids.limit(), request);
   Arrangement arrangement = arrange(checked, order_for(plan, checked, request.device));
   return {{std::move(checked), std::move(arrangement), request.metric, plan.order != Order::size},

@@ -28,6 +28,8 @@ struct Capabilities {
   bool has_float64 = true;
   bool has_projections = true;
   bool gains_from_short_sums = false;
+  // Whether its filter first tries the least limits of adjacent rows. That order slows `mma`.
+  bool gains_from_sorted_norms = false;
   Route sparse_route = Route::inverted;  // Or `folded`.
   int width_step = 4;                    // Sketches are padded to a multiple of this.
   int strip_rows = kLeafRows;            // It gains from an order down to so many rows.

@@ -192,8 +192,8 @@ Plan plan_dense(const RowReader& read, std::int64_t rows, std::int64_t columns,
   plan.has_short_sums = request.device.gains_from_short_sums &&
                         request.queries >= tuning::kLeastShortSumQueries &&
                         use(Optimization::short_sums);
-  plan.has_sorted_norms =
-      plan.order == Order::size && !request.device.is_host && use(Optimization::sorted_norms);
+  plan.has_sorted_norms = plan.order == Order::size && request.device.gains_from_sorted_norms &&
+                          use(Optimization::sorted_norms);
   return plan;
 }
 

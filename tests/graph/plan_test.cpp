@@ -104,9 +104,10 @@ TEST(Planner, SamplesDistinctRowsFromEveryPart) {
   }
 }
 
-TEST(NormOrder, SortsEachLeafForADeviceAndMovesNoRowToAnother) {
+TEST(NormOrder, SortsEachLeafAndMovesNoRowToAnother) {
   const Input input = store(draw(Kind::bell, {700, 20}));
-  const PlanRequest request = graph_of(input, Metric::euclidean, Route::automatic, true);
+  PlanRequest request = graph_of(input, Metric::euclidean, Route::automatic, true);
+  request.device.gains_from_sorted_norms = true;
   const auto prepare_with = [&](Switch position) {
     const Switched sorted_norms(Optimization::sorted_norms, position);
     Prepared prepared = prepare(input, request);

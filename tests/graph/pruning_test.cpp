@@ -194,6 +194,12 @@ TEST_P(Pruning, AFewQueriesTakeNoShortSums) {
   EXPECT_EQ(short_sums.uses(), 0);
 }
 
+TEST_P(Pruning, OnlyHoppersFilterGetsSortedNorms) {
+  const Switched sorted_norms(Optimization::sorted_norms);
+  expect_right({.corpus = store(draw(Kind::bell, {600, 37}))});
+  EXPECT_EQ(sorted_norms.uses() > 0, std::string_view(GetParam().name) == "wgmma");
+}
+
 TEST_P(Pruning, MetricsWithoutAxes) {
   for (const Metric metric : {Metric::manhattan, Metric::chebyshev}) {
     const Job job{.corpus = store(draw(Kind::tight_clusters, {5000, 10})),

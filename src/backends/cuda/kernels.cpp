@@ -23,6 +23,7 @@ class CudaKernels final : public gpu::Kernels {
     check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, index),
           "loading a kernel");
     product_speed = is_wgmma ? 1 : 0.5;
+    gains_from_sorted_norms = is_wgmma;
     group_size = kGroupSize;
     gathering_groups = 12 * processors;
     // A multiprocessor has the registers for two groups of the `mma` filter.

@@ -58,7 +58,10 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
-  double product_speed = 1;  // See `Capabilities`.
+  // See `Capabilities`.
+  double product_speed = 1;
+  bool gains_from_sorted_norms = false;
+
   int group_size = 0;        // Of every kernel but the filter; it divides `kLeafRows`.
   Tiling tiling;             // Of filter_tiles.cl.
   int gathering_groups = 0;  // Enough to fill the device, for gather.cl.

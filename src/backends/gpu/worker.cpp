@@ -46,6 +46,7 @@ Capabilities capabilities_of(const Kernels& kernels, bool has_float64) {
   return {.is_host = false,
           .has_float64 = has_float64,
           .has_projections = false,
+          .gains_from_sorted_norms = kernels.gains_from_sorted_norms,
           .sparse_route = Route::folded,
           .width_step = kStepBytes,
           .product_speed = kernels.product_speed};

@@ -20,8 +20,8 @@ Array<int> order_by_cluster(const CheckedRows& checked, int metric, bool has_gro
 // Its working memory.
 std::size_t cluster_bytes(std::int64_t rows, std::int64_t columns);
 
-// For rows that stay by size: sorts each leaf by `Survey::norm_keys`. A filter that first tries the
-// least limits of adjacent rows then rules out more. A sort across leaves slows wide noise.
+// For rows that stay by size: sorts each leaf by `Survey::norm_keys`, so that adjacent rows have
+// like limits in the filter. A sort across leaves would slow wide noise.
 Array<int> order_leaves_by_norm(const CheckedRows& checked);
 
 // The order of the `Arrangement::positions` that an earlier job found for these rows. Any numbers
